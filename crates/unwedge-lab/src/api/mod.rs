@@ -1,0 +1,124 @@
+//! A small untyped client: the lab handles any kind, on any server version, as any user.
+
+mod apply;
+mod watch;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+pub(crate) use apply::Patch;
+use http::Method;
+use http_body_util::BodyExt;
+use serde_json::Value;
+pub(crate) use watch::Change;
+
+use crate::Refuser;
+use crate::object::Fields;
+
+/// Longer than the 34 s after which the API server itself gives up on a write.
+const REQUEST_LIMIT: Duration = Duration::from_secs(70);
+
+#[derive(Clone)]
+pub(crate) struct Api {
+    client: kube::Client,
+    headers: Vec<(&'static str, String)>,
+    /// Replaces every `caBundle`, so that the API server trusts the stand-in backends.
+    ca_bundle: Arc<str>,
+    /// The resources of each group version that has been asked for.
+    discovered: Arc<Mutex<HashMap<String, Vec<Value>>>>,
+}
+
+/// A request that did not succeed. The code is 0 if the server gave no answer.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub(crate) struct Failure {
+    pub(crate) code: u16,
+    pub(crate) message: String,
+}
+
+pub(crate) type Answer<T = Value> = Result<T, Failure>;
+
+impl Failure {
+    fn unanswered(reason: impl ToString) -> Self {
+        Self { code: 0, message: reason.to_string() }
+    }
+
+    /// What refused the request, if admission did.
+    pub(crate) fn refuser(&self) -> Option<Refuser> {
+        Refuser::from_status(self.code, &self.message)
+    }
+}
+
+impl Api {
+    pub(crate) fn new(client: kube::Client, token: &str, ca_bundle: String) -> Self {
+        let anonymous =
+            Self { client, headers: Vec::new(), ca_bundle: ca_bundle.into(), discovered: Arc::default() };
+        anonymous.signed_in(token)
+    }
+
+    /// The same connections under another user's token.
+    pub(crate) fn signed_in(&self, token: &str) -> Self {
+        Self { headers: vec![("authorization", format!("Bearer {token}"))], ..self.clone() }
+    }
+
+    /// Acts as a service account, with every permission: a drill tests admission, not RBAC.
+    pub(crate) fn as_service_account(&self, namespace: &str, name: &str) -> Self {
+        let mut api = self.clone();
+        api.headers.push(("impersonate-user", format!("system:serviceaccount:{namespace}:{name}")));
+        let groups =
+            ["system:serviceaccounts", &format!("system:serviceaccounts:{namespace}"), "system:masters"];
+        api.headers.extend(groups.map(|group| ("impersonate-group", group.to_owned())));
+        api
+    }
+
+    pub(crate) async fn is_ready(&self) -> bool {
+        self.get("/readyz").await.is_ok()
+    }
+
+    pub(crate) async fn get(&self, path: &str) -> Answer {
+        self.send(Method::GET, path, "application/json", None).await
+    }
+
+    pub(crate) async fn create(&self, path: &str, object: &Value) -> Answer {
+        self.send(Method::POST, path, "application/json", Some(object)).await
+    }
+
+    pub(crate) async fn patch(&self, path: &str, style: Patch, patch: &Value) -> Answer {
+        self.send(Method::PATCH, path, style.content_type(), Some(patch)).await
+    }
+
+    pub(crate) async fn delete(&self, path: &str) -> Answer {
+        self.send(Method::DELETE, path, "application/json", None).await
+    }
+
+    async fn send(&self, method: Method, path: &str, content_type: &str, body: Option<&Value>) -> Answer {
+        let body = body.map(|body| body.to_string().into_bytes()).unwrap_or_default();
+        let request = self.request(method, path).header("content-type", content_type).body(body.into());
+        let exchange = async {
+            let response = self.client.send(request.map_err(Failure::unanswered)?).await;
+            let (head, body) = response.map_err(Failure::unanswered)?.into_parts();
+            let bytes = body.collect().await.map_err(Failure::unanswered)?.to_bytes();
+            let answer: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+            match answer.text("/message") {
+                _ if head.status.is_success() => Ok(answer),
+                "" => Err(Failure { code: head.status.as_u16(), message: head.status.to_string() }),
+                message => Err(Failure { code: head.status.as_u16(), message: message.into() }),
+            }
+        };
+        tokio::time::timeout(REQUEST_LIMIT, exchange).await.map_err(Failure::unanswered)?
+    }
+
+    fn request(&self, method: Method, path: &str) -> http::request::Builder {
+        let request = http::Request::builder().method(method).uri(path).header("user-agent", "unwedge-lab");
+        self.headers.iter().fold(request, |request, (name, value)| request.header(*name, value))
+    }
+}
+
+/// The path of an object of the core group.
+pub(crate) fn core_path(id: &crate::ObjectId) -> String {
+    match id.namespace.as_str() {
+        "" => format!("/api/v1/{}/{}", id.resource(), id.name),
+        namespace => format!("/api/v1/namespaces/{namespace}/{}/{}", id.resource(), id.name),
+    }
+}

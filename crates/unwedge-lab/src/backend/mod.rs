@@ -1,0 +1,154 @@
+//! Stand-in backends. Every connection that the API server makes arrives at one unix socket, as an
+//! HTTP `CONNECT`, to be answered, refused or left hanging. None is ever passed on to the address
+//! that it names.
+
+mod answer;
+
+use std::convert::Infallible;
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use answer::Call;
+pub(crate) use answer::PROBE_HOST;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::net::{TcpStream, UnixListener, UnixStream};
+use tokio::task::JoinSet;
+use tokio_rustls::LazyConfigAcceptor;
+
+use crate::ObjectId;
+use crate::input::ServicePort;
+use crate::object::Fields;
+use crate::plane::pki::{self, Authority};
+use crate::world::{State, World};
+
+/// What is at the far end of a connection.
+#[derive(Clone, Copy, PartialEq)]
+enum Destination {
+    StandIn,
+    /// A server that a test runs.
+    Routed(SocketAddr),
+    Dead,
+    Silent,
+}
+
+pub(crate) async fn serve(listener: UnixListener, world: World, authority: Arc<Authority>) {
+    let mut connections = JoinSet::new();
+    loop {
+        match listener.accept().await {
+            Ok((stream, _)) => drop(connections.spawn(tunnel(stream, world.clone(), authority.clone()))),
+            // Out of file descriptors, most likely; some will be free soon.
+            Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
+        }
+        while connections.try_join_next().is_some() {}
+    }
+}
+
+async fn tunnel(stream: UnixStream, world: World, authority: Arc<Authority>) -> io::Result<()> {
+    let mut stream = BufReader::new(stream);
+    let (host, port) = read_connect(&mut stream).await?;
+    let look_up = || destination(&world.lock(), &host, port);
+    let first = look_up();
+    if first == Destination::Dead {
+        return stream.write_all(b"HTTP/1.1 503 connection refused\r\n\r\n").await;
+    }
+    stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?;
+    match first {
+        Destination::Routed(server) => {
+            let mut server = TcpStream::connect(server).await?;
+            let changed = async {
+                while look_up() == first {
+                    tokio::time::sleep(Duration::from_millis(20)).await;
+                }
+            };
+            tokio::select! {
+                copied = tokio::io::copy_bidirectional(&mut stream, &mut server) => copied.map(drop),
+                () = changed => Ok(()),
+            }
+        }
+        Destination::StandIn => stand_in(stream, &host, &world, &authority, look_up).await,
+        Destination::Silent | Destination::Dead => {
+            tokio::io::copy(&mut stream, &mut tokio::io::sink()).await.map(drop)
+        }
+    }
+}
+
+async fn read_connect(stream: &mut BufReader<UnixStream>) -> io::Result<(String, u64)> {
+    let mut head = String::new();
+    while !head.ends_with("\r\n\r\n") && stream.read_line(&mut head).await? > 0 {}
+    let target = head.strip_prefix("CONNECT ").and_then(|rest| rest.split(' ').next()?.rsplit_once(':'));
+    let target =
+        target.and_then(|(host, port)| Some((host.trim_matches(['[', ']']).into(), port.parse().ok()?)));
+    target.ok_or_else(|| io::Error::other("not a CONNECT request"))
+}
+
+async fn stand_in(
+    stream: BufReader<UnixStream>,
+    host: &str,
+    world: &World,
+    authority: &Authority,
+    look_up: impl Fn() -> Destination,
+) -> io::Result<()> {
+    let handshake = LazyConfigAcceptor::new(rustls::server::Acceptor::default(), stream).await?;
+    let name = handshake.client_hello().server_name().unwrap_or(host).to_owned();
+    let tls = handshake.into_stream(tls_config(authority, &name).map_err(io::Error::other)?).await?;
+    // The API server keeps connections open, so the pod has to be looked for again at every call.
+    let service = service_fn(|request| async {
+        match look_up() {
+            Destination::StandIn => answer::answer(request, &name, world).await,
+            Destination::Silent => match std::future::pending::<Infallible>().await {},
+            Destination::Dead | Destination::Routed(_) => Err(io::ErrorKind::ConnectionReset.into()),
+        }
+    });
+    http1::Builder::new().serve_connection(TokioIo::new(tls), service).await.map_err(io::Error::other)
+}
+
+fn tls_config(
+    authority: &Authority,
+    name: &str,
+) -> Result<Arc<rustls::ServerConfig>, Box<dyn std::error::Error + Send + Sync>> {
+    let issued = authority.issue(name)?;
+    let certificate = CertificateDer::from_pem_slice(issued.certificate_pem.as_bytes())?;
+    let key = PrivateKeyDer::from_pem_slice(issued.key_pem.as_bytes())?;
+    let builder = rustls::ServerConfig::builder_with_provider(pki::provider());
+    let builder = builder.with_safe_default_protocol_versions()?.with_no_client_auth();
+    Ok(Arc::new(builder.with_single_cert(vec![certificate], key)?))
+}
+
+/// `host` is a pod's address, a Service's address or DNS name, or somewhere outside the cluster.
+fn destination(state: &State, host: &str, port: u64) -> Destination {
+    let dead = if state.dead_backends_hang { Destination::Silent } else { Destination::Dead };
+    let via = |service: &ObjectId| {
+        state.routes.get(service).map_or(Destination::StandIn, |&to| Destination::Routed(to))
+    };
+
+    let by_address = state.services.values().find(|service| service.text("/spec/clusterIP") == host);
+    let by_address =
+        by_address.map(|s| ServicePort { service: ObjectId::new("Service", s.namespace(), s.name()), port });
+    if let Some(target) = by_address.or_else(|| ServicePort::from_dns_name(host, port)) {
+        return if state.serving(&target).is_empty() { dead } else { via(&target.service) };
+    }
+    if !state.is_pod_address(host) {
+        return Destination::StandIn;
+    }
+    if !state.running.values().any(|pod| pod.address == host) {
+        return dead;
+    }
+    let publishes_host = |service: &&ObjectId| {
+        let ports = state.service(service).map_or(&[][..], |service| service.items("/spec/ports"));
+        let mut targets = ports.iter().filter_map(|port| port["port"].as_u64());
+        targets.any(|port| {
+            state
+                .serving(&ServicePort { service: (*service).clone(), port })
+                .iter()
+                .any(|pod| pod.address == host)
+        })
+    };
+    state.routes.keys().find(publishes_host).map_or(Destination::StandIn, via)
+}

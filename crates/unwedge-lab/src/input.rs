@@ -1,0 +1,193 @@
+//! What a drill installs: objects, and what their programs would do at run time.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+use crate::ObjectId;
+use crate::kubelet::needs;
+use crate::object::Fields;
+
+/// Kinds whose controller replaces a lost pod.
+const WORKLOAD_KINDS: [&str; 5] =
+    ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController"];
+
+/// The objects to install, in the order in which they are applied.
+#[derive(Clone, Debug, Default)]
+pub struct Input {
+    pub(crate) objects: Vec<Value>,
+    pub(crate) default_namespace: String,
+    pub(crate) programs: BTreeMap<ObjectId, Program>,
+}
+
+/// What a workload's real containers would do. The lab runs none, so it has to be told.
+#[derive(Clone, Debug, Default)]
+pub struct Program {
+    /// ConfigMaps and Secrets that it reads through the API, and will not start without.
+    pub needs: Vec<ObjectId>,
+    /// Objects that it applies each time it starts, such as webhook configurations and Services.
+    pub applies: Vec<Value>,
+    /// Labels that it puts on its own pod once it runs.
+    pub pod_labels: BTreeMap<String, String>,
+}
+
+/// One webhook of a configuration, reduced to where its calls go.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Webhook {
+    pub(crate) configuration: ObjectId,
+    pub(crate) name: String,
+    /// `None` for a URL outside the cluster.
+    pub(crate) service: Option<ServicePort>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct ServicePort {
+    pub(crate) service: ObjectId,
+    pub(crate) port: u64,
+}
+
+impl Input {
+    /// Namespaced objects that name no namespace go to `default_namespace`.
+    pub fn new(objects: Vec<Value>, default_namespace: &str) -> Self {
+        Self { objects, default_namespace: default_namespace.into(), programs: BTreeMap::new() }
+    }
+
+    /// The run-time behaviour of a workload or Job, to be filled in.
+    pub fn program(&mut self, workload: ObjectId) -> &mut Program {
+        self.programs.entry(workload).or_default()
+    }
+
+    /// Names an object of a kind that is known to be namespaced.
+    pub(crate) fn namespaced_id(&self, object: &Value) -> ObjectId {
+        let namespace = Some(object.namespace()).filter(|namespace| !namespace.is_empty());
+        ObjectId::new(object.kind(), namespace.unwrap_or(&self.default_namespace), object.name())
+    }
+
+    /// The input's objects, then those that its programs apply.
+    pub(crate) fn eventual_objects(&self) -> impl Iterator<Item = &Value> {
+        self.objects.iter().chain(self.programs.values().flat_map(|program| &program.applies))
+    }
+
+    pub(crate) fn holds_kind(&self, kind: &str) -> bool {
+        self.objects.iter().any(|object| object.kind() == kind)
+    }
+
+    /// The workloads that should come back after a loss.
+    pub(crate) fn workloads(&self) -> BTreeMap<ObjectId, &Value> {
+        let is_workload = |object: &&Value| {
+            WORKLOAD_KINDS.contains(&object.kind()) && ["", "apps", "extensions"].contains(&object.group())
+        };
+        self.objects.iter().filter(is_workload).map(|object| (self.namespaced_id(object), object)).collect()
+    }
+
+    /// The pod specification of every workload, Job and bare Pod.
+    pub(crate) fn pod_specs(&self) -> BTreeMap<ObjectId, &Value> {
+        let others =
+            self.objects.iter().filter(|o| matches!((o.group(), o.kind()), ("batch", "Job") | ("", "Pod")));
+        let owners = self.workloads().into_iter().chain(others.map(|o| (self.namespaced_id(o), o)));
+        owners
+            .map(|(id, owner)| (id, owner.pointer("/spec/template/spec").unwrap_or(&owner["spec"])))
+            .collect()
+    }
+
+    /// The objects without which a workload's pods do not start.
+    pub(crate) fn needs_of(&self, workload: &ObjectId) -> BTreeSet<ObjectId> {
+        let mut all = BTreeSet::new();
+        if let Some(spec) = self.pod_specs().get(workload) {
+            all.extend(needs::mounted(spec, &workload.namespace));
+            all.extend(needs::service_account(spec, &workload.namespace));
+        }
+        all.extend(self.programs.get(workload).into_iter().flat_map(|program| program.needs.clone()));
+        all
+    }
+
+    pub(crate) fn network_plugins(&self) -> BTreeSet<ObjectId> {
+        let specs = self.pod_specs().into_iter();
+        specs
+            .filter(|(id, spec)| id.kind == "DaemonSet" && needs::is_network_plugin(spec))
+            .map(|(id, _)| id)
+            .collect()
+    }
+
+    /// The webhook configurations as they are once every program has registered its own.
+    pub(crate) fn configurations(&self) -> BTreeMap<ObjectId, &Value> {
+        let configurations = self.eventual_objects().filter(|object| is_webhook_configuration(object));
+        configurations.map(|object| (ObjectId::new(object.kind(), "", object.name()), object)).collect()
+    }
+
+    pub(crate) fn webhooks(&self) -> Vec<Webhook> {
+        let configurations = self.configurations();
+        let webhooks = configurations.iter().flat_map(|(id, configuration)| {
+            configuration.items("/webhooks").iter().map(|webhook| Webhook {
+                configuration: id.clone(),
+                name: webhook.text("/name").into(),
+                service: ServicePort::called_by(webhook),
+            })
+        });
+        webhooks.collect()
+    }
+
+    /// Namespaces that objects go into although the input does not declare them.
+    pub(crate) fn undeclared_namespaces(&self) -> BTreeSet<&str> {
+        let used = self.eventual_objects().map(Fields::namespace).chain([self.default_namespace.as_str()]);
+        let declared = |name: &str| self.objects.iter().any(|o| o.kind() == "Namespace" && o.name() == name);
+        let used: BTreeSet<_> = used.filter(|name| !name.is_empty()).collect();
+        used.into_iter().filter(|name| !declared(name)).collect()
+    }
+}
+
+impl ServicePort {
+    /// The Service that a webhook names, directly or as the host of its URL.
+    pub(crate) fn called_by(webhook: &Value) -> Option<Self> {
+        if let Some(service) = webhook.pointer("/clientConfig/service").filter(|service| service.is_object())
+        {
+            return Some(Self {
+                service: ObjectId::new("Service", service.text("/namespace"), service.text("/name")),
+                port: service["port"].as_u64().unwrap_or(443),
+            });
+        }
+        let url: http::Uri = webhook.text("/clientConfig/url").parse().ok()?;
+        Self::from_dns_name(url.host()?, url.port_u16().map_or(443, u64::from))
+    }
+
+    pub(crate) fn from_dns_name(host: &str, port: u64) -> Option<Self> {
+        match host.split('.').collect::<Vec<_>>()[..] {
+            [name, namespace, "svc"] | [name, namespace, "svc", "cluster", "local"] => {
+                Some(Self { service: ObjectId::new("Service", namespace, name), port })
+            }
+            _ => None,
+        }
+    }
+}
+
+/// Whether an object configures admission: a webhook configuration, a policy or a binding.
+pub(crate) fn is_admission(object: &Value) -> bool {
+    object.group() == "admissionregistration.k8s.io"
+}
+
+pub(crate) fn is_webhook_configuration(object: &Value) -> bool {
+    is_admission(object) && object.kind().ends_with("WebhookConfiguration")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_url_leads_to_a_service_only_by_its_cluster_name() {
+        let cases = [
+            (json!({"service": {"namespace": "a", "name": "b"}}), Some(("Service/a/b", 443))),
+            (json!({"url": "https://b.a.svc:8443/admit"}), Some(("Service/a/b", 8443))),
+            (json!({"url": "https://b.a.svc.cluster.local"}), Some(("Service/a/b", 443))),
+            (json!({"url": "https://b.a.svc.example.com"}), None),
+            (json!("nonsense"), None),
+        ];
+        for (client, expected) in cases {
+            let found = ServicePort::called_by(&json!({"clientConfig": client}));
+            let found = found.map(|found| (found.service.to_string(), found.port));
+            assert_eq!(found, expected.map(|(id, port)| (id.to_string(), port)), "{client}");
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! What a drill saw. Nothing here holds the content of an object.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use crate::{ObjectId, Refuser, Scenario};
+
+/// How a scenario ended, from best to worst.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    /// Everything came back.
+    #[default]
+    Recovers,
+    /// A first apply failed, and repeating it succeeded.
+    NeedsRetry,
+    /// The drill proves nothing: a backend never ran, or what stayed down was never refused.
+    NotStaged,
+    /// Something stayed down, and the writes that would bring it back kept being refused.
+    Deadlock,
+}
+
+/// Something that happened.
+#[derive(Clone, Debug, Serialize)]
+pub struct Event {
+    /// Seconds since the control plane was started.
+    pub seconds: f64,
+    /// What happened, as a sentence without a full stop.
+    pub text: String,
+}
+
+/// Part of the input that did not come up even without admission, and so says nothing either way.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct NotStaged {
+    /// An object as `Kind/namespace/name`, or `webhook NAME`.
+    pub what: String,
+    /// Why it did not come up.
+    pub reason: String,
+}
+
+/// A kind of write that admission refused, from the audit log.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct RefusedWrite {
+    /// What refused it.
+    pub by: Refuser,
+    /// Who wrote. All kubelets count as one, `system:node:*`.
+    pub user: String,
+    /// `create`, `update`, `patch`, `delete` or `deletecollection`.
+    pub verb: String,
+    /// With its subresource, as in `pods/binding`.
+    pub resource: String,
+    /// Empty for a cluster-scoped object.
+    pub namespace: String,
+    /// How many times it was refused.
+    pub count: usize,
+    /// The API server's latest answer; empty for Secrets, whose values a policy could quote.
+    pub message: String,
+}
+
+/// The result of taking one thing away.
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Outcome {
+    /// The workload, object or namespace that was taken, where the scenario takes just one.
+    pub lost: Option<ObjectId>,
+    /// How it ended.
+    pub verdict: Verdict,
+    /// Webhooks whose backend stayed down, fail-open ones too.
+    pub webhooks_down: BTreeSet<String>,
+    /// Workloads of which no pod runs.
+    pub workloads_down: BTreeSet<ObjectId>,
+    /// Objects whose first apply was refused by admission, or came before their namespace.
+    pub refused_objects: BTreeSet<ObjectId>,
+    /// Every refusal since the loss, passing ones included.
+    pub refused: Vec<RefusedWrite>,
+    /// What happened, from the loss on.
+    pub timeline: Vec<Event>,
+}
+
+/// The result of a [`Drill`](crate::Drill).
+#[derive(Clone, Debug)]
+pub struct Report {
+    /// What was staged.
+    pub scenario: Scenario,
+    /// The worst of the outcomes; at best [`Verdict::NotStaged`] if a webhook had to be left out.
+    pub verdict: Verdict,
+    /// What the control showed cannot come up here.
+    pub not_staged: Vec<NotStaged>,
+    /// One for each thing that was taken away; none if the scenario found nothing to take.
+    pub outcomes: Vec<Outcome>,
+}
+
+impl Report {
+    /// The webhooks that stayed down in any of the outcomes.
+    pub fn webhooks_down(&self) -> BTreeSet<&str> {
+        self.outcomes.iter().flat_map(|outcome| &outcome.webhooks_down).map(String::as_str).collect()
+    }
+
+    /// The workloads that stayed down in any of the outcomes.
+    pub fn workloads_down(&self) -> BTreeSet<&ObjectId> {
+        self.outcomes.iter().flat_map(|outcome| &outcome.workloads_down).collect()
+    }
+}

@@ -1,0 +1,276 @@
+//! The control: the input has to come up with no admission configured. What does not is not staged.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use serde_json::Value;
+
+use super::Baseline;
+use super::reapply::{Reapplier, Unapplied};
+use crate::api::{Failure, Patch};
+use crate::error::Result;
+use crate::input::{Webhook, is_admission};
+use crate::object::Fields;
+use crate::plane::users::NODES;
+use crate::world::{State, Waiting};
+use crate::{Input, Lab, NotStaged, ObjectId};
+
+/// How long nothing may change before what is down for a known reason is given up.
+const QUIET: Duration = Duration::from_secs(3);
+/// The same where no reason is in sight, and a starved controller could be the cause.
+const PATIENCE: Duration = Duration::from_secs(45);
+
+/// What is not up yet, each with the reason if one is known.
+#[derive(Default, PartialEq)]
+struct Missing {
+    workloads: BTreeMap<ObjectId, Option<String>>,
+    webhooks: BTreeMap<Webhook, Option<String>>,
+    objects: BTreeSet<usize>,
+    /// Nodes and pods that are on their way up.
+    under_way: usize,
+    running: usize,
+}
+
+impl Lab {
+    /// Brings the input up as in a healthy cluster: first without admission, then with it.
+    /// Returns what did not come up; a webhook among that is not registered.
+    pub async fn bring_up(&mut self, input: &Input) -> Result<Vec<NotStaged>> {
+        self.control(input, true).await?;
+        self.switch_admission_on(input).await?;
+        Ok(self.baseline.not_staged.clone())
+    }
+
+    /// Tells the kubelets about the input, and starts them.
+    pub(super) async fn adopt(&mut self, input: &Input) -> Result<()> {
+        self.plane.settings.garbage_collection_and_quotas |= input.holds_kind("ResourceQuota");
+        {
+            let mut state = self.world.lock();
+            state.input = Arc::new(input.clone());
+            state.network_plugins = input.network_plugins();
+        }
+        self.start_nodes().await?;
+        self.provide_namespaces(input).await;
+        Ok(())
+    }
+
+    /// With `provide`, what pods need exists even if nothing in the input makes it.
+    pub(crate) async fn control(&mut self, input: &Input, provide: bool) -> Result<()> {
+        self.adopt(input).await?;
+        self.announce(format!(
+            "control: applying {} objects with no admission configured",
+            input.objects.len()
+        ));
+        let (mut baseline, mut reapplier) = (Baseline::default(), Reapplier::default());
+        let mut invalid_configurations = BTreeSet::new();
+
+        // Namespaces first: the control is not about order.
+        let mut objects: Vec<_> = input.eventual_objects().enumerate().collect();
+        objects.sort_by_key(|(_, object)| object.kind() != "Namespace");
+        for (position, object) in objects {
+            if is_admission(object) {
+                if let Err(failure) = self.api.rehearse(object, &input.default_namespace).await {
+                    let id = ObjectId::new(object.kind(), "", object.name());
+                    baseline.reject(position, &id, &failure);
+                    invalid_configurations.insert(id);
+                }
+            } else if position < input.objects.len()
+                && self.api.apply(object, &input.default_namespace, Patch::Strategic).await.is_err()
+            {
+                reapplier.add(&self.api, position, self.identify(object, input).await, object.clone());
+            }
+            self.plane.check()?;
+        }
+        if provide {
+            self.provide_needs(input).await;
+        }
+
+        let missing = self.wait_for_input(input, &reapplier).await?;
+        for (position, Unapplied { id, failure, .. }) in reapplier.unapplied() {
+            failure.inspect(|failure| baseline.reject(position, &id, failure));
+        }
+        baseline.workloads =
+            input.workloads().into_keys().filter(|id| !missing.workloads.contains_key(id)).collect();
+        for (id, reason) in missing.workloads {
+            baseline.leave_out(id.to_string(), reason.unwrap_or_else(|| "no pod of it started".into()));
+        }
+        self.record_webhooks(input, &missing.webhooks, &invalid_configurations, &mut baseline);
+
+        let (workloads, webhooks) = (baseline.workloads.len(), baseline.webhooks.len());
+        self.announce(format!(
+            "control: workloads running: {workloads}; webhooks with a backend: {webhooks}"
+        ));
+        self.baseline = baseline;
+        Ok(())
+    }
+
+    fn record_webhooks(
+        &self,
+        input: &Input,
+        missing: &BTreeMap<Webhook, Option<String>>,
+        invalid_configurations: &BTreeSet<ObjectId>,
+        baseline: &mut Baseline,
+    ) {
+        let mut state = self.world.lock();
+        state.left_out.clear();
+        for webhook in input.webhooks() {
+            let reason = match missing.get(&webhook) {
+                _ if invalid_configurations.contains(&webhook.configuration) => {
+                    "the server rejects its configuration"
+                }
+                Some(reason) => reason.as_deref().unwrap_or("its Service has no ready endpoint"),
+                None => {
+                    let pods = webhook.service.iter().flat_map(|service| state.serving(service));
+                    let backends = pods.map(|pod| pod.workload.clone()).collect();
+                    baseline.webhooks.insert(webhook, backends);
+                    continue;
+                }
+            };
+            baseline.leave_out(format!("webhook {}", webhook.name), reason.into());
+            state.left_out.insert((webhook.configuration, webhook.name));
+        }
+    }
+
+    /// Names an object, even one of a kind that the server does not know.
+    pub(super) async fn identify(&self, object: &Value, input: &Input) -> ObjectId {
+        let place = self.api.place(object, &input.default_namespace).await;
+        place.map_or_else(|_| input.namespaced_id(object), |place| place.id)
+    }
+
+    async fn wait_for_input(&self, input: &Input, reapplier: &Reapplier) -> Result<Missing> {
+        let (mut last, mut changed, mut nudged) = (Missing::default(), SystemTime::now(), Instant::now());
+        loop {
+            self.plane.check()?;
+            let unapplied = reapplier.unapplied();
+            let mut missing = Missing::of(&self.world.lock(), input, &unapplied);
+            if missing != last {
+                (last, changed) = (missing, SystemTime::now());
+                missing = Missing::of(&self.world.lock(), input, &unapplied);
+            }
+            let quiet = changed.elapsed().unwrap_or_default();
+            let reasons = || missing.workloads.values().chain(missing.webhooks.values());
+            let all_up = reasons().count() + missing.objects.len() + missing.under_way == 0;
+            if all_up && quiet > Duration::from_millis(300) {
+                return Ok(missing);
+            }
+            if quiet > QUIET && unapplied.values().all(|object| object.keeps_failing_since(changed)) {
+                self.ask_controllers_why(&mut missing).await;
+                let explained =
+                    missing.workloads.values().chain(missing.webhooks.values()).all(Option::is_some);
+                if (explained && missing.under_way == 0) || quiet > PATIENCE {
+                    return Ok(missing);
+                }
+            }
+            if nudged.elapsed() > Duration::from_secs(1) {
+                self.provide_volumes().await;
+                self.nudge(missing.workloads.keys()).await?;
+                nudged = Instant::now();
+            }
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+    }
+
+    /// Finds the reason for workloads that have no pod at all.
+    async fn ask_controllers_why(&self, missing: &mut Missing) {
+        for (id, reason) in missing.workloads.iter_mut().filter(|(_, reason)| reason.is_none()) {
+            if self.world.lock().pods_of(id).next().is_some() {
+                continue;
+            }
+            let path = format!("/apis/apps/v1/namespaces/{}/{}/{}", id.namespace, id.resource(), id.name);
+            let object = self.api.get(&path).await.unwrap_or_default();
+            let status = &object["status"];
+            if status["desiredNumberScheduled"] == 0 && status["observedGeneration"].is_number() {
+                *reason = Some("none of the simulated nodes suits it".into());
+            } else if let Some(failure) = object.condition("ReplicaFailure") {
+                *reason = Some(failure.text("/message").into());
+            }
+        }
+    }
+}
+
+impl Missing {
+    fn of(state: &State, input: &Input, unapplied: &BTreeMap<usize, Unapplied>) -> Self {
+        let down = input.workloads().into_iter().filter(|(id, _)| !state.runs(id));
+        let workloads = down.map(|(id, object)| {
+            let reason = if unapplied.values().any(|object| object.id == id) {
+                Some("the server rejects it".into())
+            } else if object["spec"]["replicas"] == 0 {
+                Some("it has no replicas".into())
+            } else {
+                state.pods_of(&id).find_map(|pod| why_stuck(state, pod))
+            };
+            (id, reason)
+        });
+        let webhooks = input.webhooks().into_iter().filter(|webhook| !state.serves(webhook));
+        let webhooks = webhooks.map(|webhook| (webhook.clone(), why_unserved(state, &webhook)));
+
+        let live = state.pods.values().filter(|pod| !state.ended.contains(pod.uid()));
+        let starting = live.filter(|pod| match state.running.get(pod.uid()) {
+            Some(running) => {
+                !(running.settled && pod.is_ready() && pod.text("/spec/restartPolicy") == "Always")
+            }
+            None => why_stuck(state, pod).is_none(),
+        });
+        Self {
+            workloads: workloads.collect(),
+            webhooks: webhooks.collect(),
+            objects: unapplied.keys().copied().collect(),
+            under_way: starting.count() + NODES.len().saturating_sub(state.usable_nodes()),
+            running: state.running.len(),
+        }
+    }
+}
+
+fn why_stuck(state: &State, pod: &Value) -> Option<String> {
+    let scheduler = pod.text("/spec/schedulerName");
+    match (state.waiting.get(pod.uid()), pod.condition("PodScheduled")) {
+        (Some(Waiting::Object(id)), _) => Some(format!("it needs {id}, which nothing makes")),
+        (Some(Waiting::Held), _) => Some("it crashes".into()),
+        (_, Some(scheduled)) if scheduled["status"] == "False" && state.usable_nodes() == NODES.len() => {
+            Some(format!("it cannot be scheduled: {}", scheduled.text("/message")))
+        }
+        (_, None) if scheduler != "default-scheduler" => {
+            Some(format!("its scheduler, {scheduler}, does not run here"))
+        }
+        _ => None,
+    }
+}
+
+fn why_unserved(state: &State, webhook: &Webhook) -> Option<String> {
+    let target = webhook.service.as_ref()?;
+    let id = &target.service;
+    let Some(service) = state.service(id) else { return Some(format!("{id} is not in the input")) };
+    let Some(port) = service.items("/spec/ports").iter().find(|port| port["port"] == target.port) else {
+        return Some(format!("{id} has no port {}", target.port));
+    };
+    let selector = service["spec"]["selector"].as_object();
+    let mut selected = state.pods.values().filter(|pod| {
+        let labelled = |(key, value): (&String, &Value)| pod["metadata"]["labels"][key] == *value;
+        pod.namespace() == id.namespace
+            && state.running.contains_key(pod.uid())
+            && selector.is_some_and(|selector| selector.iter().all(labelled))
+    });
+    let Some(pod) = selected.next() else { return Some(format!("{id} selects no running pod")) };
+    let name = port["targetPort"].as_str()?;
+    let mut ports = pod.items("/spec/containers").iter().flat_map(|container| container.items("/ports"));
+    (!ports.any(|port| port["name"] == name))
+        .then(|| format!("the pods behind {id} have no port named {name}"))
+}
+
+impl Baseline {
+    fn reject(&mut self, position: usize, id: &ObjectId, failure: &Failure) {
+        self.rejected.insert(position);
+        // The server's complaint about a Secret can quote its values.
+        let reason = match id.kind.as_str() {
+            "Secret" => format!("the server rejects it with status {}", failure.code),
+            _ => failure.message.clone(),
+        };
+        self.leave_out(id.to_string(), reason);
+    }
+
+    fn leave_out(&mut self, what: String, reason: String) {
+        if !self.not_staged.iter().any(|known| known.what == what) {
+            self.not_staged.push(NotStaged { what, reason });
+        }
+    }
+}

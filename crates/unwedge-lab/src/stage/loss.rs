@@ -1,0 +1,165 @@
+//! The scenarios that take something from a healthy cluster. Each returns as soon as it is taken;
+//! kubelets, controllers and backends carry on, and [`Lab::settle`] gives the verdict.
+
+use std::collections::BTreeSet;
+
+use super::Trial;
+use super::provide::placeholder;
+use crate::api::core_path;
+use crate::error::{Error, Result};
+use crate::object::Fields;
+use crate::plane::{Component, STEP_LIMIT};
+use crate::{Input, Lab, ObjectId};
+
+/// Kubernetes refuses to delete these.
+const IMMORTAL_NAMESPACES: [&str; 3] = ["default", "kube-system", "kube-public"];
+
+impl Lab {
+    /// Takes every node, pod and leader lease, and restarts the controllers and the scheduler.
+    /// With [`Options::dead_backends_hang`](crate::Options), this is the `slow` scenario.
+    pub async fn cold_start(&mut self) -> Result<()> {
+        self.cut_power().await?;
+        self.begin_trial(None, "every node, pod and leader lease is gone".into());
+        self.plane.settings.real_lease_deadlines = self.world.lock().dead_backends_hang;
+        self.power_on()
+    }
+
+    pub(super) async fn cut_power(&mut self) -> Result<()> {
+        self.kubelets.shutdown().await;
+        Component::LEADERS.into_iter().for_each(|component| self.plane.kill(component));
+        // A write that was under way at the power cut can land after the first sweep.
+        for _ in 0..2 {
+            self.world.lock().end_pods(|_| true);
+            for folder in ["pods", "minions", "csinodes", "leases/kube-node-lease"] {
+                self.plane.etcd.clear(folder).await?;
+            }
+            for leader in Component::LEADERS {
+                self.plane.etcd.take(&format!("leases/kube-system/{}", leader.name())).await?;
+            }
+            tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+        }
+        self.wait_until("the nodes to go", STEP_LIMIT, |state| {
+            state.pods.is_empty() && state.nodes.is_empty()
+        })
+        .await?;
+        self.world.lock().running.clear();
+        Ok(())
+    }
+
+    /// Takes the pods of one workload.
+    pub async fn lose_pods(&mut self, workload: &ObjectId) -> Result<()> {
+        if !self.baseline.workloads.contains(workload) {
+            return Err(Error::CannotLose {
+                object: workload.clone(),
+                reason: "it is not a workload that runs",
+            });
+        }
+        self.begin_trial(Some(workload), format!("the pods of {workload} are gone"));
+        self.remove_pods(&BTreeSet::from([workload.clone()])).await
+    }
+
+    /// Deletes an object as `admin`, takes the pods of the backends that need it, and keeps
+    /// re-applying it. If admission refuses the deletion, only the pods are taken.
+    pub async fn lose_object(&mut self, object: &ObjectId) -> Result<()> {
+        let input = self.world.lock().input.clone();
+        let needing = |among: &BTreeSet<ObjectId>| -> BTreeSet<_> {
+            among.iter().filter(|workload| input.needs_of(workload).contains(object)).cloned().collect()
+        };
+        let candidates = [needing(&self.baseline.backends()), needing(&self.baseline.workloads)];
+        let Some(workloads) = candidates.into_iter().find(|workloads| !workloads.is_empty()) else {
+            return Err(Error::CannotLose {
+                object: object.clone(),
+                reason: "no running workload needs it to start",
+            });
+        };
+        let deleted = self.delete_as_admin(object).await?;
+        self.remove_pods(&workloads).await?;
+        for workload in workloads {
+            self.note(format!("the pods of {workload} are gone"));
+        }
+        if !deleted {
+            return Ok(());
+        }
+        let is_it = |candidate: &&_| input.namespaced_id(candidate) == *object;
+        let copy =
+            input.eventual_objects().filter(is_it).last().cloned().unwrap_or_else(|| placeholder(object));
+        self.trial.reapplier.add(&self.admin, 0, object.clone(), copy);
+        Ok(())
+    }
+
+    /// Stops re-applying lost or refused objects, so that a test can play that part itself.
+    pub fn stop_reapplying(&mut self) {
+        self.trial.reapplier = Default::default();
+    }
+
+    /// Deletes a namespace as `admin`. Its containers stop before anything else in it is deleted.
+    pub async fn uninstall(&mut self, namespace: &str) -> Result<()> {
+        let id = ObjectId::new("Namespace", "", namespace);
+        if IMMORTAL_NAMESPACES.contains(&namespace) {
+            return Err(Error::CannotLose { object: id, reason: "Kubernetes never deletes it" });
+        }
+        if self.delete_as_admin(&id).await? {
+            let mut state = self.world.lock();
+            state.closed_namespace = Some(namespace.into());
+            state.end_pods(|pod| pod.namespace() == namespace);
+            self.trial.terminating = Some(namespace.into());
+        }
+        Ok(())
+    }
+
+    /// The objects that a backend needs to start.
+    pub(crate) fn objects_to_lose(&self, input: &Input) -> BTreeSet<ObjectId> {
+        let needs = self.baseline.backends().into_iter().flat_map(|backend| input.needs_of(&backend));
+        needs.filter(|id| id.kind != "ServiceAccount").collect()
+    }
+
+    /// The backends' namespaces that can be deleted.
+    pub(crate) fn namespaces_to_lose(&self) -> BTreeSet<ObjectId> {
+        let names = self.baseline.backends().into_iter().map(|backend| backend.namespace);
+        let mortal = names.filter(|name| !IMMORTAL_NAMESPACES.contains(&name.as_str()));
+        mortal.map(|name| ObjectId::new("Namespace", "", &name)).collect()
+    }
+
+    /// Makes the cluster healthy again after a trial, the blunt way: without admission.
+    pub(crate) async fn heal(&mut self, input: &Input) -> Result<()> {
+        self.stop_reapplying();
+        self.switch_admission_off().await?;
+        if let Some(namespace) = self.trial.terminating.take() {
+            let id = ObjectId::new("Namespace", "", &namespace);
+            let gone = || async { self.nudge([&id]).await.is_ok() && self.is_gone(&id).await };
+            self.plane.wait_for(&format!("{id} to go"), STEP_LIMIT, gone).await?;
+            self.world.lock().closed_namespace = None;
+        }
+        self.bring_up(input).await.map(drop)
+    }
+
+    pub(super) async fn is_gone(&self, id: &ObjectId) -> bool {
+        self.api.get(&core_path(id)).await.is_err_and(|failure| failure.code == 404)
+    }
+
+    pub(super) fn begin_trial(&mut self, lost: Option<&ObjectId>, what_happened: String) {
+        self.trial = Trial::begin(self.plane.audit_log(), lost.cloned());
+        self.note(what_happened);
+    }
+
+    /// Begins a trial with a deletion, and tells whether admission let it through.
+    async fn delete_as_admin(&mut self, object: &ObjectId) -> Result<bool> {
+        self.begin_trial(Some(object), format!("admin deletes {object}"));
+        match self.admin.delete(&core_path(object)).await {
+            Ok(_) => Ok(true),
+            Err(failure) if failure.refuser().is_some() => {
+                self.note("the deletion is refused".into());
+                Ok(false)
+            }
+            Err(failure) => Err(Error::request(format!("delete {object}"))(failure)),
+        }
+    }
+
+    async fn remove_pods(&self, workloads: &BTreeSet<ObjectId>) -> Result<()> {
+        let pods = self.world.lock().end_pods(|pod| workloads.contains(&ObjectId::owner_of(pod)));
+        for (namespace, name) in pods {
+            self.plane.etcd.take(&format!("pods/{namespace}/{name}")).await?;
+        }
+        Ok(())
+    }
+}

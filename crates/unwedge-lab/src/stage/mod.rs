@@ -1,0 +1,59 @@
+//! Staging: bring an input up, take something away, and watch what comes back.
+
+mod admission;
+mod control;
+mod evidence;
+mod install;
+mod loss;
+mod nudge;
+mod provide;
+mod reapply;
+mod settle;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+pub(crate) use admission::without_left_out;
+
+use crate::audit::AuditLog;
+use crate::input::Webhook;
+use crate::{NotStaged, ObjectId, Outcome};
+use reapply::Reapplier;
+
+/// What came up in the control, and is therefore expected back.
+#[derive(Clone, Default)]
+pub(crate) struct Baseline {
+    pub(crate) workloads: BTreeSet<ObjectId>,
+    /// Each webhook, with the workloads that served it.
+    pub(crate) webhooks: BTreeMap<Webhook, BTreeSet<ObjectId>>,
+    /// The positions in the input of objects that the server does not take.
+    rejected: BTreeSet<usize>,
+    pub(crate) not_staged: Vec<NotStaged>,
+}
+
+impl Baseline {
+    /// The workloads that serve a webhook.
+    pub(crate) fn backends(&self) -> BTreeSet<ObjectId> {
+        self.webhooks.values().flatten().filter(|backend| self.workloads.contains(backend)).cloned().collect()
+    }
+}
+
+/// One loss, from the moment of it until the verdict.
+pub(crate) struct Trial {
+    audit: AuditLog,
+    reapplier: Reapplier,
+    /// The namespace whose removal is awaited, in an uninstall.
+    terminating: Option<String>,
+    pub(crate) outcome: Outcome,
+}
+
+impl Trial {
+    pub(crate) fn begin(audit_log: PathBuf, lost: Option<ObjectId>) -> Self {
+        Self {
+            audit: AuditLog::from_now(audit_log),
+            reapplier: Reapplier::default(),
+            terminating: None,
+            outcome: Outcome { lost, ..Outcome::default() },
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! Makes controllers that have backed off try again, so that silence means something.
+
+use std::collections::BTreeSet;
+
+use crate::error::Result;
+use crate::plane::users;
+use crate::{Lab, ObjectId};
+
+impl Lab {
+    /// Touches whatever has a part in bringing back the given workloads, Services and Namespaces.
+    pub(super) async fn nudge(&self, objects: impl IntoIterator<Item = &ObjectId>) -> Result<()> {
+        let (mut keys, mut folders) = (BTreeSet::new(), BTreeSet::new());
+        for id @ ObjectId { kind, namespace, name } in objects {
+            keys.insert(match kind.as_str() {
+                "Namespace" => format!("namespaces/{name}"),
+                "Service" => format!("services/specs/{namespace}/{name}"),
+                "ReplicationController" => format!("controllers/{namespace}/{name}"),
+                _ => format!("{}/{namespace}/{name}", id.resource()),
+            });
+            if kind == "Deployment" {
+                folders.insert(format!("replicasets/{namespace}"));
+            }
+            if !namespace.is_empty() {
+                // A namespace may still lack its default objects, and an account its token Secret.
+                keys.insert(format!("namespaces/{namespace}"));
+                folders.insert(format!("serviceaccounts/{namespace}"));
+            }
+        }
+        if self.world.lock().usable_nodes() < users::NODES.len() {
+            folders.insert("minions".into());
+        }
+        // Old schedulers retry a failed binding only after some change, such as to a Service.
+        keys.insert("services/specs/default/kubernetes".into());
+
+        for key in keys {
+            self.plane.etcd.touch(&key).await;
+        }
+        for folder in folders {
+            self.plane.etcd.touch_all(&folder).await?;
+        }
+        Ok(())
+    }
+}
