@@ -8,6 +8,7 @@
 //! - [`Input`] holds the objects to install, and as [`Program`]s what their containers would do.
 //! - [`Drill`] stages one [`Scenario`] from start to finish, and returns a [`Report`].
 //! - [`Lab`] is the running cluster, for tests that act between the steps.
+//! - [`random`] generates clusters and requests from a seed.
 //!
 //! Kubelets and webhook backends are tasks on the caller's Tokio runtime. A test that blocks, to
 //! run a command for instance, needs `#[tokio::test(flavor = "multi_thread")]`.
@@ -41,6 +42,7 @@ mod kubelet;
 mod lab;
 mod object;
 mod plane;
+pub mod random;
 mod report;
 mod stage;
 mod world;

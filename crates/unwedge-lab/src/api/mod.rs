@@ -64,11 +64,15 @@ impl Api {
 
     /// Acts as a service account, with every permission: a drill tests admission, not RBAC.
     pub(crate) fn as_service_account(&self, namespace: &str, name: &str) -> Self {
-        let mut api = self.clone();
-        api.headers.push(("impersonate-user", format!("system:serviceaccount:{namespace}:{name}")));
         let groups =
             ["system:serviceaccounts", &format!("system:serviceaccounts:{namespace}"), "system:masters"];
-        api.headers.extend(groups.map(|group| ("impersonate-group", group.to_owned())));
+        self.impersonating(&format!("system:serviceaccount:{namespace}:{name}"), &groups)
+    }
+
+    pub(crate) fn impersonating(&self, user: &str, groups: &[&str]) -> Self {
+        let mut api = self.clone();
+        api.headers.push(("impersonate-user", user.into()));
+        api.headers.extend(groups.iter().map(|&group| ("impersonate-group", group.into())));
         api
     }
 
@@ -92,7 +96,13 @@ impl Api {
         self.send(Method::DELETE, path, "application/json", None).await
     }
 
-    async fn send(&self, method: Method, path: &str, content_type: &str, body: Option<&Value>) -> Answer {
+    pub(crate) async fn send(
+        &self,
+        method: Method,
+        path: &str,
+        content_type: &str,
+        body: Option<&Value>,
+    ) -> Answer {
         let body = body.map(|body| body.to_string().into_bytes()).unwrap_or_default();
         let request = self.request(method, path).header("content-type", content_type).body(body.into());
         let exchange = async {

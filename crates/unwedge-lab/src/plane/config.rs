@@ -114,14 +114,20 @@ impl ControlPlane {
             _ => "v1",
         };
         let (duration, deadline, retry) = self.lease_times();
-        json!({
+        let mut config = json!({
             "apiVersion": format!("kubescheduler.config.k8s.io/{version}"),
             "kind": "KubeSchedulerConfiguration",
             "clientConnection": {"kubeconfig": "scheduler.kubeconfig", "qps": 500, "burst": 500},
             "leaderElection": {"leaseDuration": duration, "renewDeadline": deadline, "retryPeriod": retry},
             "podMaxBackoffSeconds": 1,
             "enableProfiling": false,
-        })
+        });
+        // These servers ignore `--port` when given a file, and would listen on every interface.
+        if self.binaries.minor() < 23 {
+            config["healthzBindAddress"] = "127.0.0.1:0".into();
+            config["metricsBindAddress"] = "127.0.0.1:0".into();
+        }
+        config
     }
 
     fn audit_policy(&self) -> Value {

@@ -69,7 +69,7 @@ impl Lab {
         Ok(())
     }
 
-    pub(super) async fn switch_admission_off(&self) -> Result<()> {
+    pub(crate) async fn switch_admission_off(&self) -> Result<()> {
         self.world.lock().admission_on = false;
         for folder in [
             "mutatingwebhookconfigurations",

@@ -1,0 +1,56 @@
+//! The drill of a random cluster, kept on disk so that a changed prediction can be compared again.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::RandomCluster;
+use crate::error::{Error, Result};
+use crate::{Binaries, Drill, Scenario, Verdict};
+
+/// What a control plane did with a random cluster.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Witnessed {
+    /// The worst outcome.
+    pub verdict: Verdict,
+    /// The webhooks that stayed down.
+    pub webhooks_down: BTreeSet<String>,
+    /// Timelines, refused writes and what was not staged, for whoever has to find out why.
+    pub details: Value,
+    /// The scenario, the server's version and the manifest.
+    staged: [String; 3],
+}
+
+impl RandomCluster {
+    /// Drills the cluster and writes the result to `record`. With `reuse`, a record of the very same
+    /// drill stands in for a new one.
+    pub async fn witness(
+        &self,
+        binaries: &Binaries,
+        scenario: Scenario,
+        record: &Path,
+        reuse: bool,
+    ) -> Result<Witnessed> {
+        let staged = [scenario.name().into(), binaries.version().into(), self.manifest()];
+        let earlier =
+            std::fs::read(record).ok().and_then(|bytes| serde_json::from_slice::<Witnessed>(&bytes).ok());
+        if let Some(earlier) = earlier.filter(|earlier| reuse && earlier.staged == staged) {
+            return Ok(earlier);
+        }
+        let (report, _) = Drill::new(scenario).run(binaries, &self.input()).await?;
+        let witnessed = Witnessed {
+            verdict: report.verdict,
+            webhooks_down: report.webhooks_down().into_iter().map(String::from).collect(),
+            details: serde_json::json!({"notStaged": report.not_staged, "outcomes": report.outcomes}),
+            staged,
+        };
+        let written = serde_json::to_vec_pretty(&witnessed)
+            .map_err(Into::into)
+            .and_then(|json| std::fs::write(record, json));
+        written.map_err(Error::io(format!("write {}", record.display())))?;
+        Ok(witnessed)
+    }
+}
