@@ -85,6 +85,8 @@ impl Drill {
         let options = Options {
             dead_backends_hang: self.scenario == Scenario::Slow,
             all_controllers: self.keep,
+            small_service_range: input.objects.iter().filter(|object| object["kind"] == "Service").count()
+                < 200,
             progress: self.progress.clone(),
         };
         let mut lab = Lab::start(binaries, options.clone()).await?;

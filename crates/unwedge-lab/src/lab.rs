@@ -29,6 +29,9 @@ pub struct Options {
     /// Also runs the garbage collector and the quota controller. An input with a ResourceQuota
     /// turns them on by itself.
     pub all_controllers: bool,
+    /// Leaves room for 254 Services rather than 65,534. From 1.33 on, a server whose IPAddress
+    /// objects are refused tries every address of the range before it fails a new Service.
+    pub small_service_range: bool,
     /// Receives live progress.
     pub progress: Option<Progress>,
 }
@@ -49,7 +52,7 @@ pub struct Lab {
     names_given: AtomicUsize,
     started: Instant,
     progress: Option<Progress>,
-    pub(crate) plane: ControlPlane,
+    pub(crate) plane: Arc<ControlPlane>,
 }
 
 impl Lab {
@@ -61,6 +64,7 @@ impl Lab {
             // With aggregator routing, a Service without endpoints fails before anything is dialled.
             aggregator_routing: !options.dead_backends_hang,
             garbage_collection_and_quotas: options.all_controllers,
+            small_service_range: options.small_service_range,
             real_lease_deadlines: false,
         };
         let mut plane = ControlPlane::prepare(binaries, settings)?;
@@ -71,6 +75,14 @@ impl Lab {
         services.spawn(backend::serve(egress, world.clone(), plane.authority.clone()));
         plane.boot().await?;
 
+        let plane = Arc::new(plane);
+        let watched = Arc::downgrade(&plane);
+        services.spawn(async move {
+            // Leaders are restarted even while the caller is busy elsewhere; a death is left for it to find.
+            while watched.upgrade().is_some_and(|plane| plane.check().is_ok()) {
+                tokio::time::sleep(Duration::from_millis(500)).await;
+            }
+        });
         let api = plane.api()?;
         world.watch(&plane, &api, &mut services);
         let mut config = plane.client_config()?;
@@ -99,21 +111,20 @@ impl Lab {
         if !self.kubelets.is_empty() {
             return Ok(());
         }
-        self.power_on()?;
-        let account = "/api/v1/namespaces/default/serviceaccounts/default";
-        self.plane
-            .wait_for("the controllers", STEP_LIMIT, || async { self.api.get(account).await.is_ok() })
-            .await?;
+        self.start_leaders()?;
+        self.kubelets = kubelet::boot(&self.plane, &self.api, &self.world);
+        let registered = users::NODES.map(|node| format!("/apis/storage.k8s.io/v1/csinodes/{node}"));
+        let leading = Component::LEADERS
+            .map(|c| format!("/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/{}", c.name()));
+        for path in registered.iter().chain(&leading) {
+            self.plane.wait_for(path, STEP_LIMIT, || async { self.api.get(path).await.is_ok() }).await?;
+        }
+        self.wait_until_furnished("default").await?;
+        // With a network plugin in the input, the nodes are not ready until it runs.
         self.wait_until("the nodes", STEP_LIMIT, |state| {
             state.usable_nodes() == users::NODES.len() || !state.network_plugins.is_empty()
         })
         .await
-    }
-
-    pub(crate) fn power_on(&mut self) -> Result<()> {
-        Component::LEADERS.into_iter().try_for_each(|component| self.plane.start(component))?;
-        self.kubelets = kubelet::boot(&self.plane, &self.api, &self.world);
-        Ok(())
     }
 
     /// The kubeconfig of `admin`, who may do anything.

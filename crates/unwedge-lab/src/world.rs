@@ -85,7 +85,7 @@ impl World {
     pub(crate) fn watch(&self, plane: &ControlPlane, api: &Api, tasks: &mut JoinSet<()>) {
         // The API server reads EndpointSlices from 1.34 on; kube-proxy has done so since 1.19.
         let published = match plane.binaries.minor() {
-            ..34 if plane.settings.aggregator_routing => "/api/v1/endpoints",
+            ..34 if plane.settings().aggregator_routing => "/api/v1/endpoints",
             ..21 => "/apis/discovery.k8s.io/v1beta1/endpointslices",
             _ => "/apis/discovery.k8s.io/v1/endpointslices",
         };

@@ -23,6 +23,7 @@ pub(crate) struct Settings {
     /// Whether the API server dials a pod, rather than its Service's address.
     pub(crate) aggregator_routing: bool,
     pub(crate) garbage_collection_and_quotas: bool,
+    pub(crate) small_service_range: bool,
     /// Whether leaders keep their usual deadlines. If not, no load on the machine can unseat them.
     pub(crate) real_lease_deadlines: bool,
 }
@@ -38,12 +39,17 @@ impl ControlPlane {
             ),
             Component::ApiServer => self.api_server_flags(),
             Component::ControllerManager => self.controller_manager_flags(),
-            Component::Scheduler => format!("--config=scheduler.json {}", self.no_ports()),
+            // Given a file, these servers would listen on a fixed port of every interface.
+            Component::Scheduler if self.binaries.minor() < 23 => {
+                format!("--kubeconfig=scheduler.kubeconfig {}", self.leader_flags())
+            }
+            Component::Scheduler => "--config=scheduler.json --secure-port=0".into(),
         };
         flags.split_whitespace().map(String::from).collect()
     }
 
     fn api_server_flags(&self) -> String {
+        let settings = self.settings().clone();
         format!(
             "--bind-address=127.0.0.1 --advertise-address=127.0.0.1 --secure-port={} \
              --endpoint-reconciler-type=none --etcd-servers=unix://{ETCD_SOCKET} --watch-cache=false \
@@ -52,38 +58,43 @@ impl ControlPlane {
              --enable-admission-plugins=NodeRestriction --allow-privileged \
              --service-account-issuer=https://kubernetes.default.svc \
              --service-account-key-file=accounts.pub --service-account-signing-key-file=accounts.key \
-             --service-cluster-ip-range=10.96.0.0/16 --enable-aggregator-routing={} \
+             --service-cluster-ip-range=10.96.0.0/{} --enable-aggregator-routing={} \
              --egress-selector-config-file=egress.json --audit-policy-file=audit.json \
              --audit-log-path={AUDIT_LOG} --audit-log-maxsize=100000 \
              --enable-priority-and-fairness=false --profiling=false",
-            self.port, self.settings.aggregator_routing,
+            self.port,
+            if settings.small_service_range { 24 } else { 16 },
+            settings.aggregator_routing,
         )
     }
 
     fn controller_manager_flags(&self) -> String {
-        let extra = if self.settings.garbage_collection_and_quotas { &WATCH_EVERYTHING[..] } else { &[] };
-        let (duration, deadline, retry) = self.lease_times();
+        let extra = if self.settings().garbage_collection_and_quotas { &WATCH_EVERYTHING[..] } else { &[] };
         // The long grace period keeps a starved kubelet from being taken for a dead one.
         format!(
             "--kubeconfig=controller-manager.kubeconfig --use-service-account-credentials \
              --service-account-private-key-file=accounts.key --root-ca-file=ca.crt --controllers={} \
-             --leader-elect-lease-duration={duration} --leader-elect-renew-deadline={deadline} \
-             --leader-elect-retry-period={retry} --node-monitor-period=1s --node-monitor-grace-period=1h \
-             --node-startup-grace-period=1h --kube-api-qps=500 --kube-api-burst=500 \
-             --flex-volume-plugin-dir=volume-plugins --profiling=false {}",
+             --node-monitor-period=1s --node-monitor-grace-period=1h --node-startup-grace-period=1h \
+             --flex-volume-plugin-dir=volume-plugins {}",
             [&[CONTROLLERS][..], extra].concat().join(","),
-            self.no_ports(),
+            self.leader_flags(),
         )
     }
 
-    fn no_ports(&self) -> &'static str {
+    fn leader_flags(&self) -> String {
+        let (duration, deadline, retry) = self.lease_times();
         // The flag for the insecure port was removed in 1.24.
-        if self.binaries.minor() < 24 { "--secure-port=0 --port=0" } else { "--secure-port=0" }
+        let insecure_port = if self.binaries.minor() < 24 { "--port=0" } else { "" };
+        format!(
+            "--leader-elect-lease-duration={duration} --leader-elect-renew-deadline={deadline} \
+             --leader-elect-retry-period={retry} --kube-api-qps=500 --kube-api-burst=500 \
+             --profiling=false --secure-port=0 {insecure_port}"
+        )
     }
 
     /// A leader lease's duration, renew deadline and retry period.
     fn lease_times(&self) -> (&'static str, &'static str, &'static str) {
-        if self.settings.real_lease_deadlines { ("15s", "10s", "2s") } else { ("10m", "9m", "1s") }
+        if self.settings().real_lease_deadlines { ("15s", "10s", "2s") } else { ("10m", "9m", "1s") }
     }
 
     /// The JSON files that the flags name, by file name.
@@ -108,26 +119,16 @@ impl ControlPlane {
     }
 
     fn scheduler_config(&self) -> Value {
-        let version = match self.binaries.minor() {
-            ..=21 => "v1beta1",
-            22..=24 => "v1beta2",
-            _ => "v1",
-        };
+        let version = if self.binaries.minor() < 25 { "v1beta3" } else { "v1" };
         let (duration, deadline, retry) = self.lease_times();
-        let mut config = json!({
+        json!({
             "apiVersion": format!("kubescheduler.config.k8s.io/{version}"),
             "kind": "KubeSchedulerConfiguration",
             "clientConnection": {"kubeconfig": "scheduler.kubeconfig", "qps": 500, "burst": 500},
             "leaderElection": {"leaseDuration": duration, "renewDeadline": deadline, "retryPeriod": retry},
             "podMaxBackoffSeconds": 1,
             "enableProfiling": false,
-        });
-        // These servers ignore `--port` when given a file, and would listen on every interface.
-        if self.binaries.minor() < 23 {
-            config["healthzBindAddress"] = "127.0.0.1:0".into();
-            config["metricsBindAddress"] = "127.0.0.1:0".into();
-        }
-        config
+        })
     }
 
     fn audit_policy(&self) -> Value {

@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 use std::process::Child;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -50,12 +51,13 @@ impl Component {
 
 pub(crate) struct ControlPlane {
     pub(crate) binaries: Binaries,
-    pub(crate) settings: Settings,
+    settings: Mutex<Settings>,
     pub(crate) authority: Arc<Authority>,
     pub(crate) etcd: Etcd,
     tokens: Tokens,
     port: u16,
     processes: Mutex<BTreeMap<Component, Child>>,
+    leases_lost: AtomicUsize,
     sandbox: Sandbox,
 }
 
@@ -65,7 +67,8 @@ impl ControlPlane {
         let sandbox = Sandbox::new().map_err(Error::io("make a temporary folder"))?;
         let plane = Self {
             binaries: binaries.clone(),
-            settings,
+            settings: Mutex::new(settings),
+            leases_lost: AtomicUsize::new(0),
             authority: Arc::new(Authority::new()?),
             etcd: Etcd { socket: sandbox.dir().join(config::ETCD_SOCKET) },
             tokens: Tokens::new()?,
@@ -134,6 +137,14 @@ impl ControlPlane {
         let name = component.name();
         let log = self.sandbox.end_of_log(name).unwrap_or_else(|error| format!("(unreadable: {error})"));
         if status.code().is_some() && log.to_lowercase().contains("leaderelection lost") {
+            // Another caller may have restarted it meanwhile.
+            let mut processes = self.processes();
+            if processes.get_mut(&component).is_none_or(|child| matches!(child.try_wait(), Ok(None))) {
+                return Ok(());
+            }
+            processes.remove(&component);
+            drop(processes);
+            self.leases_lost.fetch_add(1, Ordering::Relaxed);
             self.write(&format!("{name}.log"), "")?;
             return self.start(component);
         }
@@ -195,6 +206,16 @@ impl ControlPlane {
         let written = std::fs::write(&draft, content).and_then(|()| std::fs::rename(&draft, &path));
         written.map_err(Error::io(format!("write {}", path.display())))?;
         Ok(path)
+    }
+
+    /// What the components are given at their next start.
+    pub(crate) fn settings(&self) -> MutexGuard<'_, Settings> {
+        self.settings.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// How many times a leader has quit over its lease.
+    pub(crate) fn leases_lost(&self) -> usize {
+        self.leases_lost.load(Ordering::Relaxed)
     }
 
     fn url(&self) -> String {

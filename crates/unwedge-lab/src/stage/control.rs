@@ -43,7 +43,7 @@ impl Lab {
 
     /// Tells the kubelets about the input, and starts them.
     pub(super) async fn adopt(&mut self, input: &Input) -> Result<()> {
-        self.plane.settings.garbage_collection_and_quotas |= input.holds_kind("ResourceQuota");
+        self.plane.settings().garbage_collection_and_quotas |= input.holds_kind("ResourceQuota");
         {
             let mut state = self.world.lock();
             state.input = Arc::new(input.clone());

@@ -26,6 +26,7 @@ pub(super) struct Evidence<'a> {
     pub(super) unapplied: &'a BTreeMap<usize, Unapplied>,
     pub(super) refusals: &'a [Write],
     pub(super) last_progress: SystemTime,
+    pub(super) leaders_have_quit: bool,
 }
 
 impl Evidence<'_> {
@@ -99,7 +100,8 @@ impl Evidence<'_> {
                 || pod
                     .condition("PodScheduled")
                     .is_some_and(|scheduled| scheduled["reason"] == "Unschedulable")
-                || self.repeated(|write| write.user == SCHEDULER && write.name == pod.name());
+                // The scheduler tries to say so once, and then waits for a node to change.
+|| self.refusals.iter().any(|write| write.user == SCHEDULER && write.name == pod.name());
             return self.cannot_lead(SCHEDULER)
                 || refused_here("pods/binding")
                 || (found_no_node
@@ -128,9 +130,10 @@ impl Evidence<'_> {
             })
     }
 
-    /// A refused renewal does not count: the leader works on until its deadline.
+    /// A refused renewal counts only once the leader has quit over it.
     fn cannot_lead(&self, user: &str) -> bool {
-        self.repeated(|write| write.user == user && write.resource == "leases" && write.verb == "create")
+        let counts = |write: &Write| write.verb == "create" || self.leaders_have_quit;
+        self.repeated(|write| write.user == user && write.resource == "leases" && counts(write))
     }
 
     /// Whether no node can become usable. A network plugin's own absence does not explain itself.

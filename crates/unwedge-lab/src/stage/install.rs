@@ -29,7 +29,7 @@ const HELD_CONTROLLERS: [&str; 8] = [
 ];
 /// What the controllers put into every namespace, by kind and name.
 const DEFAULT_OBJECTS: [(&str, &str); 2] = [("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt")];
-const WARM_UP_NAMESPACE: &str = "unwedge-warm-up";
+pub(super) const WARM_UP_NAMESPACE: &str = "unwedge-warm-up";
 
 impl Lab {
     /// Applies the input in order to this lab, which has to be empty, and keeps re-applying what is
@@ -83,7 +83,7 @@ impl Lab {
         self.wait_for_admission().await?;
         self.begin_trial(None, "admin applies the input to a cluster that has only its webhooks".into());
         self.apply_in_order(input).await?;
-        self.power_on()
+        self.restore_power().await
     }
 
     async fn apply_in_order(&mut self, input: &Input) -> Result<()> {
@@ -109,7 +109,9 @@ impl Lab {
     async fn apply_once(&mut self, object: &Value, input: &Input) -> Result<bool> {
         if let Err(failure) = self.admin.apply(object, &input.default_namespace, Patch::Strategic).await {
             let before_its_namespace = failure.code == 404 && failure.message.starts_with("namespaces ");
-            if failure.refuser().is_some() || before_its_namespace {
+            // A refused IPAddress reaches the Service's author as a failure to allocate one.
+            let got_no_address = failure.code == 500 && object.kind() == "Service";
+            if failure.refuser().is_some() || before_its_namespace || got_no_address {
                 let id = self.identify(object, input).await;
                 self.trial.outcome.refused_objects.insert(id);
             }
@@ -127,7 +129,7 @@ impl Lab {
     }
 
     /// Waits until each of a namespace's default objects exists, or has been refused.
-    async fn wait_until_furnished(&self, namespace: &str) -> Result<()> {
+    pub(crate) async fn wait_until_furnished(&self, namespace: &str) -> Result<()> {
         for (kind, name) in DEFAULT_OBJECTS {
             let id = ObjectId::new(kind, namespace, name);
             let refused = |write: &crate::Write| {
@@ -175,7 +177,7 @@ impl Lab {
             workload("apps/v1", "Deployment", idle.clone()),
             workload("apps/v1", "StatefulSet", idle.clone()),
             workload("apps/v1", "DaemonSet", idle),
-            workload("batch/v1", "Job", json!({"parallelism": 0})),
+            workload("batch/v1", "Job", json!({"completions": 0})),
             workload("v1", "ReplicationController", json!({"replicas": 0})),
             json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "warm-up"}, "spec": service}),
         ];
@@ -191,7 +193,11 @@ impl Lab {
             silent.retain(|user| !writes.iter().any(|write| write.user == *user));
             std::future::ready(silent.is_empty())
         };
-        self.plane.wait_for("the controllers' first writes", STEP_LIMIT, all_wrote).await
+        let waited = self.plane.wait_for("the controllers", STEP_LIMIT, all_wrote).await;
+        waited.map_err(|error| match error {
+            Error::TimedOut(_) => Error::TimedOut(format!("a first write by {}", silent.join(", "))),
+            error => error,
+        })
     }
 
     /// Returns the role bindings that release the controllers when they are put back.

@@ -8,7 +8,7 @@ use super::provide::placeholder;
 use crate::api::core_path;
 use crate::error::{Error, Result};
 use crate::object::Fields;
-use crate::plane::{Component, STEP_LIMIT};
+use crate::plane::STEP_LIMIT;
 use crate::{Input, Lab, ObjectId};
 
 /// Kubernetes refuses to delete these.
@@ -20,30 +20,7 @@ impl Lab {
     pub async fn cold_start(&mut self) -> Result<()> {
         self.cut_power().await?;
         self.begin_trial(None, "every node, pod and leader lease is gone".into());
-        self.plane.settings.real_lease_deadlines = self.world.lock().dead_backends_hang;
-        self.power_on()
-    }
-
-    pub(super) async fn cut_power(&mut self) -> Result<()> {
-        self.kubelets.shutdown().await;
-        Component::LEADERS.into_iter().for_each(|component| self.plane.kill(component));
-        // A write that was under way at the power cut can land after the first sweep.
-        for _ in 0..2 {
-            self.world.lock().end_pods(|_| true);
-            for folder in ["pods", "minions", "csinodes", "leases/kube-node-lease"] {
-                self.plane.etcd.clear(folder).await?;
-            }
-            for leader in Component::LEADERS {
-                self.plane.etcd.take(&format!("leases/kube-system/{}", leader.name())).await?;
-            }
-            tokio::time::sleep(std::time::Duration::from_millis(100)).await;
-        }
-        self.wait_until("the nodes to go", STEP_LIMIT, |state| {
-            state.pods.is_empty() && state.nodes.is_empty()
-        })
-        .await?;
-        self.world.lock().running.clear();
-        Ok(())
+        self.restore_power().await
     }
 
     /// Takes the pods of one workload.

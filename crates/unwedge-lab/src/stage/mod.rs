@@ -6,6 +6,7 @@ mod evidence;
 mod install;
 mod loss;
 mod nudge;
+mod power;
 mod provide;
 mod reapply;
 mod settle;
@@ -44,6 +45,8 @@ pub(crate) struct Trial {
     reapplier: Reapplier,
     /// The namespace whose removal is awaited, in an uninstall.
     terminating: Option<String>,
+    /// Whether a leader has quit because it could not renew its lease.
+    leaders_have_quit: bool,
     pub(crate) outcome: Outcome,
 }
 
@@ -53,6 +56,7 @@ impl Trial {
             audit: AuditLog::from_now(audit_log),
             reapplier: Reapplier::default(),
             terminating: None,
+            leaders_have_quit: false,
             outcome: Outcome { lost, ..Outcome::default() },
         }
     }

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::time::{Duration, Instant, SystemTime};
 
 use super::evidence::Evidence;
+use super::install::WARM_UP_NAMESPACE;
 use crate::error::Result;
 use crate::input::Webhook;
 use crate::plane::users::{CONTROLLER_MANAGER, SCHEDULER};
@@ -120,7 +121,14 @@ impl Lab {
     fn is_explained(&self, down: &Down, history: &History, last_progress: SystemTime) -> bool {
         let (state, unapplied) = (self.world.lock(), self.trial.reapplier.unapplied());
         let (baseline, refusals) = (&self.baseline, &history.refusals);
-        let evidence = Evidence { state: &state, baseline, unapplied: &unapplied, refusals, last_progress };
+        let evidence = Evidence {
+            state: &state,
+            baseline,
+            unapplied: &unapplied,
+            refusals,
+            last_progress,
+            leaders_have_quit: self.trial.leaders_have_quit,
+        };
         refusals.iter().any(|write| write.received > last_progress)
             && down.workloads.iter().all(|workload| evidence.explains_workload(workload))
             && down.webhooks.iter().all(|webhook| evidence.explains_webhook(webhook, &down.workloads))
@@ -131,7 +139,8 @@ impl Lab {
     /// Takes in the new entries, and tells whether any of them is progress.
     fn read_audit_log(&mut self, history: &mut History) -> Result<bool> {
         let mut progress = false;
-        for write in self.trial.audit.read()? {
+        for write in self.trial.audit.read()?.into_iter().filter(|write| write.namespace != WARM_UP_NAMESPACE)
+        {
             if let Some(first) = audit::tally(&mut self.trial.outcome.refused, &write) {
                 let place = if first.namespace.is_empty() {
                     String::new()
