@@ -5,7 +5,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::{Duration, Instant};
+use std::time::{Duration, SystemTime};
 
 use tokio::net::UnixListener;
 use tokio::task::JoinSet;
@@ -18,8 +18,8 @@ use crate::stage::{Baseline, Trial};
 use crate::world::{State, World};
 use crate::{Binaries, Call, Event, KeyAndCertificate, ObjectId, Write, backend, kubelet};
 
-/// Told of each [`Event`] as it happens.
-pub type Progress = Arc<dyn Fn(&Event) + Send + Sync>;
+/// Told of each step as it happens, in a sentence without a full stop.
+pub type Progress = Arc<dyn Fn(&str) + Send + Sync>;
 
 /// How a [`Lab`] differs from the usual one.
 #[derive(Clone, Default)]
@@ -50,7 +50,6 @@ pub struct Lab {
     client: kube::Client,
     kubeconfig: PathBuf,
     names_given: AtomicUsize,
-    started: Instant,
     progress: Option<Progress>,
     pub(crate) plane: Arc<ControlPlane>,
 }
@@ -59,7 +58,6 @@ impl Lab {
     /// Starts etcd and the API server alone, which is enough to try admission on single requests.
     /// Controllers and nodes follow with [`Lab::start_nodes`], or with the first input.
     pub async fn start(binaries: &Binaries, options: Options) -> Result<Self> {
-        let started = Instant::now();
         let settings = Settings {
             // With aggregator routing, a Service without endpoints fails before anything is dialled.
             aggregator_routing: !options.dead_backends_hang,
@@ -98,7 +96,6 @@ impl Lab {
             client: kube::Client::try_from(config).map_err(|error| Error::Client(error.into()))?,
             kubeconfig: plane.write("admin.kubeconfig", &plane.kubeconfig(users::ADMIN).to_string())?,
             names_given: AtomicUsize::new(0),
-            started,
             progress: options.progress,
             plane,
         };
@@ -244,17 +241,28 @@ impl Lab {
     }
 
     /// Reports progress.
-    pub(crate) fn announce(&self, text: String) -> Event {
-        let event = Event { seconds: (self.started.elapsed().as_secs_f64() * 10.0).round() / 10.0, text };
-        if let Some(progress) = &self.progress {
-            progress(&event);
-        }
-        event
+    pub(crate) fn announce(&self, text: String) {
+        self.report(SystemTime::now(), text);
     }
 
     /// Reports progress that belongs in the timeline.
     pub(crate) fn note(&mut self, text: String) {
-        let event = self.announce(text);
-        self.trial.outcome.timeline.push(event);
+        self.note_at(SystemTime::now(), text);
+    }
+
+    /// Like [`Lab::note`], for something that is learned after the fact.
+    pub(crate) fn note_at(&mut self, moment: SystemTime, text: String) {
+        let event = self.report(moment, text);
+        let timeline = &mut self.trial.outcome.timeline;
+        timeline.insert(timeline.partition_point(|earlier| earlier.seconds <= event.seconds), event);
+    }
+
+    fn report(&self, moment: SystemTime, text: String) -> Event {
+        let seconds = moment.duration_since(self.trial.began).unwrap_or_default().as_secs_f64();
+        let event = Event { seconds: (seconds * 10.0).round() / 10.0, text };
+        if let Some(progress) = &self.progress {
+            progress(&event.text);
+        }
+        event
     }
 }

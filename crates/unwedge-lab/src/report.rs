@@ -24,7 +24,7 @@ pub enum Verdict {
 /// Something that happened.
 #[derive(Clone, Debug, Serialize)]
 pub struct Event {
-    /// Seconds since the control plane was started.
+    /// Seconds since the loss.
     pub seconds: f64,
     /// What happened, as a sentence without a full stop.
     pub text: String,

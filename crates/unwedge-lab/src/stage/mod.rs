@@ -13,6 +13,7 @@ mod settle;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 pub(crate) use admission::without_left_out;
 
@@ -41,6 +42,7 @@ impl Baseline {
 
 /// One loss, from the moment of it until the verdict.
 pub(crate) struct Trial {
+    pub(crate) began: SystemTime,
     audit: AuditLog,
     reapplier: Reapplier,
     /// The namespace whose removal is awaited, in an uninstall.
@@ -53,6 +55,7 @@ pub(crate) struct Trial {
 impl Trial {
     pub(crate) fn begin(audit_log: PathBuf, lost: Option<ObjectId>) -> Self {
         Self {
+            began: SystemTime::now(),
             audit: AuditLog::from_now(audit_log),
             reapplier: Reapplier::default(),
             terminating: None,

@@ -152,14 +152,14 @@ impl Lab {
                     "refused by {}: {user} may not {} {}{place}",
                     first.by, first.verb, first.resource
                 );
-                self.note(text);
+                self.note_at(write.received, text);
             }
             if write.refused_by.is_some() {
                 history.refusals.push(write);
             } else if write.succeeded() {
                 let (is_lease, is_new) = (write.resource == "leases", write.verb == "create");
                 if is_lease && is_new && [CONTROLLER_MANAGER, SCHEDULER].contains(&write.user.as_str()) {
-                    self.note(format!("{} takes its leader lease", write.name));
+                    self.note_at(write.received, format!("{} takes its leader lease", write.name));
                 }
                 let Write { user, verb, resource, namespace, name, .. } = write;
                 progress |= (is_new || !is_lease)
