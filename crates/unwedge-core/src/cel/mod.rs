@@ -1,0 +1,150 @@
+//! CEL with a third answer. The `cel` crate parses; evaluation is ours, because values may be unknown.
+
+mod eval;
+mod guard;
+mod kubernetes;
+mod library;
+mod operators;
+mod strings;
+mod syntax;
+
+use std::sync::Arc;
+
+use cel::IdedExpr;
+
+use crate::value::{Text, Value};
+
+/// The longest expression that the API server takes.
+const MAX_LENGTH: usize = 100_000;
+
+/// A parsed expression.
+#[derive(Clone, Debug)]
+pub struct Expression {
+    source: Text,
+    tree: Arc<IdedExpr>,
+}
+
+/// Why an evaluation gave no value.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Stop {
+    /// The API server would report this error too.
+    Error(Failure),
+    /// The result depends on something that is not known.
+    Unknown {
+        /// Names what is not known.
+        what: Text,
+        /// Whether an error is among the possible results.
+        may_fail: bool,
+    },
+}
+
+/// An error in evaluation.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Failure {
+    /// As the API server words it, where we know that.
+    pub message: Text,
+    /// If a field was absent: a CEL test that holds exactly when it is present.
+    pub presence_test: Option<Text>,
+}
+
+impl Stop {
+    fn error(message: impl Into<Text>) -> Self {
+        Self::Error(Failure { message: message.into(), presence_test: None })
+    }
+
+    fn no_overload() -> Self {
+        Self::error("no such overload")
+    }
+
+    pub(crate) fn unknown(what: impl Into<Text>) -> Self {
+        Self::Unknown { what: what.into(), may_fail: false }
+    }
+
+    /// The same, after an operation that fails on some of the values that this might be.
+    fn fallible(self) -> Self {
+        match self {
+            Self::Unknown { what, .. } => Self::Unknown { what, may_fail: true },
+            error => error,
+        }
+    }
+
+    pub(crate) fn may_fail(&self) -> bool {
+        !matches!(self, Self::Unknown { may_fail: false, .. })
+    }
+}
+
+/// The names that an expression can read. A dotted name such as `variables.x` is one name.
+#[derive(Clone, Debug, Default)]
+pub struct Bindings(Vec<(Text, Result<Value, Stop>)>);
+
+impl Bindings {
+    pub(crate) fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
+        self.bind(name, Ok(value.into()));
+        self
+    }
+
+    pub(crate) fn bind(&mut self, name: &str, outcome: Result<Value, Stop>) {
+        self.0.push((name.into(), outcome));
+    }
+
+    fn get(&self, name: &str) -> Option<&Result<Value, Stop>> {
+        self.0.iter().rev().find(|(bound, _)| bound == name).map(|(_, outcome)| outcome)
+    }
+}
+
+impl Expression {
+    /// Parses `source`, or says in one line why not.
+    pub fn parse(source: &str) -> Result<Self, String> {
+        if source.len() > MAX_LENGTH {
+            return Err(format!("the expression passes the limit of {MAX_LENGTH} characters"));
+        }
+        let tree =
+            cel::parser::Parser::new().enable_optional_syntax(true).parse(source).map_err(|failed| {
+                let first = failed
+                    .errors
+                    .first()
+                    .map(|error| format!("{} at {}:{}", error.msg, error.pos.0, error.pos.1));
+                format!("the CEL expression does not parse: {}", first.unwrap_or_default())
+            })?;
+        syntax::check_depth(&tree)?;
+        Ok(Self { source: source.into(), tree: Arc::new(tree) })
+    }
+
+    /// The text that was parsed.
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    /// A name that the expression reads although it is not among `declared`.
+    pub(crate) fn undeclared(&self, declared: &[&str]) -> Option<String> {
+        syntax::undeclared(&self.tree, &mut declared.to_vec())
+    }
+
+    /// The expression's value.
+    pub fn evaluate(&self, bindings: &Bindings) -> Result<Value, Stop> {
+        eval::Evaluator::new(bindings).eval(&self.tree)?.into_data()
+    }
+
+    /// The value of an expression that must be true or false.
+    pub fn test(&self, bindings: &Bindings) -> Result<bool, Stop> {
+        eval::Evaluator::new(bindings).truth(&self.tree)
+    }
+
+    /// What the author most likely meant for an absent field: the answer if it were empty.
+    pub(crate) fn test_with_absent_as_empty(&self, bindings: &Bindings) -> Result<bool, Stop> {
+        eval::Evaluator::new(bindings).reading_absent_as_empty().truth(&self.tree)
+    }
+}
+
+/// `text` as a CEL string literal.
+pub fn quote(text: &str) -> String {
+    let escape = |letter: char| match letter {
+        '\'' | '\\' => format!("\\{letter}"),
+        _ if letter.is_control() => format!("\\u{:04x}", u32::from(letter)),
+        _ => letter.to_string(),
+    };
+    format!("'{}'", text.chars().map(escape).collect::<String>())
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,98 @@
+//! Checks on an expression's tree that need no values.
+
+use cel::IdedExpr;
+use cel::common::ast::{EntryExpr, Expr};
+
+const MAX_DEPTH: usize = 250;
+
+/// Names that the language itself declares: types, and the namespaces of functions.
+const BUILT_IN: &[&str] = &[
+    "bool",
+    "bytes",
+    "double",
+    "int",
+    "uint",
+    "string",
+    "list",
+    "map",
+    "null_type",
+    "type",
+    "optional_type",
+    "google",
+    "optional",
+    "sets",
+    "strings",
+    "lists",
+    "format",
+    "ip",
+    "net",
+    "kubernetes",
+    "jsonpatch",
+    "cel",
+];
+
+/// Calls that the parser leaves unexpanded although their first arguments declare names.
+pub(super) fn declared_names(function: &str, arguments: usize) -> usize {
+    match (function, arguments) {
+        ("all" | "exists" | "existsOne" | "exists_one", 3) => 2,
+        ("transformList" | "transformMap" | "transformMapEntry", 3 | 4) => 2,
+        ("optMap" | "optFlatMap" | "sortBy", 2) | ("bind", 3) => 1,
+        _ => 0,
+    }
+}
+
+pub(super) fn identifier(node: &IdedExpr) -> Option<&str> {
+    match &node.expr {
+        Expr::Ident(name) => Some(name),
+        _ => None,
+    }
+}
+
+fn children(node: &IdedExpr) -> Vec<&IdedExpr> {
+    match &node.expr {
+        Expr::Call(call) => call.target.as_deref().into_iter().chain(&call.args).collect(),
+        Expr::Comprehension(it) => {
+            vec![&it.iter_range, &it.accu_init, &it.loop_cond, &it.loop_step, &it.result]
+        }
+        Expr::List(list) => list.elements.iter().collect(),
+        Expr::Select(select) => vec![&select.operand],
+        Expr::Map(map) => map
+            .entries
+            .iter()
+            .flat_map(|entry| match &entry.expr {
+                EntryExpr::MapEntry(entry) => vec![&entry.key, &entry.value],
+                EntryExpr::StructField(field) => vec![&field.value],
+            })
+            .collect(),
+        _ => Vec::new(),
+    }
+}
+
+pub(super) fn check_depth(root: &IdedExpr) -> Result<(), String> {
+    let mut level = vec![root];
+    for _ in 0..MAX_DEPTH {
+        level = level.into_iter().flat_map(children).collect();
+        if level.is_empty() {
+            return Ok(());
+        }
+    }
+    Err(format!("the CEL expression nests past the limit of {MAX_DEPTH} levels"))
+}
+
+pub(super) fn undeclared<'a>(node: &'a IdedExpr, scope: &mut Vec<&'a str>) -> Option<String> {
+    let outer = scope.len();
+    match &node.expr {
+        Expr::Ident(name) if !scope.contains(&name.as_str()) && !BUILT_IN.contains(&name.as_str()) => {
+            return Some(name.clone());
+        }
+        Expr::Comprehension(it) => scope.extend([it.iter_var.as_str(), it.accu_var.as_str()]),
+        Expr::Call(call) => {
+            let names = declared_names(&call.func_name, call.args.len());
+            scope.extend(call.args[..names].iter().filter_map(identifier));
+        }
+        _ => {}
+    }
+    let found = children(node).into_iter().find_map(|child| undeclared(child, scope));
+    scope.truncate(outer);
+    found
+}

@@ -1,0 +1,201 @@
+//! JSON-like data that is cheap to clone and may hold values that are not known.
+
+mod convert;
+mod path;
+mod typed;
+pub mod yaml;
+
+use std::hash::{Hash, Hasher};
+use std::ops::Index;
+use std::sync::Arc;
+
+pub use path::{Path, Step};
+pub use smol_str::{SmolStr as Text, format_smolstr as text};
+pub use typed::FieldError;
+
+/// A piece of a Kubernetes object. Collections are shared, so an edit copies only the path it changes.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Value {
+    /// `null`, and what indexing gives for an absent key.
+    #[default]
+    Null,
+    /// A boolean.
+    Bool(bool),
+    /// A whole number.
+    Int(i64),
+    /// Any other number.
+    Float(f64),
+    /// A string.
+    Text(Text),
+    /// A list.
+    List(Arc<[Value]>),
+    /// A map, in the order in which it was written.
+    Map(Arc<[(Text, Value)]>),
+    /// Something that is there, but that the input does not show.
+    Unknown(Arc<Unknown>),
+}
+
+/// What is known about a value that is not.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Unknown {
+    /// Names the value for a reader: "the pod's generated name".
+    pub what: Text,
+    /// Set if the value is a string: how it starts.
+    pub prefix: Option<Text>,
+}
+
+/// Builds a [`Value::Map`], leaving out null entries as the API server does.
+#[macro_export]
+macro_rules! map {
+    ($($key:expr => $value:expr),* $(,)?) => {
+        $crate::value::Value::map([$(($crate::value::Text::from($key), $crate::value::Value::from($value))),*])
+    };
+}
+
+/// Builds a [`Value::List`].
+#[macro_export]
+macro_rules! list {
+    ($($item:expr),* $(,)?) => {
+        $crate::value::Value::List([$($crate::value::Value::from($item)),*].into())
+    };
+}
+
+impl Value {
+    /// A map of the entries that are not null.
+    pub fn map(entries: impl IntoIterator<Item = (Text, Value)>) -> Self {
+        Self::Map(entries.into_iter().filter(|(_, value)| !value.is_null()).collect())
+    }
+
+    /// A string of which only the start is known.
+    pub fn unknown_text(what: &str, prefix: &str) -> Self {
+        Self::Unknown(Arc::new(Unknown { what: what.into(), prefix: Some(prefix.into()) }))
+    }
+
+    /// A value of which nothing is known.
+    pub fn opaque(what: &str) -> Self {
+        Self::Unknown(Arc::new(Unknown { what: what.into(), prefix: None }))
+    }
+
+    /// Whether this is null or absent.
+    pub fn is_null(&self) -> bool {
+        matches!(self, Self::Null)
+    }
+
+    /// The string, if this is one.
+    pub fn as_str(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// The string, or an empty one.
+    pub fn str(&self) -> &str {
+        self.as_str().unwrap_or_default()
+    }
+
+    /// The whole number, if this is one.
+    pub fn as_int(&self) -> Option<i64> {
+        match self {
+            Self::Int(number) => Some(*number),
+            _ => None,
+        }
+    }
+
+    /// The items of a list; none for anything else.
+    pub fn items(&self) -> &[Value] {
+        match self {
+            Self::List(items) => items,
+            _ => &[],
+        }
+    }
+
+    /// The entries of a map; none for anything else.
+    pub fn entries(&self) -> &[(Text, Value)] {
+        match self {
+            Self::Map(entries) => entries,
+            _ => &[],
+        }
+    }
+
+    /// The value of a key that is present, even if it is null.
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        self.entries().iter().find(|(name, _)| name == key).map(|(_, value)| value)
+    }
+
+    /// This map with `key` set, or removed if `value` is null.
+    #[must_use]
+    pub fn with(&self, key: &str, value: impl Into<Value>) -> Self {
+        let value = value.into();
+        let mut entries = self.entries().to_vec();
+        match (entries.iter().position(|(name, _)| name == key), value.is_null()) {
+            (Some(at), true) => drop(entries.remove(at)),
+            (Some(at), false) => entries[at].1 = value,
+            (None, true) => {}
+            (None, false) => entries.push((key.into(), value)),
+        }
+        Self::Map(entries.into())
+    }
+
+    /// This map with every entry of `over` laid on top.
+    #[must_use]
+    pub fn merged(&self, over: &Value) -> Self {
+        let kept =
+            self.entries().iter().map(|(key, own)| (key.clone(), over.get(key).unwrap_or(own).clone()));
+        let added = over.entries().iter().filter(|(key, _)| self.get(key).is_none()).cloned();
+        Self::map(kept.chain(added))
+    }
+
+    /// This list with more items at its end.
+    #[must_use]
+    pub fn extended(&self, more: impl IntoIterator<Item = Value>) -> Self {
+        self.items().iter().cloned().chain(more).collect()
+    }
+
+    /// This value, or `fallback` if it is null.
+    #[must_use]
+    pub fn or(&self, fallback: impl Into<Value>) -> Self {
+        if self.is_null() { fallback.into() } else { self.clone() }
+    }
+
+    /// Hashes all but the content of strings.
+    pub(crate) fn hash_shape(&self, hasher: &mut impl Hasher) {
+        std::mem::discriminant(self).hash(hasher);
+        match self {
+            Self::Bool(flag) => flag.hash(hasher),
+            Self::Int(number) => number.hash(hasher),
+            Self::Float(number) => number.to_bits().hash(hasher),
+            Self::List(items) => {
+                items.len().hash(hasher);
+                items.iter().for_each(|item| item.hash_shape(hasher));
+            }
+            Self::Map(entries) => {
+                entries.len().hash(hasher);
+                for (key, value) in entries.iter() {
+                    key.hash(hasher);
+                    value.hash_shape(hasher);
+                }
+            }
+            Self::Null | Self::Text(_) | Self::Unknown(_) => {}
+        }
+    }
+
+    /// Stands for every value of the same shape: each string becomes unknown.
+    pub(crate) fn blurred(&self) -> Self {
+        match self {
+            Self::Text(_) => Self::unknown_text("a string", ""),
+            Self::Unknown(unknown) if unknown.prefix.is_some() => Self::unknown_text("a string", ""),
+            Self::List(items) => items.iter().map(Self::blurred).collect(),
+            Self::Map(entries) => Self::Map(entries.iter().map(|(k, v)| (k.clone(), v.blurred())).collect()),
+            other => other.clone(),
+        }
+    }
+}
+
+impl Index<&str> for Value {
+    type Output = Value;
+
+    fn index(&self, key: &str) -> &Value {
+        self.get(key).unwrap_or(&Value::Null)
+    }
+}
