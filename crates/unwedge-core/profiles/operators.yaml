@@ -1,0 +1,128 @@
+apiVersion: unwedge/v1
+kind: ProgramProfile
+name: kfserving
+source: kserve/kserve 0.2.2 pkg/webhook/webhook.go and pkg/constants/constants.go
+match: {images: [kfserving-controller]}
+variables:
+  home: ${env.?POD_NAMESPACE.orValue('kfserving-system')}
+  # Kubeflow 0.7 pinned a digest; from 0.3 the configurations are in the manifest.
+  registersItself: "${version > 0 ? version < 3000 : size(shipped) == 0}"
+  client:
+    service: {name: kfserving-webhook-server-service, namespace: "${home}"}
+  usual:
+    matchExpressions: [{key: control-plane, operator: DoesNotExist}]
+  ownKind:
+    - {operations: [CREATE, UPDATE], apiGroups: [serving.kubeflow.org], apiVersions: ["*"], resources: [inferenceservices]}
+facts:
+  - when: ${registersItself}
+    certificateSecret: ${env.?SECRET_NAME.orValue('kfserving-webhook-server-secret')}
+    registers:
+      - apiVersion: v1
+        kind: Service
+        metadata: {name: kfserving-webhook-server-service, namespace: "${home}"}
+        spec:
+          selector: {control-plane: kfserving-controller-manager}
+          ports: [{port: 443, targetPort: 9876}]
+      - apiVersion: admissionregistration.k8s.io/v1beta1
+        kind: MutatingWebhookConfiguration
+        metadata: {name: inferenceservice.serving.kubeflow.org}
+        webhooks:
+          - name: inferenceservice.kfserving-webhook-server.defaulter
+            clientConfig: ${client}
+            failurePolicy: Fail
+            namespaceSelector: ${usual}
+            rules: ${ownKind}
+          - name: inferenceservice.kfserving-webhook-server.pod-mutator
+            clientConfig: ${client}
+            failurePolicy: Fail
+            namespaceSelector: >-
+              ${env.?ENABLE_WEBHOOK_NAMESPACE_SELECTOR.orValue('') == 'enabled' && (version == 0 || version >= 2002)
+              ? {'matchLabels': {'serving.kubeflow.org/inferenceservice': 'enabled'}} : usual}
+            rules:
+              - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+      - apiVersion: admissionregistration.k8s.io/v1beta1
+        kind: ValidatingWebhookConfiguration
+        metadata: {name: inferenceservice.serving.kubeflow.org}
+        webhooks:
+          - name: inferenceservice.kfserving-webhook-server.validator
+            clientConfig: ${client}
+            failurePolicy: Fail
+            namespaceSelector: ${usual}
+            rules: ${ownKind}
+  - when: ${registersItself && version >= 2002}
+    settings:
+      - {effect: opt-in, env: ENABLE_WEBHOOK_NAMESPACE_SELECTOR, value: "'enabled'"}
+---
+apiVersion: unwedge/v1
+kind: ProgramProfile
+name: longhorn
+source: longhorn/longhorn-manager webhook/server and app/daemon.go
+match: {images: [longhorn-manager]}
+variables:
+  client:
+    service: {name: longhorn-admission-webhook, namespace: "${ns}", port: 9502}
+  ownKinds: {operations: [CREATE, UPDATE], apiGroups: [longhorn.io], apiVersions: [v1beta2], resources: ["*"]}
+facts:
+  # Other workloads run the same image for other jobs.
+  - when: "${'daemon' in args && (version == 0 || version >= 1005000)}"
+    podLabels: {longhorn.io/admission-webhook: longhorn-admission-webhook}
+    certificateSecret: longhorn-webhook-tls
+    needsCapabilities: [dns]
+    registers:
+      - apiVersion: admissionregistration.k8s.io/v1
+        kind: MutatingWebhookConfiguration
+        metadata: {name: longhorn-webhook-mutator}
+        webhooks:
+          - name: mutator.longhorn.io
+            clientConfig: ${client}
+            matchPolicy: Exact
+            sideEffects: None
+            admissionReviewVersions: [v1]
+            rules: ["${ownKinds}"]
+      - apiVersion: admissionregistration.k8s.io/v1
+        kind: ValidatingWebhookConfiguration
+        metadata: {name: longhorn-webhook-validator}
+        webhooks:
+          - name: validator.longhorn.io
+            clientConfig: ${client}
+            matchPolicy: Exact
+            sideEffects: None
+            admissionReviewVersions: [v1]
+            rules:
+              - ${ownKinds}
+              - operations: [UPDATE]
+                apiGroups: [""]
+                apiVersions: [v1]
+                resources: [persistentvolumeclaims, "${version == 1011000 ? 'nodes' : null}"]
+---
+apiVersion: unwedge/v1
+kind: ProgramProfile
+name: istio
+source: istio/istio pkg/webhooks and pilot/pkg/bootstrap/sidecarinjector.go
+match: {images: [pilot]}
+reads:
+  - {as: configMaps, kind: ConfigMap}
+facts:
+  - when: ${size(shipped) > 0 && env.?VALIDATION_WEBHOOK_CONFIG_NAME.orValue('default') != ''}
+    revertsEdits: true
+    rewrites:
+      - when: >-
+          ${configuration.kind.startsWith('Validating')
+          && configuration.metadata.?labels[?'istio.io/rev'].orValue('') == env.?REVISION.orValue('default')}
+        set: {failurePolicy: Fail}
+  # Without it istiod starts, but serves no injection.
+  - when: ${configMaps.exists(c, c.metadata.name == 'istio-sidecar-injector')}
+    needs: [ConfigMap/istio-sidecar-injector]
+---
+apiVersion: unwedge/v1
+kind: ProgramProfile
+name: linkerd
+source: linkerd/linkerd2 charts/linkerd-control-plane
+match: {images: [linkerd/controller]}
+facts:
+  - when: "${'proxy-injector' in args}"
+    needsServices: [linkerd-identity]
+    needsCapabilities: [dns]
+    settings:
+      - {effect: skip-namespaces, helmValue: proxyInjector.namespaceSelector}
+      - {effect: fail-open, helmValue: webhookFailurePolicy=Ignore}

@@ -1,0 +1,87 @@
+apiVersion: unwedge/v1
+kind: PlatformProfile
+name: aks
+source: "Azure/AKS#4002 and #2452, and the AKS FAQ"
+routing: endpoints
+nodesRequestCertificates: true
+namespaces:
+  kube-system: {control-plane: "true", kubernetes.azure.com/managedby: aks, addonmanager.kubernetes.io/mode: Reconcile}
+workloads:
+  - {kind: DaemonSet, namespace: kube-system, name: azure-cns, provides: [network], hostNetwork: true, labels: {k8s-app: azure-cns}}
+  - {kind: DaemonSet, namespace: kube-system, name: kube-proxy, provides: [service-routing], hostNetwork: true, labels: {component: kube-proxy}}
+  - {kind: Deployment, namespace: kube-system, name: konnectivity-agent, provides: [tunnel], labels: {app: konnectivity-agent}}
+  - {kind: Deployment, namespace: kube-system, name: coredns, provides: [dns], labels: {k8s-app: kube-dns}}
+enforcer:
+  optOut: admissions.enforcer/disabled
+  namespaceExpressions:
+    - {key: control-plane, operator: NotIn, values: ["true"]}
+    - {key: kubernetes.azure.com/managedby, operator: NotIn, values: [aks]}
+---
+apiVersion: unwedge/v1
+kind: PlatformProfile
+name: eks
+source: "aws/amazon-vpc-cni-k8s#1444"
+routing: endpoints
+namespaces:
+  kube-system: {}
+workloads:
+  - {kind: DaemonSet, namespace: kube-system, name: aws-node, provides: [network], hostNetwork: true, labels: {k8s-app: aws-node}}
+  # aws-node reaches the API server by its cluster IP, so the pod network needs kube-proxy.
+  - {kind: DaemonSet, namespace: kube-system, name: kube-proxy, provides: [service-routing, network], hostNetwork: true, labels: {k8s-app: kube-proxy}}
+  - {kind: Deployment, namespace: kube-system, name: coredns, provides: [dns], labels: {k8s-app: kube-dns}}
+---
+apiVersion: unwedge/v1
+kind: PlatformProfile
+name: gke
+source: "cilium/cilium#41037 and GoogleCloudPlatform/pubsec-declarative-toolkit#539"
+routing: endpoints
+nodesRequestCertificates: true
+namespaces:
+  kube-system: {}
+  kube-node-lease: {}
+workloads:
+  - {kind: DaemonSet, namespace: kube-system, name: netd, provides: [network], hostNetwork: true, labels: {k8s-app: netd}}
+  - {kind: Deployment, namespace: kube-system, name: konnectivity-agent, provides: [tunnel], labels: {k8s-app: konnectivity-agent}}
+  - {kind: Deployment, namespace: kube-system, name: kube-dns, provides: [dns], labels: {k8s-app: kube-dns}}
+---
+apiVersion: unwedge/v1
+kind: PlatformProfile
+name: k3s
+source: k3s-io/k3s, where Flannel, kube-proxy and the tunnel are part of the agent and not pods
+routing: endpoints
+namespaces:
+  kube-system: {}
+workloads:
+  - {kind: Deployment, namespace: kube-system, name: coredns, provides: [dns], labels: {k8s-app: kube-dns}}
+---
+apiVersion: unwedge/v1
+kind: PlatformProfile
+name: kubeadm
+source: kubernetes/kubernetes cmd/kubeadm/app/phases
+routing: cluster-ip
+nodesRequestCertificates: true
+namespaces:
+  kube-system: {}
+workloads:
+  # kubeadm brings no network plugin. This one stands in until the input holds the real one.
+  - {kind: DaemonSet, namespace: kube-system, name: network-plugin, provides: [network], hostNetwork: true}
+  - {kind: DaemonSet, namespace: kube-system, name: kube-proxy, provides: [service-routing], hostNetwork: true, labels: {k8s-app: kube-proxy}}
+  - {kind: Deployment, namespace: kube-system, name: coredns, provides: [dns], labels: {k8s-app: kube-dns}}
+---
+apiVersion: unwedge/v1
+kind: PlatformProfile
+name: openshift
+source: "openshift/microshift assets/ and kubernetes-sigs/kueue#4074"
+routing: endpoints
+nodesRequestCertificates: true
+namespaces:
+  kube-system: {}
+  openshift-ovn-kubernetes: {openshift.io/run-level: "0"}
+  openshift-multus: {openshift.io/run-level: "0"}
+  openshift-dns: {openshift.io/run-level: "0"}
+  openshift-service-ca: {}
+workloads:
+  - {kind: DaemonSet, namespace: openshift-ovn-kubernetes, name: ovnkube-node, provides: [network], hostNetwork: true, labels: {app: ovnkube-node}}
+  - {kind: DaemonSet, namespace: openshift-multus, name: multus, provides: [network], hostNetwork: true, labels: {app: multus}}
+  - {kind: DaemonSet, namespace: openshift-dns, name: dns-default, provides: [dns], labels: {dns.operator.openshift.io/daemonset-dns: default}}
+  - {kind: Deployment, namespace: openshift-service-ca, name: service-ca, provides: [certificates, ca-injection], labels: {app: service-ca}}

@@ -1,0 +1,151 @@
+//! Which webhooks and policies a request meets, step by step as kube-apiserver decides it.
+
+mod explain;
+mod policy;
+mod request;
+mod rules;
+mod webhook;
+
+pub use explain::{Decision, Explanation, explain};
+pub(crate) use policy::required_param;
+pub use request::Request;
+
+use crate::cluster::{Cluster, Gate};
+use crate::model::{Condition, Truth};
+use crate::value::{Text, Value};
+
+/// What happens when a request comes to a webhook or policy.
+#[derive(Clone, Debug)]
+pub enum Outcome {
+    /// The webhook is called; or the policy is evaluated, and lets the request through.
+    Called,
+    /// It does not apply.
+    Skipped(Skip),
+    /// The API server refuses the request without any call.
+    Rejected(Box<Rejection>),
+    /// The input does not settle it.
+    Unknown {
+        /// What it depends on.
+        what: Text,
+        /// Whether a refusal is among the possibilities.
+        may_reject: bool,
+    },
+}
+
+/// The step at which a request is passed over.
+#[derive(Clone, Debug)]
+pub enum Skip {
+    /// Admission never sees the resource.
+    Exempt,
+    /// The Namespace's labels are not selected.
+    Namespace,
+    /// The object's labels are not selected.
+    Object,
+    /// No rule fits.
+    Rules,
+    /// The condition of this name is false.
+    Condition(Text),
+    /// This error is forgiven, because the failure policy is Ignore.
+    Forgiven(Text),
+    /// The binding has no parameter, and allows that.
+    NoParam,
+}
+
+/// Why the API server refuses a request by itself.
+#[derive(Clone, Debug)]
+pub struct Rejection {
+    /// Its kind.
+    pub kind: RejectionKind,
+    /// In words.
+    pub reason: Text,
+    /// The expression at fault.
+    pub condition: Option<Condition>,
+    /// That expression, rewritten so that an absent field is no error.
+    pub guarded: Option<String>,
+}
+
+/// The ways in which the API server refuses a request by itself.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum RejectionKind {
+    /// A CEL expression ended in an error.
+    Error,
+    /// A policy's validation is false.
+    Validation,
+    /// A binding's parameter does not exist.
+    MissingParam,
+    /// A policy's parameter cannot even be looked for.
+    Misconfigured,
+    /// The request is a dry run, and the webhook has side effects.
+    DryRun,
+}
+
+impl Outcome {
+    fn rejected(kind: RejectionKind, reason: Text) -> Self {
+        Self::Rejected(Box::new(Rejection { kind, reason, condition: None, guarded: None }))
+    }
+
+    /// This outcome, if the selectors that may or may not hold do.
+    fn given(self, selected: Truth) -> Self {
+        match (selected, self) {
+            (Truth::Unknown(what), Self::Called) => Self::Unknown { what, may_reject: false },
+            (Truth::Unknown(what), Self::Rejected(_)) => Self::Unknown { what, may_reject: true },
+            (_, outcome) => outcome,
+        }
+    }
+}
+
+/// A request at the door of one cluster.
+pub struct Admission<'a> {
+    cluster: &'a Cluster,
+    request: &'a Request,
+    /// What a namespace selector reads; none for a request to which it does not apply.
+    namespace_labels: Option<Value>,
+    /// The resource's other groups and versions.
+    equivalents: Vec<(Text, Text)>,
+    blurred: std::cell::OnceCell<[crate::cel::Bindings; 2]>,
+}
+
+impl<'a> Admission<'a> {
+    /// Looks up what all gates need to know about `request`.
+    pub fn new(cluster: &'a Cluster, request: &'a Request) -> Self {
+        Self {
+            cluster,
+            request,
+            namespace_labels: rules::namespace_labels(cluster, request),
+            equivalents: rules::equivalents(cluster, request),
+            blurred: std::cell::OnceCell::new(),
+        }
+    }
+
+    /// What happens at `gate`.
+    pub fn outcome(&self, gate: Gate) -> Outcome {
+        match gate {
+            Gate::Webhook(at) => self.at_webhook(&self.cluster.webhooks[at].spec),
+            Gate::Policy(at) => self.at_policy(&self.cluster.policies[at]),
+            Gate::Conversion(_) if self.could_meet(gate) => Outcome::Called,
+            Gate::Conversion(_) => Outcome::Skipped(Skip::Rules),
+        }
+    }
+
+    /// Whether `gate` is about this operation and resource at all, whatever the object.
+    pub(crate) fn could_meet(&self, gate: Gate) -> bool {
+        match gate {
+            Gate::Webhook(at) => {
+                let webhook = &self.cluster.webhooks[at].spec;
+                self.matching_version(&webhook.rules, webhook.matches_equivalents).is_some()
+            }
+            Gate::Policy(at) => {
+                let constraints = &self.cluster.policies[at].policy.constraints;
+                self.matching_version(&constraints.rules, constraints.matches_equivalents).is_some()
+            }
+            Gate::Conversion(at) => self.cluster.extensions[at].converts.as_ref().is_some_and(|it| {
+                it.group == self.request.group
+                    && it.plural == self.request.resource
+                    && it.stored != self.request.version
+            }),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

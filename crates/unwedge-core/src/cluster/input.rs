@@ -1,0 +1,123 @@
+//! What an analysis is given.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{KubeVersion, Object};
+use crate::profile::{PlatformProfile, Profiles};
+use crate::value::{Text, Value};
+
+/// Objects in the order in which they are applied, and what is known about their cluster.
+#[derive(Clone, Debug, Default)]
+pub struct Input {
+    /// A later object replaces an earlier one of the same identity.
+    pub objects: Vec<Arc<Object>>,
+    /// Everything else.
+    pub settings: Settings,
+}
+
+/// What is known about a cluster besides its objects.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// The server's version, if known.
+    pub version: Option<KubeVersion>,
+    /// The platform, if known.
+    pub platform: Option<Arc<PlatformProfile>>,
+    /// The profiles by which programs are recognised.
+    pub profiles: Profiles,
+    /// Labels of namespaces that are made elsewhere.
+    pub namespace_labels: BTreeMap<Text, Value>,
+    /// The tool that applies the input, if the order of an install is known.
+    pub installer: Option<Installer>,
+    /// Set if the objects are a whole live cluster's, so that what is absent does not exist.
+    pub observed: Option<Arc<Observed>>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            version: None,
+            platform: None,
+            profiles: Profiles::built_in(),
+            namespace_labels: BTreeMap::new(),
+            installer: None,
+            observed: None,
+        }
+    }
+}
+
+/// A tool that applies manifests, each in an order of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Installer {
+    /// In the order written.
+    Kubectl,
+    /// By hook and kind.
+    Helm,
+    /// By phase, wave and kind, waiting for each wave to be healthy.
+    Argocd,
+    /// By stage and kind.
+    Flux,
+}
+
+/// How far the furthest node has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum NodeState {
+    /// There is no node.
+    #[default]
+    Absent,
+    /// Its object exists.
+    Registered,
+    /// It reports that it is ready.
+    Ready,
+    /// Its start-up taints are gone.
+    Schedulable,
+}
+
+/// How far the furthest pod of a workload has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum PodState {
+    /// There is no pod.
+    #[default]
+    Absent,
+    /// Its object exists.
+    Created,
+    /// It has a node.
+    Bound,
+    /// Its containers have been started.
+    Started,
+    /// Its kubelet has been able to report on it, if only that it crashes.
+    Reported,
+    /// It is ready, which no admission can hold up once it is reported on.
+    Ready,
+}
+
+/// The state of a live cluster at one moment. Objects are written `Kind/namespace/name`.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Observed {
+    /// Its nodes.
+    pub nodes: NodeState,
+    /// Whether kube-controller-manager holds its lease.
+    pub controllers_lead: bool,
+    /// Whether kube-scheduler holds its lease.
+    pub scheduler_leads: bool,
+    /// Its workloads' pods; a workload that is not listed has none.
+    pub pods: BTreeMap<String, PodState>,
+    /// The Services that have a ready endpoint.
+    pub serving: BTreeSet<String>,
+    /// Resources that could not be listed, such as `deployments.apps`.
+    pub unread: Vec<String>,
+    /// Why a workload's furthest pod is not ready, or why a resource is unread if RBAC is not the reason.
+    pub troubles: BTreeMap<String, String>,
+    /// The Deployments that want pods, and have no ReplicaSet that does.
+    pub unrevised: BTreeSet<String>,
+    /// When a `caBundle` expired, for each `Kind/configuration/webhook` whose bundle has.
+    pub expired: BTreeMap<String, String>,
+    /// Whether Secrets may not be listed, so that those which pods mount are taken to exist.
+    pub secrets_assumed: bool,
+}

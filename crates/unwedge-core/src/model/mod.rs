@@ -1,0 +1,80 @@
+//! Kubernetes objects, and the few fields of each that matter here, after the server's defaults.
+
+mod definition;
+mod id;
+mod object;
+mod policy;
+pub mod resources;
+mod rule;
+mod selector;
+mod service;
+mod version;
+mod webhook;
+mod workload;
+
+pub use definition::Definition;
+pub use id::ObjectId;
+pub use object::{Document, Invalid, Object, Origin, Place, Site, Spec, read_objects};
+pub use policy::{Binding, MatchResources, ParamRef, Policy};
+pub use rule::{Operation, Rule, Scope};
+pub use selector::{Operator, Selector, Term, label_key_problem, label_value_problem};
+pub use service::Service;
+pub use version::KubeVersion;
+pub use webhook::{Condition, Endpoint, Stage, WebhookSpec};
+pub use workload::{Controller, PodTemplate};
+
+use crate::value::Text;
+
+/// The label that servers put on every Namespace from 1.21.
+pub const NAME_LABEL: &str = "kubernetes.io/metadata.name";
+
+/// An answer that the input may be unable to give.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Truth {
+    /// It holds.
+    Yes,
+    /// It does not.
+    No,
+    /// It depends on what is named here.
+    Unknown(Text),
+}
+
+impl From<bool> for Truth {
+    fn from(holds: bool) -> Self {
+        if holds { Self::Yes } else { Self::No }
+    }
+}
+
+impl Truth {
+    /// Doubt waits for a definite no.
+    #[must_use]
+    pub fn and(self, other: impl FnOnce() -> Self) -> Self {
+        match self {
+            Self::No => Self::No,
+            Self::Yes => other(),
+            doubt => {
+                if other() == Self::No {
+                    Self::No
+                } else {
+                    doubt
+                }
+            }
+        }
+    }
+
+    /// Doubt waits for a definite yes.
+    #[must_use]
+    pub fn or(self, other: impl FnOnce() -> Self) -> Self {
+        self.negated().and(|| other().negated()).negated()
+    }
+
+    /// Swaps yes and no.
+    #[must_use]
+    pub fn negated(self) -> Self {
+        match self {
+            Self::Yes => Self::No,
+            Self::No => Self::Yes,
+            doubt => doubt,
+        }
+    }
+}
