@@ -1,0 +1,52 @@
+//! Findings that a user has looked at and accepts.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Finding;
+use crate::cluster::Cluster;
+use crate::value::Text;
+
+/// On the object that a finding points at: one `ID: reason` on each line.
+pub const ACCEPT_ANNOTATION: &str = "unwedge/accept";
+
+/// Accepts the findings of one id; they are still counted, but never fail a run.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Acceptance {
+    /// The finding's id.
+    pub id: Text,
+    /// Only for this webhook.
+    pub webhook: Option<Text>,
+    /// Only for findings that point at this object, written `Kind/namespace/name` or `Kind/name`.
+    pub object: Option<Text>,
+    /// Why it is acceptable.
+    pub reason: Text,
+}
+
+impl Acceptance {
+    /// Whether this is about `finding`.
+    pub fn covers(&self, finding: &Finding) -> bool {
+        self.id == finding.kind.id
+            && (self.webhook.is_none() || self.webhook == finding.webhook)
+            && self.object.as_ref().is_none_or(|object| {
+                finding.labels.iter().any(|label| *object == label.site.object.to_string())
+            })
+    }
+}
+
+pub(super) fn reason(finding: &Finding, cluster: &Cluster, accepted: &[Acceptance]) -> Option<String> {
+    let listed = accepted
+        .iter()
+        .find(|acceptance| acceptance.covers(finding))
+        .map(|acceptance| acceptance.reason.as_str());
+    let annotated = || {
+        let objects = finding.labels.iter().filter_map(|label| cluster.objects.get(&label.site.object));
+        let lines = objects.filter_map(|object| object.annotation(ACCEPT_ANNOTATION)).flat_map(str::lines);
+        lines
+            .filter_map(|line| line.split_once(':'))
+            .find(|(id, _)| id.trim() == finding.kind.id)
+            .map(|(_, reason)| reason.trim())
+    };
+    listed.or_else(annotated).filter(|reason| !reason.is_empty()).map(str::to_owned)
+}

@@ -1,0 +1,103 @@
+//! Points at the lines that make a gate meet a write, and at exclusions that were meant to keep it out.
+
+use super::Finding;
+use crate::admission::Outcome;
+use crate::cluster::{Cluster, Gate, Webhook, Workload};
+use crate::model::{NAME_LABEL, Term, Truth};
+use crate::recovery::{Block, PodStep, Write};
+use crate::value::Path;
+
+pub(super) fn of_block(cluster: &Cluster, block: &Block, finding: Finding) -> Finding {
+    let write = block.request.summary();
+    let rejection = if let Outcome::Rejected(rejection) = &block.outcome { Some(rejection) } else { None };
+    let failed = rejection
+        .and_then(|it| Some((it.condition.as_ref()?.path.clone(), format!("for {write}, {}", it.reason))));
+    match block.gate {
+        Gate::Conversion(at) => {
+            finding.at(cluster.extensions[at].site.clone(), format!("must convert {write}"))
+        }
+        Gate::Policy(at) => match (failed, &cluster.policies[at]) {
+            (Some((path, text)), bound) => finding.at(bound.policy_object.site(path), text),
+            (None, bound) => finding.at(
+                bound.binding_object.site(Path::of("spec.paramRef")),
+                rejection.map_or(format!("applies to {write}"), |it| it.reason.to_string()),
+            ),
+        },
+        Gate::Webhook(at) => {
+            let webhook = &cluster.webhooks[at];
+            if let Some((path, text)) = failed {
+                return finding.at(webhook.configuration.site(path), text);
+            }
+            if block.slow {
+                return finding.at(
+                    webhook.site("timeoutSeconds"),
+                    format!("each hanging call costs {} s", webhook.spec.timeout_seconds),
+                );
+            }
+            let finding = failed_exclusion(cluster, webhook, block, finding);
+            if finding.labels.is_empty() {
+                finding.at(webhook.site("rules"), format!("covers {write}"))
+            } else {
+                finding
+            }
+        }
+    }
+}
+
+/// Recognises the usual ways in which an author's exclusion misses.
+fn failed_exclusion(cluster: &Cluster, webhook: &Webhook, block: &Block, mut finding: Finding) -> Finding {
+    let (spec, namespace) = (&webhook.spec, &block.request.namespace);
+    let site =
+        |selector: &str, term: &Term| webhook.configuration.site(spec.path.key(selector).join(&term.path));
+    let pod: Option<(&Workload, PodStep)> =
+        if let Write::Pod(id, step) = block.write { Some((&cluster.workloads[id], step)) } else { None };
+    let on_pod = |term: &Term| {
+        let (workload, _) = pod.filter(|(it, _)| term.matches(it.template.labels()) == Truth::No)?;
+        Some(workload.site(&Path::of("metadata.labels").key(&term.key)))
+    };
+    for term in spec.namespace_selector.terms.iter().filter(|term| term.excludes()) {
+        if namespace.is_empty() {
+            return finding
+                .at(webhook.site("rules"), format!("covers {}", block.request.summary()))
+                .at(site("namespaceSelector", term), "does not apply to cluster-scoped objects");
+        }
+        if let Some(pod_label) = on_pod(term) {
+            finding.message += ": the label is on the pod, the selector reads the Namespace";
+            return finding
+                .at(
+                    site("namespaceSelector", term),
+                    format!("read from Namespace {namespace}, which has no such label"),
+                )
+                .at(pod_label, "the label is here, on the pod");
+        }
+        if term.key == NAME_LABEL && term.values.contains(namespace) {
+            finding.message += &format!(": servers set {NAME_LABEL} only from 1.21");
+            return finding.at(
+                site("namespaceSelector", term),
+                format!("Namespace {namespace} has no such label on {}", cluster.version),
+            );
+        }
+    }
+    for term in spec.object_selector.terms.iter().filter(|term| term.excludes()) {
+        if on_pod(term).is_some()
+            && pod.is_some_and(|(_, step)| matches!(step, PodStep::Bind | PodStep::Token))
+        {
+            return finding.at(
+                site("objectSelector", term),
+                format!("a {} does not carry its pod's labels", block.request.kind["kind"].str()),
+            );
+        }
+        if let Some((workload, PodStep::Create)) =
+            pod.filter(|(it, _)| term.matches(it.object.labels()) == Truth::No)
+        {
+            let label = workload.object.site(Path::of("metadata.labels").key(&term.key));
+            return finding
+                .at(site("objectSelector", term), "read from the pod, which has no such label")
+                .at(label, "the label is here, and not in the pod template");
+        }
+    }
+    if !spec.conditions.is_empty() && !cluster.version.has_match_conditions() {
+        return finding.at(webhook.site("matchConditions"), "servers before 1.28 drop this field");
+    }
+    finding
+}

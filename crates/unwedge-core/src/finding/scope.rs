@@ -1,0 +1,152 @@
+//! Says what a check covered, what it took for granted, and what it could not see.
+
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+
+use super::{Checked, Finding, catalog, some_of};
+use crate::cluster::{Cluster, Input, Issuer, Settings};
+use crate::model::{KubeVersion, NAME_LABEL, Object, ObjectId, Spec};
+use crate::recovery::Recovery;
+use crate::scenario::{self, Scenario, Trials, Verdict};
+use crate::value::Path;
+
+/// Objects that stand for manifests kept elsewhere.
+const GITOPS: [(&str, &str); 4] = [
+    ("argoproj.io", "Application"),
+    ("argoproj.io", "ApplicationSet"),
+    ("helm.toolkit.fluxcd.io", "HelmRelease"),
+    ("kustomize.toolkit.fluxcd.io", "Kustomization"),
+];
+
+fn not_rendered<'a>(cluster: &'a Cluster, rendered: &'a [ObjectId]) -> impl Iterator<Item = &'a Arc<Object>> {
+    let all = GITOPS.iter().flat_map(|(group, kind)| cluster.of_kind(group, kind));
+    all.filter(|object| !rendered.contains(&object.id) && object.origin != crate::model::Origin::Cluster)
+}
+
+pub(super) fn findings(cluster: &Cluster, rendered: &[ObjectId]) -> Vec<Finding> {
+    let unrendered = not_rendered(cluster, rendered).map(|object| {
+        Finding::warning(
+            catalog::NOT_RENDERED,
+            format!("{:#} was not rendered, so what it installs was not checked", object.id),
+        )
+        .at(object.site(Path::of("metadata.name")), "stands for manifests that are not in the input")
+        .advise("add its manifests to the input, or check the live cluster")
+    });
+    let unread = cluster.profile_errors.iter().map(|error| {
+        Finding::warning(catalog::PROFILE_FAILED, error.to_string())
+            .at(
+                cluster.objects[&error.workload].site(Path::of("metadata.name")),
+                "what this registers and needs is unknown",
+            )
+            .advise("mend the program's settings, or replace the profile with --profile")
+    });
+    unrendered.chain(unread).collect()
+}
+
+/// Whether something that could hold a deadlock was not seen, so that no verdict can be clean.
+pub(super) fn is_partial(cluster: &Cluster) -> bool {
+    !cluster.profile_errors.is_empty()
+        || cluster.settings.observed.as_ref().is_some_and(|observed| !observed.unread.is_empty())
+}
+
+pub(super) fn checked(cluster: &Cluster, rendered: &[ObjectId]) -> Checked {
+    let programs = cluster.workloads.iter().flat_map(|workload| &workload.programs);
+    Checked {
+        kube_version: cluster.version.to_string(),
+        platform: cluster.settings.platform.as_ref().map(|platform| platform.name.clone()),
+        objects: cluster.applied.len(),
+        webhooks: cluster.running_webhooks().count(),
+        policies: cluster.policies.len(),
+        workloads: cluster.workloads.len(),
+        profiles: programs
+            .map(|program| program.profile.name.clone())
+            .collect::<IndexSet<_>>()
+            .into_iter()
+            .collect(),
+        not_rendered: not_rendered(cluster, rendered).map(|object| object.id.clone()).collect(),
+    }
+}
+
+pub(super) fn assumptions(cluster: &Cluster, all: &[Trials]) -> Vec<String> {
+    let settings = &cluster.settings;
+    let is_offline = settings.observed.is_none();
+    let outside = cluster
+        .running_webhooks()
+        .filter(|(_, webhook)| webhook.backend.is_none())
+        .map(|(_, webhook)| &webhook.spec.name);
+    let outside: Vec<_> = outside.collect();
+    let has_outside_issuer = (0..cluster.backends.len()).any(|id| {
+        matches!(
+            cluster.serving_certificate(id),
+            Some((_, Issuer::CertManager(_, None) | Issuer::ServiceCa(None)))
+        )
+    });
+    let order_is_unknown = is_offline
+        && settings.installer.is_none()
+        && all.len() > 1
+        && all.iter().all(|it| it.scenario != Scenario::Install);
+    let assumptions = [
+        settings
+            .version
+            .is_none()
+            .then(|| format!("the server is Kubernetes {} (--kube-version)", cluster.version)),
+        (is_offline && settings.platform.is_none())
+            .then(|| "the cluster is the input and a control plane alone (--platform)".to_owned()),
+        order_is_unknown
+            .then(|| "the order of an install is not known, so none was tried (--installer)".to_owned()),
+        (!cluster.webhooks.is_empty())
+            .then(|| "a backend that is up allows everything and mutates nothing".to_owned()),
+        (!outside.is_empty())
+            .then(|| format!("webhook {} is served from outside the cluster, and is up", some_of(outside))),
+        has_outside_issuer
+            .then(|| "the certificate issuer, which is not in the input, is running".to_owned()),
+    ];
+    assumptions.into_iter().flatten().collect()
+}
+
+pub(super) fn version_notes(input: &Input, cluster: &Cluster, all: &[Trials]) -> Vec<String> {
+    let mut notes = Vec::new();
+    match cluster.settings.version {
+        Some(asked) if asked < KubeVersion::OLDEST => {
+            notes.push(format!("Kubernetes {asked} is treated as {}, the oldest modelled", cluster.version))
+        }
+        Some(asked) if asked.0 > KubeVersion::NEWEST.0 + 1 => {
+            notes.push(format!("Kubernetes {asked} is newer than any that this release knows"))
+        }
+        Some(_) => {}
+        None => notes.extend(older_server(input, cluster, all)),
+    }
+    let bindings = cluster.applied.values().filter(|object| matches!(object.spec, Spec::Binding(_))).count();
+    if bindings > 0 && !cluster.version.has_policies() && cluster.policies.is_empty() {
+        notes.push(format!(
+            "admission policies are off by default before 1.30, so those in the input were left out on {}",
+            cluster.version
+        ));
+    }
+    notes
+}
+
+fn older_server(input: &Input, cluster: &Cluster, all: &[Trials]) -> Option<String> {
+    all.iter().find(|it| it.scenario == Scenario::ColdStart && it.verdict() != Verdict::Deadlock)?;
+    let closed =
+        || cluster.running_webhooks().map(|(_, webhook)| &webhook.spec).filter(|spec| spec.fails_closed);
+    let releases = [
+        (27, closed().any(|spec| !spec.conditions.is_empty()), "drop matchConditions".to_owned()),
+        (
+            20,
+            closed().any(|spec| spec.namespace_selector.terms.iter().any(|term| term.key == NAME_LABEL)),
+            format!("do not set the label {NAME_LABEL}"),
+        ),
+    ];
+    let essential = scenario::essential(input, cluster, &[]);
+    releases.into_iter().filter(|(_, relies, _)| *relies).find_map(|(minor, _, lack)| {
+        let version = KubeVersion(minor);
+        let older = Cluster::new(&Input {
+            objects: essential.objects.clone(),
+            settings: Settings { version: Some(version), ..input.settings.clone() },
+        });
+        scenario::has_cold_deadlock(&Recovery::new(&older))
+            .then(|| format!("a cold start would deadlock on Kubernetes {version} and older, which {lack}"))
+    })
+}

@@ -1,0 +1,150 @@
+//! Warnings about webhooks that reach into the system, or that a platform keeps out of it.
+
+use indexmap::IndexMap;
+
+use super::{Finding, catalog, some_of};
+use crate::admission::{Admission, Outcome};
+use crate::cluster::{Cluster, Gate, Input, Settings, Webhook};
+use crate::model::{ObjectId, Operation, Origin, Selector, Truth};
+use crate::recovery::{Actor, PodStep, Recovery, Write};
+use crate::value::Value;
+
+/// The platform whose system pods stand for a typical cluster's when none is named.
+const TYPICAL: &str = "kubeadm";
+
+pub(super) fn findings(recovery: &Recovery<'_>, deadlocks: &[Finding]) -> Vec<Finding> {
+    let cluster = recovery.cluster;
+    // A webhook that is already reported for blocking pods needs no second finding.
+    let reported = |gate: Gate| {
+        deadlocks.iter().any(|it| {
+            it.severity == super::Severity::Error && it.gates.contains(&cluster.gate_name(gate).into())
+        })
+    };
+    let closed = cluster
+        .running_webhooks()
+        .filter(|(at, it)| it.spec.fails_closed && it.backend.is_some() && !reported(Gate::Webhook(*at)));
+    let closed: Vec<(usize, &Webhook)> = closed.collect();
+    [system_pods(cluster, &closed), api_server_start(cluster, &closed), kept_out(cluster)].concat()
+}
+
+/// The first of `writes` that each backend's webhooks are called for.
+fn catches<'a, T>(
+    cluster: &Cluster,
+    webhooks: &[(usize, &'a Webhook)],
+    writes: &'a [(T, crate::admission::Request)],
+) -> Vec<(Vec<&'a Webhook>, &'a T)> {
+    let mut by_backend: IndexMap<_, (Vec<&Webhook>, &T)> = IndexMap::new();
+    let admissions: Vec<_> =
+        writes.iter().map(|(what, request)| (what, Admission::new(cluster, request))).collect();
+    for (at, webhook) in webhooks {
+        if let Some((what, _)) = admissions
+            .iter()
+            .find(|(_, it)| matches!(it.outcome(Gate::Webhook(*at)), Outcome::Called | Outcome::Rejected(_)))
+        {
+            by_backend.entry(webhook.backend).or_insert((Vec::new(), what)).0.push(webhook);
+        }
+    }
+    by_backend.into_values().collect()
+}
+
+fn system_pods(cluster: &Cluster, webhooks: &[(usize, &Webhook)]) -> Vec<Finding> {
+    let is_guess = cluster.settings.platform.is_none() && cluster.settings.observed.is_none();
+    let typical = cluster.settings.profiles.platform(TYPICAL).ok().filter(|_| is_guess);
+    let typical = typical.map(|platform| {
+        Cluster::new(&Input {
+            objects: Vec::new(),
+            settings: Settings { platform: Some(platform), ..cluster.settings.clone() },
+        })
+    });
+    let source = typical.as_ref().unwrap_or(cluster);
+    let system = source.workloads.iter().enumerate().filter(|(_, it)| {
+        !it.provides.is_empty()
+            && (it.object.origin == Origin::Platform || it.object.id.namespace == "kube-system")
+    });
+    let writes: Vec<_> =
+        system.map(|(id, workload)| (workload, Write::Pod(id, PodStep::Create).request(source))).collect();
+    let describe = |(webhooks, workload): (Vec<&Webhook>, &&crate::cluster::Workload)| {
+        let (names, id) = (some_of(webhooks.iter().map(|it| &it.spec.name)), &workload.object.id);
+        let victim =
+            if is_guess { "a typical network plugin or DNS pod".to_owned() } else { format!("{id:#}") };
+        let finding = Finding::warning(
+            catalog::SYSTEM_NAMESPACE,
+            format!("webhook {names} fails closed over {}, and would hold up {victim}", id.namespace),
+        )
+        .at(webhooks[0].site("rules"), format!("covers CREATE pods in {}", id.namespace))
+        .about(&webhooks[0].spec.name)
+        .advise(format!("skip {} in its namespaceSelector", id.namespace));
+        if is_guess {
+            finding.note("if its backend needs that pod, this is a deadlock; --platform settles it")
+        } else {
+            finding
+        }
+    };
+    catches(cluster, webhooks, &writes).into_iter().map(describe).collect()
+}
+
+/// An API server reconciles the default roles as it starts, and exits if it cannot.
+fn api_server_start(cluster: &Cluster, webhooks: &[(usize, &Webhook)]) -> Vec<Finding> {
+    let roles = ["ClusterRole", "ClusterRoleBinding"]
+        .map(|kind| ObjectId::of(kind, "", "system:controller:job-controller"));
+    let client_ca = (cluster.version.0 < 17)
+        .then(|| ObjectId::of("ConfigMap", "kube-system", "extension-apiserver-authentication"));
+    let writes = roles.into_iter().chain(client_ca).flat_map(|id| {
+        [Operation::Update, Operation::Create].map(|it| Write::to(id.clone(), it, Actor::System("apiserver")))
+    });
+    let writes: Vec<_> =
+        writes.map(|write| write.request(cluster)).map(|request| (request.summary(), request)).collect();
+    let describe = |(webhooks, write): (Vec<&Webhook>, &String)| {
+        let names = some_of(webhooks.iter().map(|it| &it.spec.name));
+        Finding::warning(
+            catalog::API_SERVER_START,
+            format!("an upgraded API server exits at start if webhook {names} is down"),
+        )
+        .at(webhooks[0].site("rules"), format!("covers {write} by the API server itself"))
+        .about(&webhooks[0].spec.name)
+        .advise("add the matchConditions entry request.userInfo.username != 'system:apiserver'")
+    };
+    catches(cluster, webhooks, &writes).into_iter().map(describe).collect()
+}
+
+fn kept_out(cluster: &Cluster) -> Vec<Finding> {
+    let Some((platform, enforcer)) =
+        cluster.settings.platform.as_ref().and_then(|it| Some((it, it.enforcer.as_ref()?)))
+    else {
+        return Vec::new();
+    };
+    let labels = cluster.namespace_labels("kube-system");
+    let asks_for_it = |webhook: &Webhook| {
+        let written = &webhook.configuration.body.at(&webhook.spec.path)["namespaceSelector"];
+        let own = written["matchExpressions"]
+            .items()
+            .iter()
+            .filter(|it| !enforcer.namespace_expressions.contains(it));
+        let own =
+            Selector::read(&written.with("matchExpressions", own.collect::<Value>()), &Default::default());
+        let on_pods = webhook.spec.rules.iter().any(|rule| {
+            rule.resources.iter().any(|it| it.starts_with("pods") || it.starts_with('*'))
+                && rule.api_groups.iter().any(|it| it.is_empty() || it == "*")
+        });
+        on_pods
+            && own.is_ok_and(|own| own.matches(&labels) == Truth::Yes)
+            && webhook.spec.namespace_selector.matches(&labels) == Truth::No
+    };
+    let describe = |(_, webhook): (usize, &Webhook)| {
+        let finding = Finding::warning(
+            catalog::PLATFORM_SKIPS,
+            format!(
+                "on {}, webhook {} never sees kube-system, although its rules ask for it",
+                platform.name, webhook.spec.name
+            ),
+        )
+        .at(webhook.site("rules"), "the platform narrows this with a namespaceSelector")
+        .about(&webhook.spec.name)
+        .advise(format!(
+            "if it must, label the configuration {}=true, and check again: system pods then wait for it too",
+            enforcer.opt_out
+        ));
+        Finding { profiles: vec![platform.name.clone()], ..finding }
+    };
+    cluster.running_webhooks().filter(|(_, webhook)| asks_for_it(webhook)).map(describe).collect()
+}

@@ -1,0 +1,238 @@
+//! The loop of proposing and confirming.
+
+use std::borrow::Cow;
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::propose::Problem;
+use super::{Edit, Goal, Plan, apply, protect};
+use crate::cluster::{Cluster, Gate, Input};
+use crate::model::ObjectId;
+use crate::recovery::{Block, Cause, CauseKind, Recovery};
+use crate::scenario::{self, Scenario, Selection, Trial, Verdict};
+
+/// Each round lifts all blocks in sight, so only a long line of hidden ones needs this many.
+const MAX_ROUNDS: usize = 24;
+/// Beyond this many objects, rounds run on just the namespaces that take part.
+const LARGE: usize = 2_000;
+/// Dropping edits costs an analysis for each, which is worth it for a plan that a person will read.
+const MAX_PRUNED: usize = 32;
+
+/// What is still wrong with one version of the input.
+struct State {
+    cluster: Cluster,
+    trials: Vec<Trial>,
+    verdicts: Vec<Verdict>,
+}
+
+struct Planner<'a> {
+    goal: &'a Goal,
+    /// Objects whose loss was a deadlock at first. A repair must also let them be mended when corrupted.
+    fragile: Vec<ObjectId>,
+}
+
+/// Finds edits after which the selected scenarios recover, and from which none can be dropped.
+pub fn plan(input: &Input, goal: &Goal) -> Plan {
+    let small = reduced(input, goal);
+    let mut planner = Planner { goal, fragile: Vec::new() };
+    let start = planner.assess(&small);
+    planner.fragile = start.fragile_objects();
+    let mut edits = planner.search(&small);
+    planner.prune(&small, &mut edits);
+    let edited = |edits: &[Edit]| apply(input, edits.iter().flat_map(|edit| &edit.changes));
+    let after = edited(&edits).unwrap_or_else(|| input.clone());
+    let end = planner.assess(&after);
+    let worsens = end.verdicts.iter().zip(&start.verdicts).any(|(after, before)| after > before);
+    if worsens || breaks_another(input, &after, goal) {
+        let unsolved = vec!["the edits that would repair this break another scenario".to_owned()];
+        return Plan { edits: Vec::new(), recovers: false, unsolved, input: input.clone() };
+    }
+    Plan { edits, recovers: end.trials.is_empty(), unsolved: end.unsolved(), input: after }
+}
+
+fn breaks_another(before: &Input, after: &Input, goal: &Goal) -> bool {
+    let verdicts = |input: &Input| {
+        let cluster = Cluster::new(input);
+        let all = scenario::analyse(&Recovery::new(&cluster), &Selection::default());
+        all.iter().map(scenario::Trials::verdict).collect::<Vec<_>>()
+    };
+    let only_some = !goal.selection.named.is_empty() || goal.selection.lose.is_some();
+    goal.lasting
+        && only_some
+        && verdicts(after).into_iter().zip(verdicts(before)).any(|(after, before)| after > before)
+}
+
+/// A large input without the namespaces that take no part in recovery.
+fn reduced<'a>(input: &'a Input, goal: &Goal) -> Cow<'a, Input> {
+    if input.objects.len() <= LARGE {
+        return Cow::Borrowed(input);
+    }
+    let cluster = Cluster::new(input);
+    let recovery = Recovery::new(&cluster);
+    let witnesses = recovery.witnesses().iter().map(|id| &cluster.workloads[*id].object.id);
+    let also: Vec<&str> = witnesses.chain(&goal.selection.lose).map(|id| id.namespace.as_str()).collect();
+    Cow::Owned(scenario::essential(input, &cluster, &also))
+}
+
+impl Planner<'_> {
+    fn assess(&self, input: &Input) -> State {
+        let cluster = Cluster::new(input);
+        let recovery = Recovery::new(&cluster);
+        let all = scenario::analyse(&recovery, &self.goal.selection);
+        let verdicts = all.iter().map(scenario::Trials::verdict).collect();
+        let corruptions = self.fragile.iter().map(|object| {
+            let attempt = scenario::corrupted(&recovery, object);
+            Trial {
+                scenario: Scenario::LostObject,
+                subject: None,
+                causes: attempt.causes,
+                fallout: attempt.fallout,
+                retries: Vec::new(),
+            }
+        });
+        let trials = all
+            .into_iter()
+            .flat_map(|it| it.trials)
+            .chain(corruptions)
+            .filter(|trial| trial.verdict() != Verdict::Recovers)
+            .collect();
+        drop(recovery);
+        State { cluster, trials, verdicts }
+    }
+
+    fn search(&self, input: &Input) -> Vec<Edit> {
+        let (mut edits, mut current) = (Vec::new(), input.clone());
+        for _ in 0..MAX_ROUNDS {
+            let state = self.assess(&current);
+            let proposed = self.round(&state, &current);
+            let fresh: Vec<Edit> = proposed.into_iter().filter(|edit| !edits.contains(edit)).collect();
+            match apply(&current, fresh.iter().flat_map(|edit| &edit.changes)) {
+                Some(next) if !fresh.is_empty() => current = next,
+                _ => break,
+            }
+            edits.extend(fresh);
+        }
+        edits
+    }
+
+    /// Edits for the gravest kind of trouble that has any. Whole-object edits go first, as they may make exemptions needless.
+    fn round(&self, state: &State, input: &Input) -> Vec<Edit> {
+        let whole = protect::propose(self.goal, &state.cluster, &state.trials);
+        if !whole.is_empty() {
+            return whole;
+        }
+        let mut causes: Vec<&Cause> = state.trials.iter().flat_map(|trial| &trial.causes).collect();
+        // A cycle through several backends may well end with the cut that one of them needs anyway.
+        if causes
+            .iter()
+            .any(|cause| cause.cuts.len() == 1 && !self.lift(state, input, cause.cuts[0].iter()).is_empty())
+        {
+            causes.retain(|cause| cause.cuts.len() == 1);
+        }
+        let cuts = causes.iter().filter_map(|cause| match cause.cuts.as_slice() {
+            [only] => Some(only),
+            several => several
+                .iter()
+                .filter_map(|cut| Some((self.price(state, input, cut)?, cut)))
+                .min_by_key(|(price, _)| *price)
+                .map(|(_, cut)| cut),
+        });
+        let edits = self.lift(state, input, cuts.flatten());
+        if !edits.is_empty() {
+            return edits;
+        }
+        let retried =
+            state.trials.iter().filter(|trial| trial.causes.is_empty()).flat_map(|trial| &trial.retries);
+        self.lift(state, input, retried.filter_map(|retry| retry.block.as_ref()))
+    }
+
+    fn price(&self, state: &State, input: &Input, cut: &[Block]) -> Option<(super::Strategy, usize)> {
+        Some((self.lift(state, input, cut.iter()).iter().map(|edit| edit.strategy).max()?, cut.len()))
+    }
+
+    /// For each gate, the least edit that lets some of its blocked writes through.
+    fn lift<'b>(&self, state: &State, input: &Input, blocks: impl Iterator<Item = &'b Block>) -> Vec<Edit> {
+        let mut by_gate: IndexMap<Gate, IndexMap<_, &Block>> = IndexMap::new();
+        for block in blocks {
+            by_gate.entry(block.gate).or_default().entry(&block.write).or_insert(block);
+        }
+        let mut edits: Vec<Edit> = Vec::new();
+        for (gate, blocks) in by_gate {
+            let problem = Problem {
+                goal: self.goal,
+                input,
+                cluster: &state.cluster,
+                gate,
+                blocks: blocks.into_values().collect(),
+            };
+            match problem.least_edit() {
+                Some(edit) if let Some(same) = edits.iter_mut().find(|it| it.changes == edit.changes) => {
+                    same.gates.extend(edit.gates)
+                }
+                edit => edits.extend(edit),
+            }
+        }
+        edits
+    }
+
+    /// Drops every edit without which the result is as good, those that give up most first.
+    fn prune(&self, input: &Input, edits: &mut Vec<Edit>) {
+        let troubles = |edits: &[Edit]| {
+            let state = self.assess(&apply(input, edits.iter().flat_map(|edit| &edit.changes))?);
+            Some((state.verdicts, state.trials.iter().map(|trial| trial.causes.len().max(1)).sum::<usize>()))
+        };
+        let Some(best) = troubles(edits).filter(|_| edits.len() <= MAX_PRUNED) else { return };
+        let mut candidates = edits.clone();
+        candidates.retain(|edit| Some(edit.strategy) != self.goal.preferred || best.1 > 0);
+        candidates.sort_by_key(|edit| std::cmp::Reverse(edit.strategy));
+        for candidate in candidates {
+            let rest: Vec<Edit> = edits.iter().filter(|edit| **edit != candidate).cloned().collect();
+            if troubles(&rest).is_some_and(|(verdicts, count)| {
+                count <= best.1 && verdicts.iter().zip(&best.0).all(|(a, b)| a <= b)
+            }) {
+                *edits = rest;
+            }
+        }
+    }
+}
+
+impl State {
+    fn fragile_objects(&self) -> Vec<ObjectId> {
+        let lost = self
+            .trials
+            .iter()
+            .filter(|trial| trial.scenario == Scenario::LostObject && trial.verdict() == Verdict::Deadlock);
+        lost.filter(|trial| protect::hinges_on_subject(trial))
+            .filter_map(|trial| trial.subject.clone())
+            .collect()
+    }
+
+    fn unsolved(&self) -> Vec<String> {
+        let cluster = &self.cluster;
+        let of_cause = |cause: &Cause| match (cause.kind, cause.blocks.last()) {
+            (CauseKind::BarePod(id), _) => {
+                format!("{:#} has no controller; run it from a Deployment", cluster.workloads[id].object.id)
+            }
+            _ if !cause.doubts.is_empty() => {
+                format!("the verdict depends on {}", cause.doubts.join("; and on "))
+            }
+            (_, Some(block)) => super::propose::obstacle(cluster, block),
+            (_, None) => format!(
+                "no edit to admission helps: {}",
+                cause.chain.iter().map(|link| link.text.as_str()).collect::<Vec<_>>().join(", ")
+            ),
+        };
+        let reasons = self.trials.iter().flat_map(|trial| {
+            let retry = trial.retries.first().filter(|_| trial.causes.is_empty());
+            let retry = retry.map(|retry| {
+                format!(
+                    "{} {:#} is refused until it is applied again",
+                    trial.scenario.occasion(),
+                    retry.object
+                )
+            });
+            trial.causes.iter().map(of_cause).chain(retry)
+        });
+        reasons.collect::<IndexSet<_>>().into_iter().collect()
+    }
+}
