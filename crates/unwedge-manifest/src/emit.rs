@@ -1,0 +1,89 @@
+//! Writes values as YAML that kubectl, which reads YAML 1.1, reads back unchanged.
+
+use unwedge_core::value::{Value, yaml};
+
+/// `value` in block style, ending in a line break.
+pub fn to_yaml(value: &Value) -> String {
+    format!("{}\n", lines(value).join("\n"))
+}
+
+/// Whether `value` takes lines of its own under a key.
+pub(crate) fn is_block(value: &Value) -> bool {
+    !value.items().is_empty() || !value.entries().is_empty()
+}
+
+/// `value` without any indentation of its own.
+pub(crate) fn lines(value: &Value) -> Vec<String> {
+    let item = |item: &Value| {
+        let dashed = lines(item).into_iter().enumerate();
+        dashed.map(|(at, line)| format!("{}{line}", if at == 0 { "- " } else { "  " })).collect::<Vec<_>>()
+    };
+    match value {
+        Value::List(items) if is_block(value) => items.iter().flat_map(item).collect(),
+        Value::Map(entries) if is_block(value) => {
+            entries.iter().flat_map(|(key, value)| entry(key, value)).collect()
+        }
+        Value::Text(text) => vec![scalar(text)],
+        other => vec![other.to_json().to_string()],
+    }
+}
+
+pub(crate) fn entry(key: &str, value: &Value) -> Vec<String> {
+    let (key, nested) = (scalar(key), lines(value));
+    if !is_block(value) {
+        return vec![format!("{key}: {}", nested.concat())];
+    }
+    let indent = if value.items().is_empty() { "  " } else { "" };
+    [format!("{key}:")].into_iter().chain(nested.into_iter().map(|line| format!("{indent}{line}"))).collect()
+}
+
+fn scalar(text: &str) -> String {
+    let is_plain = text.starts_with(|first: char| first.is_ascii_alphabetic() || first == '/')
+        || (text.starts_with("--") && !text.starts_with("---"));
+    let is_plain = is_plain
+        && !text.ends_with(':')
+        && text.chars().all(|it| it.is_ascii_alphanumeric() || "-_./*=:@".contains(it));
+    if is_plain && yaml::plain_scalar(text).as_str().is_some() {
+        return text.to_owned();
+    }
+    // A JSON string is a YAML one, once the characters that only YAML forbids are escaped too.
+    let escape = |it: char| match it {
+        '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
+            format!("\\u{:04x}", u32::from(it))
+        }
+        _ => it.to_string(),
+    };
+    serde_json::Value::from(text).to_string().chars().map(escape).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn values() -> impl Strategy<Value = Value> {
+        let text = || prop_oneof!["(on|no|~|1|0x1|<<|- a|a: b|a #b|--x=1,2|\\*|)", any::<String>()];
+        let leaf = prop_oneof![
+            any::<bool>().prop_map(Value::from),
+            any::<i32>().prop_map(|it| i64::from(it).into()),
+            text().prop_map(Value::from)
+        ];
+        leaf.prop_recursive(3, 20, 4, move |inner| {
+            let maps = prop::collection::btree_map(text(), inner.clone(), 0..4);
+            let maps = maps
+                .prop_map(|entries| Value::map(entries.into_iter().map(|(key, value)| (key.into(), value))));
+            prop_oneof![prop::collection::vec(inner, 0..4).prop_map(Value::from_iter), maps]
+        })
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn what_is_written_reads_back_the_same(value in values()) {
+            prop_assert_eq!(yaml::parse(&to_yaml(&value)).unwrap(), value);
+        }
+    }
+}

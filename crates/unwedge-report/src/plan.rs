@@ -1,0 +1,73 @@
+//! A plan, for people and for programs.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use unwedge_core::plan::{Change, Edit, Plan};
+
+use crate::{SCHEMA_VERSION, plain, shell_word};
+
+/// The result of `fix`.
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PlanView<'a> {
+    /// 1.
+    pub schema_version: u32,
+    /// Whether every scenario asked for recovers after the edits and commands.
+    pub recovers: bool,
+    /// The edits.
+    pub edits: &'a [Edit],
+    /// Commands for the changes to Namespaces that the input does not declare.
+    pub commands: Vec<String>,
+    /// What no edit mends, and why.
+    pub unsolved: &'a [String],
+}
+
+/// The command that does the work of adding a labelled Namespace.
+pub fn label_command(change: &Change) -> Option<String> {
+    let Change::Add { object, value } = change else { return None };
+    let labels = value["metadata"]["labels"]
+        .entries()
+        .iter()
+        .map(|(key, value)| shell_word(&format!("{key}={}", value.str())));
+    object.is_core("Namespace").then(|| {
+        format!(
+            "kubectl label namespace {} {}",
+            shell_word(&object.name),
+            labels.collect::<Vec<_>>().join(" ")
+        )
+    })
+}
+
+impl<'a> PlanView<'a> {
+    /// With `commands`, a Namespace that the input lacks is labelled by a command, and not added.
+    pub fn new(plan: &'a Plan, commands: bool) -> Self {
+        let changes = plan.edits.iter().flat_map(|edit| &edit.changes).filter(|_| commands);
+        let mut commands: Vec<String> = changes.filter_map(label_command).collect();
+        commands.sort();
+        commands.dedup();
+        Self {
+            schema_version: SCHEMA_VERSION,
+            recovers: plan.recovers,
+            edits: &plan.edits,
+            commands,
+            unsolved: &plan.unsolved,
+        }
+    }
+
+    /// Each edit with its price, and what is left to do.
+    pub fn render(&self) -> String {
+        let edits = self.edits.iter().map(|edit| {
+            let helm = edit
+                .helm_value
+                .as_ref()
+                .map(|value| format!("  with Helm, see the value {value}\n"))
+                .unwrap_or_default();
+            format!("edit[{}]: {}\n  gives up: {}\n{helm}", edit.strategy, edit.summary, edit.gives_up)
+        });
+        let commands = self.commands.iter().map(|command| format!("run: {command}\n"));
+        let unsolved = self.unsolved.iter().map(|reason| format!("not repaired: {reason}\n"));
+        let nothing = (self.edits.is_empty() && self.recovers)
+            .then(|| "nothing to repair: every scenario recovers\n".to_owned());
+        plain(&edits.chain(commands).chain(unsolved).chain(nothing).collect::<String>())
+    }
+}

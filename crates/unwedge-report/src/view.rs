@@ -1,0 +1,167 @@
+//! A report with its positions resolved. Serialised, this is the JSON output.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use unwedge_core::cluster::Input;
+use unwedge_core::finding::{Checked, Finding, Label, Report, ScenarioVerdict, Severity};
+use unwedge_core::model::{ObjectId, Origin};
+use unwedge_core::recovery::Link;
+use unwedge_core::scenario::Scenario;
+use unwedge_core::value::{Path, Text};
+use unwedge_manifest::{Excerpt, Sources};
+
+/// The version of every JSON output. Fields are only ever added.
+pub const SCHEMA_VERSION: u32 = 1;
+
+/// The result of a check.
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct View<'a> {
+    /// 1.
+    pub schema_version: u32,
+    /// The verdict of each scenario.
+    pub scenarios: &'a [ScenarioVerdict],
+    /// The findings that nobody accepts, errors first.
+    pub findings: Vec<FindingView<'a>>,
+    /// The findings that a user accepts.
+    pub accepted: Vec<FindingView<'a>>,
+    /// What was looked at.
+    pub checked: &'a Checked,
+    /// What was taken for granted.
+    pub assumptions: &'a [String],
+    /// Remarks on the result as a whole.
+    pub notes: &'a [String],
+}
+
+/// One finding.
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct FindingView<'a> {
+    /// Its kind.
+    pub id: &'static str,
+    /// How much it matters.
+    pub severity: Severity,
+    /// One sentence.
+    pub message: &'a str,
+    /// The webhook most at fault.
+    pub webhook: Option<&'a Text>,
+    /// Where to look first.
+    pub location: Option<LocationView>,
+    /// Where else to look.
+    pub related: Vec<LocationView>,
+    /// The way from a backend to what blocks it.
+    pub chain: Vec<&'a str>,
+    /// What to do; one line for each edit.
+    pub fix: Option<&'a str>,
+    /// The scenarios that it shows in.
+    pub scenarios: &'a [Scenario],
+    /// Other workloads that would get no new pod.
+    pub stuck: &'a [ObjectId],
+    /// The profiles that it rests on.
+    pub profiles: &'a [Text],
+    /// Anything else worth knowing.
+    pub notes: &'a [String],
+    /// Why a user accepts it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<&'a str>,
+    /// The chain with a short subject for each step, for pictures.
+    #[serde(skip)]
+    pub links: &'a [Link],
+    /// Whether the chain ends where it began.
+    #[serde(skip)]
+    pub is_cycle: bool,
+}
+
+/// A field of an object, and its place in a file if it has one.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct LocationView {
+    /// The file; absent for an object of a live cluster.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    /// From 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<usize>,
+    /// In characters, from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub column: Option<usize>,
+    /// The object.
+    pub object: ObjectId,
+    /// The field.
+    pub field: Path,
+    /// What to notice there.
+    pub label: String,
+    /// The line itself, where it may be shown.
+    #[serde(skip)]
+    pub excerpt: Option<Excerpt>,
+}
+
+impl<'a> View<'a> {
+    /// Resolves the positions of `report`, which was made from `input`.
+    pub fn new(report: &'a Report, input: &Input, sources: &Sources) -> Self {
+        let view = |finding: &'a Finding| {
+            let mut locations = finding.labels.iter().map(|label| locate(label, input, sources));
+            FindingView {
+                id: finding.kind.id,
+                severity: finding.severity,
+                message: &finding.message,
+                webhook: finding.webhook.as_ref(),
+                location: locations.next(),
+                related: locations.collect(),
+                chain: finding.chain.iter().map(|link| link.text.as_str()).collect(),
+                fix: finding.fix.as_deref(),
+                scenarios: &finding.scenarios,
+                stuck: &finding.stuck,
+                profiles: &finding.profiles,
+                notes: &finding.notes,
+                reason: finding.accepted.as_deref(),
+                links: &finding.chain,
+                is_cycle: finding.is_cycle,
+            }
+        };
+        let (accepted, findings) =
+            report.findings.iter().map(view).partition(|finding| finding.reason.is_some());
+        Self {
+            schema_version: SCHEMA_VERSION,
+            scenarios: &report.scenarios,
+            findings,
+            accepted,
+            checked: &report.checked,
+            assumptions: &report.assumptions,
+            notes: &report.notes,
+        }
+    }
+}
+
+/// What a program registers is in no file, so the reader is sent to the program.
+fn locate(Label { site, text }: &Label, input: &Input, sources: &Sources) -> LocationView {
+    let (found, label) = match &site.origin {
+        Origin::Program { workload, .. } => {
+            let program = input.objects.iter().rfind(|object| object.id == *workload);
+            let found =
+                program.and_then(|program| sources.locate(&program.origin, &Path::of("metadata.name")));
+            (
+                found,
+                format!(
+                    "registers {:#} at run time; there, {}: {text}",
+                    site.object,
+                    webhook_field(&site.path)
+                ),
+            )
+        }
+        origin => (sources.locate(origin, &site.path), text.clone()),
+    };
+    LocationView {
+        file: found.as_ref().map(|it| it.file.clone()),
+        line: found.as_ref().map(|it| it.line),
+        column: found.as_ref().map(|it| it.column),
+        object: site.object.clone(),
+        field: site.path.clone(),
+        label,
+        excerpt: found.and_then(|it| it.excerpt),
+    }
+}
+
+/// The webhook's own field on the way down `webhooks[name].field…`.
+fn webhook_field(path: &Path) -> Path {
+    Path(path.0.iter().skip(2).take(1).cloned().collect())
+}

@@ -1,0 +1,139 @@
+//! `unwedge fix`.
+
+use std::io::IsTerminal;
+
+use anyhow::ensure;
+use clap::ValueEnum;
+use unwedge_core::cluster::{Cluster, Installer};
+use unwedge_core::model::Object;
+use unwedge_core::plan::{self, Change, Goal, Plan, Strategy};
+use unwedge_manifest::{Edited, Editor};
+use unwedge_report::plan::{PlanView, label_command};
+
+use crate::input::{InputArgs, Loaded};
+use crate::output::{self, Status};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    input: InputArgs,
+    /// Edit the files in place
+    #[arg(long)]
+    write: bool,
+    /// Try this kind of edit first [remove-unused, reorder, guard-expression, label-namespace, refuse-deletion, match-condition, skip-namespace, shorten-timeout, fail-open]
+    #[arg(long, value_name = "KIND")]
+    strategy: Option<Strategy>,
+    /// What to print
+    #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
+    output: Format,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+enum Format {
+    /// A unified diff
+    #[default]
+    #[value(alias = "text")]
+    Diff,
+    /// The whole stream, repaired or not
+    Yaml,
+    /// A kustomize Component to lay over the manifests
+    Kustomize,
+    /// The plan
+    Json,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<Status> {
+    ensure!(!args.input.paths.is_empty(), "fix edits manifests: give a PATH, or - for standard input");
+    ensure!(
+        !args.write || matches!(args.output, Format::Diff | Format::Json),
+        "--write edits the files, so it does not go with -o yaml or -o kustomize"
+    );
+    let loaded = args.input.load()?;
+    ensure!(loaded.status == Status::Clean, "part of the input could not be read, so nothing was repaired");
+    loaded.options.selection.check(&Cluster::new(&loaded.input)).map_err(anyhow::Error::msg)?;
+
+    // Uninstalling a release would delete a Namespace that it holds, with everything in it.
+    let is_chart = loaded.input.settings.installer == Some(Installer::Helm);
+    let is_rendered_chart =
+        loaded.manifests.sources.all.iter().any(|source| source.text.contains("---\n# Source: "));
+    let adds_namespaces = args.output == Format::Yaml && !is_chart && !is_rendered_chart;
+    let plan = choose_plan(args, &loaded, args.output == Format::Yaml && is_rendered_chart && !is_chart);
+    let view = PlanView::new(&plan, !adds_namespaces);
+    let changes = plan.edits.iter().flat_map(|edit| &edit.changes);
+    let changes: Vec<&Change> =
+        changes.filter(|change| adds_namespaces || label_command(change).is_none()).collect();
+
+    if args.output != Format::Json {
+        output::log(view.render());
+    }
+    let generated = loaded
+        .input
+        .objects
+        .iter()
+        .find(|it| is_generated(it) && changes.iter().any(|change| *change.object() == it.id));
+    if let Some(object) = generated.filter(|_| args.output == Format::Diff) {
+        let patch = unwedge_manifest::component(&loaded.input.objects, &changes)?;
+        output::log(format_args!(
+            "note: controller-gen overwrites {:#}; this kustomize patch (-o kustomize) lasts:\n{patch}",
+            object.id
+        ));
+    }
+    deliver(args, &loaded, &view, &changes)?;
+    let leaves_work =
+        !view.commands.is_empty() && (args.write || matches!(args.output, Format::Yaml | Format::Kustomize));
+    Ok(if plan.recovers && !leaves_work { Status::Clean } else { Status::Findings })
+}
+
+/// A post-renderer's output has to stand alone, so there an edit that needs no new Namespace is better.
+fn choose_plan(args: &Args, loaded: &Loaded, stands_alone: bool) -> Plan {
+    let mut goal = Goal { preferred: args.strategy, ..Goal::repair(loaded.options.selection.clone()) };
+    if args.output == Format::Kustomize {
+        let needs_more_than_a_patch = [Strategy::Reorder, Strategy::RefuseDeletion];
+        goal.strategies.retain(|strategy| !needs_more_than_a_patch.contains(strategy));
+    }
+    let alone =
+        stands_alone.then(|| plan::plan(&loaded.input, &Goal { adds_namespaces: false, ..goal.clone() }));
+    let plan = alone.filter(|plan| plan.recovers).unwrap_or_else(|| plan::plan(&loaded.input, &goal));
+    if let Some(strategy) = args
+        .strategy
+        .filter(|it| !plan.edits.is_empty() && plan.edits.iter().all(|edit| edit.strategy != *it))
+    {
+        output::log(format_args!("note: {strategy} does not apply here, so another edit was chosen"));
+    }
+    plan
+}
+
+fn deliver(args: &Args, loaded: &Loaded, view: &PlanView<'_>, changes: &[&Change]) -> anyhow::Result<()> {
+    let edit = || {
+        let mut editor = Editor::new(&loaded.manifests.sources, &loaded.input.objects);
+        changes.iter().try_for_each(|change| editor.apply(change)).map(|()| editor.finish())
+    };
+    if args.write {
+        let edited = edit()?;
+        unwedge_manifest::write_all(&edited)?;
+        edited
+            .iter()
+            .filter(|it| it.is_changed())
+            .for_each(|it| output::log(format_args!("wrote {}", it.source.name)));
+    }
+    match args.output {
+        Format::Json => output::json(view)?,
+        Format::Kustomize => output::raw(&unwedge_manifest::component(&loaded.input.objects, changes)?)?,
+        Format::Yaml => output::raw(&Edited::stream(&edit()?))?,
+        Format::Diff if args.write => {}
+        Format::Diff => {
+            let diff: String = edit()?.iter().filter(|it| it.is_changed()).map(Edited::diff).collect();
+            output::raw(&if std::io::stdout().is_terminal() {
+                unwedge_report::plain(&diff.replace("\r\n", "\n"))
+            } else {
+                diff
+            })?;
+        }
+    }
+    Ok(())
+}
+
+/// controller-gen always gives these names, and leaves the real ones to kustomize.
+fn is_generated(object: &Object) -> bool {
+    matches!(object.id.name.as_str(), "mutating-webhook-configuration" | "validating-webhook-configuration")
+}

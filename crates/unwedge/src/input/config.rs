@@ -1,0 +1,75 @@
+//! `unwedge.yaml`.
+
+use std::collections::BTreeMap;
+use std::path::{Path as FilePath, PathBuf};
+
+use anyhow::Context;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use unwedge_core::finding::{Acceptance, catalog};
+use unwedge_core::profile::API_VERSION;
+use unwedge_core::value::{FieldError, Path, Text, Value};
+
+const DEFAULT_FILE: &str = "unwedge.yaml";
+
+/// Settings that belong with the manifests.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Config {
+    /// `unwedge/v1`, which is also what its absence means.
+    api_version: Option<Text>,
+    /// `Config`.
+    kind: Option<Text>,
+    /// Findings that never fail a run.
+    pub accept: Vec<Acceptance>,
+    /// The labels of namespaces that are made elsewhere, by name.
+    namespaces: BTreeMap<Text, BTreeMap<Text, Text>>,
+    /// Files of profiles, relative to this one.
+    pub profiles: Vec<PathBuf>,
+}
+
+impl Config {
+    /// Reads the named file, or the default one if it is in the current folder.
+    pub fn find(named: Option<&FilePath>) -> anyhow::Result<Self> {
+        let mut config = Self::default();
+        let Some(file) = named.or(Some(FilePath::new(DEFAULT_FILE)).filter(|file| file.exists())) else {
+            return Ok(config);
+        };
+        super::each_document(file, |document| Self::read(document).map(|read| config = read))
+            .context("the config file is invalid")?;
+        let folder = file.parent().unwrap_or(file);
+        config.profiles.iter_mut().for_each(|profile| *profile = folder.join(&profile));
+        Ok(config)
+    }
+
+    fn read(document: &Value) -> Result<Self, FieldError> {
+        let config: Self = document.parse()?;
+        for (field, found, expected) in
+            [("apiVersion", &config.api_version, API_VERSION), ("kind", &config.kind, "Config")]
+        {
+            if found.as_ref().is_some_and(|found| found != expected) {
+                return Err(FieldError::new(Path::of(field), format!("this release reads {expected}")));
+            }
+        }
+        for (at, acceptance) in config.accept.iter().enumerate() {
+            let field = |name| Path::of("accept").index(at).key(name);
+            if catalog::find(&acceptance.id).is_none() {
+                return Err(FieldError::new(
+                    field("id"),
+                    format!("no finding has the id {:?}", acceptance.id),
+                ));
+            }
+            if acceptance.reason.trim().is_empty() {
+                return Err(FieldError::new(field("reason"), "say why the finding is acceptable"));
+            }
+        }
+        Ok(config)
+    }
+
+    pub fn namespace_labels(&self) -> BTreeMap<Text, Value> {
+        let labels = |labels: &BTreeMap<Text, Text>| {
+            Value::map(labels.iter().map(|(key, value)| (key.clone(), value.into())))
+        };
+        self.namespaces.iter().map(|(name, written)| (name.clone(), labels(written))).collect()
+    }
+}

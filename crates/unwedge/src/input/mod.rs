@@ -1,0 +1,143 @@
+//! Turns the flags that `check`, `explain`, `fix` and `drill` share into something to analyse.
+
+pub mod config;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow, bail};
+use unwedge_core::cluster::{Input, Installer, Settings};
+use unwedge_core::finding::Options;
+use unwedge_core::model::{KubeVersion, ObjectId, Origin, Place};
+use unwedge_core::profile::Profiles;
+use unwedge_core::scenario::{Scenario, Selection};
+use unwedge_core::value::yaml::Detail;
+use unwedge_core::value::{FieldError, Value};
+use unwedge_manifest::{Loader, Manifests};
+
+use self::config::Config;
+use crate::output::{self, FailOn, Status};
+
+#[derive(Clone, clap::Args)]
+pub struct InputArgs {
+    /// Files and folders, or - for standard input
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// The namespace of objects that name none
+    #[arg(short, long)]
+    pub namespace: Option<String>,
+    /// Try only this scenario; may be repeated [cold-start, pod-loss, lost-object, install, reinstall, uninstall, slow, cert-expiry, now]
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub scenario: Vec<Scenario>,
+    /// The one workload or object to lose, as Kind/namespace/name
+    #[arg(long, value_name = "OBJECT")]
+    pub lose: Option<ObjectId>,
+    /// The server's version, such as 1.30 [default: the newest known]
+    #[arg(long, value_name = "VERSION")]
+    pub kube_version: Option<KubeVersion>,
+    /// Add a platform's system workloads [aks, eks, gke, k3s, kubeadm, openshift]
+    #[arg(long, value_name = "NAME")]
+    pub platform: Option<String>,
+    /// The tool whose order an install follows [kubectl, helm, argocd, flux]
+    #[arg(long, value_name = "TOOL", value_parser = |name: &str| Value::from(name).parse::<Installer>())]
+    pub installer: Option<Installer>,
+    /// Read more program or platform profiles; may be repeated
+    #[arg(long, value_name = "FILE")]
+    pub profile: Vec<PathBuf>,
+    /// Read accepted findings and namespace labels [default: unwedge.yaml, if there is one]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// The least severity that gives exit status 1
+    #[arg(long, value_enum, default_value_t, value_name = "SEVERITY")]
+    pub fail_on: FailOn,
+}
+
+/// Something to analyse.
+pub struct Loaded {
+    pub input: Input,
+    pub options: Options,
+    /// The text that it came from.
+    pub manifests: Manifests,
+    /// `Incomplete` if something had to be left out, which has been reported.
+    pub status: Status,
+}
+
+impl InputArgs {
+    pub fn load(&self) -> anyhow::Result<Loaded> {
+        self.load_with(Detail::Relevant)
+    }
+
+    pub fn load_with(&self, detail: Detail) -> anyhow::Result<Loaded> {
+        let config = Config::find(self.config.as_deref())?;
+        let mut loader = Loader::new(self.namespace.as_deref().unwrap_or("default"), detail);
+        self.paths.iter().for_each(|path| loader.add_path(path));
+        let manifests = loader.finish();
+        manifests.problems.iter().for_each(output::error);
+        let objects = manifests.objects().map_err(|problems| {
+            problems.iter().for_each(output::error);
+            anyhow!("an API server would refuse this input, so it was not analysed")
+        })?;
+        if objects.is_empty() {
+            let paths: Vec<String> = self.paths.iter().map(|path| path.display().to_string()).collect();
+            bail!(
+                "no Kubernetes object could be read from {}",
+                if paths.is_empty() { "the command line: give a PATH".into() } else { paths.join(", ") }
+            );
+        }
+        // A dump is in the server's order, not in that of an install.
+        let is_one_stream =
+            manifests.sources.all.len() == 1 && !objects.iter().any(|object| object.is_from_server());
+        let settings = Settings {
+            installer: self.installer.or(is_one_stream.then_some(Installer::Kubectl)),
+            ..self.settings(&config)?
+        };
+        let selection = Selection { named: self.scenario.clone(), lose: self.lose.clone() };
+        Ok(Loaded {
+            input: Input { objects, settings },
+            options: Options { selection, accepted: config.accept, ..Options::default() },
+            status: if manifests.problems.is_empty() { Status::Clean } else { Status::Incomplete },
+            manifests,
+        })
+    }
+
+    fn settings(&self, config: &Config) -> anyhow::Result<Settings> {
+        let profiles = read_profiles(config.profiles.iter().chain(&self.profile))?;
+        Ok(Settings {
+            version: self.kube_version,
+            platform: self
+                .platform
+                .as_deref()
+                .map(|name| profiles.platform(name))
+                .transpose()
+                .map_err(anyhow::Error::msg)?,
+            namespace_labels: config.namespace_labels(),
+            profiles,
+            ..Settings::default()
+        })
+    }
+}
+
+/// The built-in profiles, and those in `files`.
+pub fn read_profiles<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> anyhow::Result<Profiles> {
+    let mut profiles = Profiles::built_in();
+    for file in files {
+        each_document(file, |document| profiles.add(document)).context("a profile is invalid")?;
+    }
+    Ok(profiles)
+}
+
+/// Hands each document of one of unwedge's own files to `read`, and gives its errors a line.
+pub fn each_document(
+    file: &Path,
+    mut read: impl FnMut(&Value) -> Result<(), FieldError>,
+) -> anyhow::Result<()> {
+    let (sources, documents) = unwedge_manifest::read_documents(file)?;
+    documents.into_iter().try_for_each(|(body, document)| {
+        read(&body).map_err(|error| {
+            let origin = Origin::File(Place { source: 0, document, within: Default::default() });
+            let place = sources
+                .locate(&origin, &error.path)
+                .map_or(file.display().to_string(), |location| location.to_string());
+            anyhow!("{place}: {error}")
+        })
+    })
+}

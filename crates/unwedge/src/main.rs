@@ -1,0 +1,27 @@
+//! The `unwedge` command line.
+
+mod cli;
+mod commands;
+mod input;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::output::Status;
+
+/// Room for the deepest YAML and CEL that the limits allow, in a debug build too.
+const STACK_BYTES: usize = 64 << 20;
+
+fn main() -> ExitCode {
+    let command = cli::Cli::parse().command;
+    let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| command.run());
+    let result =
+        worker.map_err(anyhow::Error::from).and_then(|it| it.join().unwrap_or(Ok(Status::Incomplete)));
+    let status = result.unwrap_or_else(|error| {
+        output::error(format_args!("{error:#}"));
+        Status::Incomplete
+    });
+    ExitCode::from(status as u8)
+}

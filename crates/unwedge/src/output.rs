@@ -1,0 +1,62 @@
+//! Results go to stdout, everything else to stderr, and the exit status sums them up.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use clap::ValueEnum;
+use unwedge_core::finding::Severity;
+use unwedge_report::plain;
+
+/// The exit status. Of two, the greater counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    Clean = 0,
+    Findings = 1,
+    Incomplete = 2,
+}
+
+/// The least severity that fails a run.
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+pub enum FailOn {
+    #[default]
+    Error,
+    Warning,
+    Never,
+}
+
+impl FailOn {
+    pub fn status(self, worst: Option<Severity>) -> Status {
+        match (self, worst) {
+            (Self::Error, Some(Severity::Error)) | (Self::Warning, Some(_)) => Status::Findings,
+            _ => Status::Clean,
+        }
+    }
+}
+
+/// A reader that has gone away, as `head` does, is no error.
+fn quietly(result: io::Result<()>) -> io::Result<()> {
+    result.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+}
+
+/// Prints text for people, with its colours if stdout takes them.
+pub fn styled(text: &str) -> io::Result<()> {
+    quietly(anstream::stdout().write_all(text.as_bytes()))
+}
+
+/// Prints text byte for byte.
+pub fn raw(text: &str) -> io::Result<()> {
+    quietly(io::stdout().write_all(text.as_bytes()))
+}
+
+pub fn json(value: &impl serde::Serialize) -> io::Result<()> {
+    raw(&(serde_json::to_string_pretty(value)? + "\n"))
+}
+
+/// Prints a remark beside the result.
+pub fn log(text: impl Display) {
+    let _ = writeln!(io::stderr(), "{}", plain(text.to_string().trim_end()));
+}
+
+pub fn error(text: impl Display) {
+    log(format_args!("error: {text}"));
+}
