@@ -2,7 +2,7 @@
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{check, explain, fix};
+use crate::commands::{check, drill, explain, fix};
 use crate::output::Status;
 
 /// Finds admission webhooks that would keep a Kubernetes cluster from coming back, and mends them.
@@ -23,6 +23,8 @@ pub enum Command {
     Explain(explain::Args),
     /// Repair manifests with the edit that gives up least
     Fix(fix::Args),
+    /// Stage an outage on a throwaway real control plane
+    Drill(drill::Args),
 }
 
 impl Command {
@@ -31,6 +33,7 @@ impl Command {
             Self::Check(args) => check::run(&args),
             Self::Explain(args) => explain::run(&args),
             Self::Fix(args) => fix::run(&args),
+            Self::Drill(args) => drill::run(&args),
         }
     }
 }

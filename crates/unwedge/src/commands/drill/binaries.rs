@@ -1,0 +1,45 @@
+//! Finds or fetches the control plane that the flags ask for.
+
+use anyhow::ensure;
+use indicatif::{ProgressBar, ProgressStyle};
+use unwedge_lab::{Binaries, FetchProgress, Fetcher};
+
+use super::Args;
+use crate::output;
+
+pub(super) fn find(args: &Args) -> anyhow::Result<Binaries> {
+    let wanted = args.input.kube_version;
+    let Some(dir) = &args.control_plane else {
+        return fetch(&args.channel, wanted.map(|version| version.to_string()).as_deref());
+    };
+    let binaries = Binaries::in_dir(dir)?;
+    if let Some(wanted) = wanted {
+        ensure!(
+            u32::from(wanted.0) == binaries.minor(),
+            "--kube-version is {wanted}, but the kube-apiserver in {} is {}",
+            dir.display(),
+            binaries.version(),
+        );
+    }
+    Ok(binaries)
+}
+
+fn fetch(channel: &str, series: Option<&str>) -> anyhow::Result<Binaries> {
+    // The bar draws nothing unless stderr is a terminal.
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes}")?;
+    let bar = ProgressBar::no_length().with_style(style);
+    let show = |progress: FetchProgress<'_>| match progress {
+        FetchProgress::Index => output::log("fetching the control plane, once"),
+        FetchProgress::Downloading { file, done, total } => {
+            bar.set_message(file.to_owned());
+            bar.set_length(total);
+            bar.set_position(done);
+        }
+        FetchProgress::Unpacking(file) => {
+            bar.suspend(|| output::log(format_args!("{file}: checksum verified")))
+        }
+    };
+    let fetched = Fetcher::new(channel).and_then(|fetcher| fetcher.control_plane(series, &show));
+    bar.finish_and_clear();
+    Ok(fetched?)
+}

@@ -1,0 +1,160 @@
+//! `unwedge drill`: stages scenarios in the lab, and sets what happened beside what `check` predicts.
+
+mod binaries;
+mod outcome;
+mod stage;
+mod text;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::{Context, bail};
+use clap::ValueEnum;
+use tokio::signal::unix::{SignalKind, signal};
+use unwedge_core::cluster::Cluster;
+use unwedge_core::model::KubeVersion;
+use unwedge_core::scenario::{Scenario, Verdict};
+use unwedge_core::value::yaml::Detail;
+use unwedge_lab::{self as lab, Binaries, Drill, Fetcher, Lab};
+use unwedge_report::{View, shell_word};
+
+use super::check;
+use crate::input::{InputArgs, Loaded};
+use crate::output::{self, Status};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    input: InputArgs,
+    /// Use the etcd and kube-* programs in DIR or DIR/bin [default: fetch and cache them]
+    #[arg(long, value_name = "DIR")]
+    control_plane: Option<PathBuf>,
+    /// The conda channel, or a mirror's URL, to fetch them from
+    #[arg(long, default_value = Fetcher::DEFAULT_CHANNEL, conflicts_with = "control_plane")]
+    channel: String,
+    /// Leave the cluster running until Ctrl-C, and print its kubeconfig
+    #[arg(long)]
+    keep: bool,
+    /// The format of the report
+    #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
+    output: Format,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<Status> {
+    if args.input.paths.is_empty() {
+        bail!("give the PATH of the manifests to drill; a drill never touches your cluster");
+    }
+    if args.keep && args.input.scenario.len() > 1 {
+        bail!("--keep leaves one cluster running, so it takes one --scenario");
+    }
+    args.input.scenario.iter().try_for_each(|&scenario| staged_as(scenario).map(drop))?;
+    let mut loaded = args.input.load_with(Detail::Whole)?;
+    if loaded.status == Status::Incomplete {
+        bail!("part of the input could not be read, and a drill of the rest would prove nothing");
+    }
+    loaded.options.selection.check(&Cluster::new(&loaded.input)).map_err(anyhow::Error::msg)?;
+
+    let binaries = binaries::find(args)?;
+    loaded.input.settings.version = Some(KubeVersion(binaries.minor().try_into()?));
+    if args.input.scenario.is_empty() {
+        loaded.options.selection.named = vec![most_telling_scenario(&loaded)?];
+    }
+    tokio::runtime::Runtime::new()?.block_on(drill_and_report(args, &loaded, &binaries))
+}
+
+fn staged_as(scenario: Scenario) -> anyhow::Result<lab::Scenario> {
+    lab::Scenario::named(&scenario.to_string()).with_context(|| {
+        format!(
+            "a drill cannot stage {scenario}; it stages {}",
+            lab::Scenario::ALL.map(lab::Scenario::name).join(", ")
+        )
+    })
+}
+
+/// The scenario that `--lose` implies, or the first that `check` reports as an error, or a cold start.
+fn most_telling_scenario(loaded: &Loaded) -> anyhow::Result<Scenario> {
+    if let Some(lose) = &loaded.options.selection.lose {
+        let is_workload = Cluster::new(&loaded.input).workload(lose).is_some();
+        return Ok(if is_workload { Scenario::PodLoss } else { Scenario::LostObject });
+    }
+    let predictions = check::report(loaded)?.scenarios.into_iter();
+    let mut deadlocks = predictions.filter(|it| it.verdict == Verdict::Deadlock).map(|it| it.name);
+    let is_error = |name: &Scenario| !matches!(name, Scenario::Reinstall | Scenario::Uninstall);
+    Ok(deadlocks.find(|name| is_error(name) && staged_as(*name).is_ok()).unwrap_or(Scenario::ColdStart))
+}
+
+async fn drill_and_report(args: &Args, loaded: &Loaded, binaries: &Binaries) -> anyhow::Result<Status> {
+    // The lab would clean up after any death; catching these lets it finish before unwedge exits.
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut stopped = std::pin::pin!(async {
+        tokio::select! { _ = interrupt.recv() => (), _ = terminate.recv() => () }
+    });
+    let mut prediction = check::report(loaded)?;
+    let scenarios: Vec<_> = prediction.scenarios.iter().map(|predicted| predicted.name).collect();
+    let (reports, kept) = tokio::select! {
+        drilled = drill_each(args, loaded, &scenarios, binaries) => drilled?,
+        () = &mut stopped => bail!("interrupted before the verdict"),
+    };
+
+    let compared: Vec<_> = prediction.scenarios.iter().zip(reports).map(outcome::Compared::new).collect();
+    prediction.findings = outcome::findings(prediction.findings, &compared);
+    let view = View::new(&prediction, &loaded.input, &loaded.manifests.sources);
+    let kubeconfig = kept.as_ref().map(Lab::kubeconfig);
+    match args.output {
+        Format::Text => output::styled(&text::render(&compared, &view, binaries.version()))?,
+        Format::Json => output::json(&outcome::Json::new(&compared, &view, binaries.version(), kubeconfig))?,
+    }
+    if let Some(lab) = &kept {
+        let export = format!("export KUBECONFIG={}", shell_word(&lab.kubeconfig().to_string_lossy()));
+        let advice = format!("\nThe cluster runs until Ctrl-C. In another terminal:\n{export}\n");
+        match args.output {
+            Format::Text => output::raw(&advice)?,
+            Format::Json => output::log(advice),
+        }
+        tokio::select! { died = lab.keep_running() => died?, () = stopped => () }
+    }
+    let is_incomplete = compared.iter().any(|scenario| scenario.verdict == Verdict::Unknown);
+    Ok(if is_incomplete { Status::Incomplete } else { args.input.fail_on.status(prediction.worst()) })
+}
+
+/// Stages each scenario on a control plane of its own. With `--keep`, returns the cluster too.
+async fn drill_each(
+    args: &Args,
+    loaded: &Loaded,
+    scenarios: &[Scenario],
+    binaries: &Binaries,
+) -> anyhow::Result<(Vec<lab::Report>, Option<Lab>)> {
+    let cluster = Cluster::new(&loaded.input);
+    let input = stage::lab_input(&cluster);
+    let started = Instant::now();
+    let progress: lab::Progress =
+        Arc::new(move |text| output::log(format_args!("[{:5.1}s] {text}", started.elapsed().as_secs_f64())));
+
+    let (mut reports, mut kept) = (Vec::new(), None);
+    for &scenario in scenarios {
+        let is_lost_here = |lose: &&_| match scenario {
+            Scenario::PodLoss => cluster.workload(lose).is_some(),
+            Scenario::LostObject => cluster.workload(lose).is_none(),
+            _ => false,
+        };
+        let drill = Drill {
+            scenario: staged_as(scenario)?,
+            lose: loaded.options.selection.lose.as_ref().filter(is_lost_here).map(stage::lab_id),
+            keep: args.keep,
+            progress: Some(progress.clone()),
+        };
+        progress(&format!("{scenario}: starting a control plane"));
+        let (report, lab) = drill.run(binaries, &input).await?;
+        reports.push(report);
+        kept = args.keep.then_some(lab);
+    }
+    Ok((reports, kept))
+}

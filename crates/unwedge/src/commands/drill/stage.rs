@@ -1,0 +1,111 @@
+//! Turns the loaded input into the lab's. Only facts cross over, never a verdict: the objects, what
+//! profiles say that programs do at run time, and what the platform runs.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+use unwedge_core::cluster::{Cluster, Issuer, Life, WorkloadId};
+use unwedge_core::model::{Object, ObjectId, Origin};
+use unwedge_core::profile::Capability;
+use unwedge_lab as lab;
+
+/// Base64 of `{}`, which also passes as a registry's credentials. The real values were never loaded.
+const SECRET_FILLER: &str = "e30=";
+
+pub(super) fn lab_id(id: &ObjectId) -> lab::ObjectId {
+    lab::ObjectId::new(&id.kind, &id.namespace, &id.name)
+}
+
+pub(super) fn lab_input(cluster: &Cluster) -> lab::Input {
+    let mut objects = namespaces_made_elsewhere(cluster);
+    objects.extend((0..cluster.workloads.len()).filter_map(|workload| platform_workload(cluster, workload)));
+    objects.extend(cluster.applied.values().map(|object| as_applied(cluster, object)));
+    let mut input = lab::Input::new(objects, "default");
+
+    for (at, workload) in cluster.workloads.iter().enumerate() {
+        for profile in &workload.programs {
+            let program = input.program(lab_id(&workload.object.id));
+            program.needs.extend(profile.needs.iter().map(lab_id));
+            let labels = profile.pod_labels.entries().iter();
+            program.pod_labels.extend(labels.map(|(key, value)| (key.to_string(), value.str().to_owned())));
+            let others = profile.registers.iter().filter(|object| object.webhooks().is_empty());
+            program.applies.extend(others.map(|object| to_json(object)));
+        }
+        let registered = cluster.webhooks.iter().filter(|webhook| webhook.life == Life::RunTime(at));
+        let mut configurations: Vec<_> = registered.map(|webhook| &webhook.configuration).collect();
+        configurations.dedup_by_key(|configuration| &configuration.id);
+        for configuration in configurations {
+            input.program(lab_id(&workload.object.id)).applies.push(to_json(configuration));
+        }
+    }
+    for (secret, issuer) in issued_secrets(cluster) {
+        let metadata = json!({"namespace": secret.namespace, "name": secret.name});
+        let program = input.program(lab_id(&cluster.workloads[issuer].object.id));
+        program.applies.insert(0, json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata}));
+    }
+    input
+}
+
+/// The Secrets that pods mount and the input lacks, each with the workload that would write it.
+fn issued_secrets(cluster: &Cluster) -> BTreeSet<(ObjectId, WorkloadId)> {
+    let needed = cluster.workloads.iter().flat_map(|workload| workload.needs());
+    let absent = needed.filter(|id| id.is_core("Secret") && !cluster.applied.contains_key(id));
+    let issued = absent.filter_map(|secret| match cluster.issuer_of(&secret)? {
+        Issuer::CertManager(_, issuer) | Issuer::ServiceCa(issuer) => Some((secret, issuer?)),
+        Issuer::Workload(issuer) => Some((secret, issuer)),
+    });
+    issued.collect()
+}
+
+/// An object as the platform and the configuration file leave it.
+fn as_applied(cluster: &Cluster, object: &Object) -> Value {
+    let shipped = cluster.webhooks.iter().filter(|webhook| !matches!(webhook.life, Life::RunTime(_)));
+    let narrowed =
+        shipped.map(|webhook| &webhook.configuration).find(|configuration| configuration.id == object.id);
+    let mut json = to_json(narrowed.map_or(object, |configuration| configuration));
+    if object.id.is_core("Namespace") {
+        json["metadata"]["labels"] = cluster.namespace_labels(&object.id.name).to_json();
+    }
+    json
+}
+
+fn to_json(object: &Object) -> Value {
+    let mut json = object.body.to_json();
+    if let (Some(Value::Object(metadata)), false) = (json.get_mut("metadata"), object.id.namespace.is_empty())
+    {
+        metadata.insert("namespace".into(), object.id.namespace.as_str().into());
+    }
+    if let (Some(Value::Object(data)), true) = (json.get_mut("data"), object.id.is_core("Secret")) {
+        data.values_mut().for_each(|value| *value = SECRET_FILLER.into());
+    }
+    json
+}
+
+/// The namespaces whose labels come from the platform or the configuration file alone.
+fn namespaces_made_elsewhere(cluster: &Cluster) -> Vec<Value> {
+    let of_platform = cluster.settings.platform.iter().flat_map(|platform| platform.namespaces.keys());
+    let names: BTreeSet<_> = of_platform.chain(cluster.settings.namespace_labels.keys()).collect();
+    let undeclared =
+        names.into_iter().filter(|name| !cluster.applied.contains_key(&ObjectId::namespace(name)));
+    let namespace = |name: &str| {
+        let metadata = json!({"name": name, "labels": cluster.namespace_labels(name).to_json()});
+        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
+    };
+    undeclared.map(|name| namespace(name)).collect()
+}
+
+/// One of the platform's system workloads, completed so that a server takes it.
+fn platform_workload(cluster: &Cluster, workload: WorkloadId) -> Option<Value> {
+    let workload =
+        Some(&cluster.workloads[workload]).filter(|workload| workload.object.origin == Origin::Platform)?;
+    let mut json = to_json(&workload.object);
+    let own_label = json!({"unwedge.invalid/workload": workload.object.id.name});
+    let template = &mut json["spec"]["template"];
+    template["metadata"]["labels"]["unwedge.invalid/workload"] = workload.object.id.name.as_str().into();
+    template["spec"]["containers"][0]["image"] = "system".into();
+    if workload.provides.contains(&Capability::Network) {
+        template["spec"]["volumes"] = json!([{"name": "cni", "hostPath": {"path": "/etc/cni/net.d"}}]);
+    }
+    json["spec"]["selector"] = json!({"matchLabels": own_label});
+    Some(json)
+}
