@@ -69,7 +69,10 @@ impl MatchingRound {
         for object in self.objects.iter().chain([&witness]) {
             let served = || async { lab.api.place(object, "").await.is_ok() };
             lab.plane.wait_for(object.kind(), STEP_LIMIT, served).await?;
-            lab.apply(&replacing_labels(object)).await?;
+            lab.apply(object).await?;
+            if let Some(patch) = removing_other_labels(object) {
+                lab.apply(&patch).await?;
+            }
         }
         lab.wait_for_admission().await?;
 
@@ -99,14 +102,13 @@ impl MatchingRound {
 }
 
 /// A merge patch keeps the labels of an earlier round unless they are set to null.
-fn replacing_labels(object: &Value) -> Value {
-    let mut object = object.clone();
-    if let Some(Value::Object(labels)) = object.pointer_mut("/metadata/labels") {
-        for (key, _) in LABELS {
-            labels.entry(key).or_insert(Value::Null);
-        }
+fn removing_other_labels(object: &Value) -> Option<Value> {
+    let mut metadata = object["metadata"].clone();
+    let labels = metadata.get_mut("labels")?.as_object_mut()?;
+    for (key, _) in LABELS {
+        labels.entry(key).or_insert(Value::Null);
     }
-    object
+    Some(json!({"apiVersion": object["apiVersion"], "kind": object["kind"], "metadata": metadata}))
 }
 
 fn stand_in(name: &str, rules: Vec<Value>) -> Value {

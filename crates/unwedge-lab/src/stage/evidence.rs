@@ -17,9 +17,6 @@ use crate::plane::users::{self, CONTROLLER_MANAGER, SCHEDULER};
 use crate::world::{State, Waiting};
 use crate::{ObjectId, Write};
 
-/// One refusal could have raced with the last change; a second one has not.
-const REPEATS: usize = 2;
-
 pub(super) struct Evidence<'a> {
     pub(super) state: &'a State,
     pub(super) baseline: &'a Baseline,
@@ -174,8 +171,10 @@ impl Evidence<'_> {
             .any(|object| object.id == *id && object.keeps_failing_since(self.last_progress))
     }
 
+    /// One refusal could have raced with the last change; a second one of the same writer has not.
     fn repeated(&self, is_the_step: impl Fn(&Write) -> bool) -> bool {
         let fresh = self.refusals.iter().rev().filter(|write| write.received > self.last_progress);
-        fresh.filter(|write| is_the_step(write)).nth(REPEATS - 1).is_some()
+        let mut writers = BTreeSet::new();
+        fresh.filter(|write| is_the_step(write)).any(|write| !writers.insert(&write.user))
     }
 }

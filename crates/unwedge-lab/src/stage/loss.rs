@@ -88,7 +88,7 @@ impl Lab {
     pub(crate) fn objects_to_lose(&self, input: &Input) -> BTreeSet<ObjectId> {
         let needs = self.baseline.backends().into_iter().flat_map(|backend| input.needs_of(&backend));
         // That one is put back by a controller, not by whoever applies the input.
-needs.filter(|id| id.name != "kube-root-ca.crt").collect()
+        needs.filter(|id| id.name != "kube-root-ca.crt").collect()
     }
 
     /// The backends' namespaces that can be deleted.

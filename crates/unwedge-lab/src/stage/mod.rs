@@ -5,6 +5,7 @@ mod control;
 mod evidence;
 mod install;
 mod loss;
+mod missing;
 mod nudge;
 mod power;
 mod provide;

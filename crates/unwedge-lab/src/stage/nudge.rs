@@ -7,6 +7,14 @@ use crate::plane::users;
 use crate::{Lab, ObjectId};
 
 impl Lab {
+    /// The node controller tries to lift a taint only when the node changes.
+    pub(super) async fn nudge_nodes(&self) -> Result<()> {
+        if self.world.lock().usable_nodes() == users::NODES.len() {
+            return Ok(());
+        }
+        self.plane.etcd.touch_all("minions").await
+    }
+
     /// Touches whatever has a part in bringing back the given workloads, Services and Namespaces.
     pub(super) async fn nudge(&self, objects: impl IntoIterator<Item = &ObjectId>) -> Result<()> {
         let (mut keys, mut folders) = (BTreeSet::new(), BTreeSet::new());
@@ -26,9 +34,7 @@ impl Lab {
                 folders.insert(format!("serviceaccounts/{namespace}"));
             }
         }
-        if self.world.lock().usable_nodes() < users::NODES.len() {
-            folders.insert("minions".into());
-        }
+
         // Old schedulers retry a failed binding only after some change, such as to a Service.
         keys.insert("services/specs/default/kubernetes".into());
 

@@ -7,7 +7,7 @@ use super::evidence::Evidence;
 use super::install::WARM_UP_NAMESPACE;
 use crate::error::Result;
 use crate::input::Webhook;
-use crate::plane::users::{CONTROLLER_MANAGER, SCHEDULER};
+use crate::plane::users::{self, CONTROLLER_MANAGER, SCHEDULER};
 use crate::{Lab, ObjectId, Outcome, Verdict, Write, audit};
 
 /// The least time without progress before a deadlock is called, whatever the evidence.
@@ -31,6 +31,8 @@ struct Down {
 #[derive(Default)]
 struct History {
     refusals: Vec<Write>,
+    /// Since the nodes were last nudged.
+    node_controller_failed: bool,
     /// The kinds of write that have succeeded. A new one is progress; a repeated one is routine.
     successes: HashSet<[String; 5]>,
 }
@@ -68,6 +70,12 @@ impl Lab {
             }
             if nudged.elapsed() > NUDGE_INTERVAL {
                 self.nudge_all(&down).await?;
+                // A nudge makes a patch in flight start over, and pay for a hanging webhook twice.
+                if std::mem::take(&mut history.node_controller_failed)
+                    || !self.world.lock().dead_backends_hang
+                {
+                    self.nudge_nodes().await?;
+                }
                 nudged = Instant::now();
             }
             tokio::time::sleep(Duration::from_millis(100)).await;
@@ -155,6 +163,8 @@ impl Lab {
                 self.note_at(write.received, text);
             }
             if write.refused_by.is_some() {
+                history.node_controller_failed |=
+                    write.user == users::controller("node-controller") || write.name == "node-controller";
                 history.refusals.push(write);
             } else if write.succeeded() {
                 let (is_lease, is_new) = (write.resource == "leases", write.verb == "create");

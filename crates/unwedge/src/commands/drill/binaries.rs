@@ -29,7 +29,9 @@ fn fetch(channel: &str, series: Option<&str>) -> anyhow::Result<Binaries> {
     let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes}")?;
     let bar = ProgressBar::no_length().with_style(style);
     let show = |progress: FetchProgress<'_>| match progress {
-        FetchProgress::Index => output::log("fetching the control plane, once"),
+        FetchProgress::Index => {
+            output::log("looking the control plane up in the channel; what is fetched is cached")
+        }
         FetchProgress::Downloading { file, done, total } => {
             bar.set_message(file.to_owned());
             bar.set_length(total);

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use unwedge_core::cluster::{Cluster, Issuer, Life, WorkloadId};
 use unwedge_core::model::{Object, ObjectId, Origin};
 use unwedge_core::profile::Capability;
+use unwedge_core::scenario;
 use unwedge_lab as lab;
 
 /// Base64 of `{}`, which also passes as a registry's credentials. The real values were never loaded.
@@ -19,7 +20,7 @@ pub(super) fn lab_id(id: &ObjectId) -> lab::ObjectId {
 pub(super) fn lab_input(cluster: &Cluster) -> lab::Input {
     let mut objects = namespaces_made_elsewhere(cluster);
     objects.extend((0..cluster.workloads.len()).filter_map(|workload| platform_workload(cluster, workload)));
-    objects.extend(cluster.applied.values().map(|object| as_applied(cluster, object)));
+    objects.extend(scenario::install_order(cluster).iter().map(|object| as_applied(cluster, object)));
     let mut input = lab::Input::new(objects, "default");
 
     for (at, workload) in cluster.workloads.iter().enumerate() {

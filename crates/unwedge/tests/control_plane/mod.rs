@@ -1,0 +1,52 @@
+//! What the tests that need a real control plane share.
+#![allow(dead_code)] // Each test program uses its own part.
+
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::Value;
+use unwedge_lab::{Binaries, Fetcher};
+
+/// The binaries of a series such as `1.34`, fetched into the user's cache on first use.
+pub fn binaries(series: &str) -> Binaries {
+    let fetcher = Fetcher::new(Fetcher::DEFAULT_CHANNEL).unwrap();
+    fetcher.control_plane(Some(series), &|_| ()).unwrap()
+}
+
+/// The command under test: this build, or the one that `UNWEDGE_BINARY` names.
+pub fn unwedge() -> Command {
+    let mut command =
+        Command::new(std::env::var_os("UNWEDGE_BINARY").unwrap_or(env!("CARGO_BIN_EXE_unwedge").into()));
+    command.env("NO_COLOR", "1");
+    command
+}
+
+/// Runs a command, and reads each JSON value that it prints.
+pub fn json_values(command: &mut Command) -> Vec<Value> {
+    let output = command.output().unwrap();
+    let values: Result<Vec<_>, _> =
+        serde_json::Deserializer::from_slice(&output.stdout).into_iter().collect();
+    let values = values.ok().filter(|values| !values.is_empty());
+    values.unwrap_or_else(|| {
+        panic!("{command:?} printed no JSON:\n{}", String::from_utf8_lossy(&output.stderr))
+    })
+}
+
+/// What `check` says of one scenario: its entry in the JSON output.
+pub fn predict(manifest: &Path, scenario: &str, series: &str) -> Value {
+    let flags = ["--scenario", scenario, "--kube-version", series, "-o", "json"];
+    json_values(unwedge().arg("check").arg(manifest).args(flags)).remove(0)["scenarios"][0].take()
+}
+
+/// The strings of a JSON array, sorted.
+pub fn sorted(list: &Value) -> Vec<&str> {
+    let mut strings: Vec<_> = list.as_array().into_iter().flatten().filter_map(Value::as_str).collect();
+    strings.sort_unstable();
+    strings
+}
+
+/// A number from the environment, or the default.
+pub fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name)
+        .map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
+}

@@ -1,0 +1,154 @@
+//! Compares the analysis with a real control plane on random inputs. `docs/drill.md` has the long run.
+
+mod control_plane;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::PathBuf;
+
+use control_plane::{binaries, json_values, predict, setting, sorted, unwedge};
+use futures::{StreamExt, stream};
+use serde_json::{Value, json};
+use unwedge_lab::random::{MatchingRound, Observed, RandomCluster};
+use unwedge_lab::{Lab, Options, Scenario};
+
+/// The seeds of the scenarios other than the two restarts begin here.
+const FIRST_OTHER_SEED: u64 = 100;
+
+/// Where inputs and observations are left, for whoever has to look into a disagreement.
+fn records() -> PathBuf {
+    let usual = || PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("differential");
+    let folder = std::env::var_os("UNWEDGE_RECORDS").map_or_else(usual, PathBuf::from);
+    fs::create_dir_all(&folder).unwrap();
+    folder
+}
+
+/// Drills each seed's cluster, prints the tally, and fails on any disagreement.
+async fn compare_clusters(seeds: std::ops::Range<u64>, scenarios: &[Scenario]) {
+    let compare = |seed: u64| async move {
+        let scenario = scenarios[seed as usize % scenarios.len()];
+        let series = if seed % 11 == 10 { "1.20" } else { "1.34" };
+        let binaries = binaries(series);
+        let cluster = RandomCluster::generate(seed, scenario, binaries.minor());
+        let manifest = records().join(format!("{seed}.yaml"));
+        fs::write(&manifest, cluster.manifest()).unwrap();
+
+        let (record, reuse) = (manifest.with_extension("json"), setting("UNWEDGE_REUSE_DRILLS", 0) == 1);
+        let real = cluster.witness(&binaries, scenario, &record, reuse).await.unwrap();
+        let predicted = predict(&manifest, scenario.name(), series);
+        let (verdict, down) = (json!(real.verdict), json!(real.webhooks_down));
+        let agrees = predicted["verdict"] == verdict && sorted(&predicted["webhooksDown"]) == sorted(&down);
+        let disagreement = (!agrees).then(|| {
+            format!(
+                "{} ({scenario}, {series}): drill {verdict} {down}, check {predicted}",
+                manifest.display()
+            )
+        });
+        (format!("{scenario} {verdict}"), disagreement)
+    };
+    let at_once = setting("UNWEDGE_DRILLS_AT_ONCE", 2) as usize;
+    let results: Vec<_> = stream::iter(seeds).map(compare).buffer_unordered(at_once).collect().await;
+
+    let mut tally = BTreeMap::new();
+    results.iter().for_each(|(outcome, _)| *tally.entry(outcome).or_insert(0) += 1);
+    tally.iter().for_each(|(outcome, count)| println!("{count:5} {outcome}"));
+    let disagreements: Vec<_> =
+        results.iter().filter_map(|(_, disagreement)| disagreement.as_deref()).collect();
+    println!("{} clusters, {} disagreements", results.len(), disagreements.len());
+    assert!(disagreements.is_empty(), "{}", disagreements.join("\n"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn random_clusters_restart_as_predicted() {
+    let scenarios = [Scenario::ColdStart, Scenario::ColdStart, Scenario::PodLoss];
+    compare_clusters(0..setting("UNWEDGE_CLUSTERS", 3), &scenarios).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn random_clusters_meet_the_other_scenarios_as_predicted() {
+    use Scenario::{Install, LostObject, Reinstall, Slow, Uninstall};
+    let seeds = FIRST_OTHER_SEED..FIRST_OTHER_SEED + setting("UNWEDGE_CLUSTERS", 5);
+    compare_clusters(seeds, &[LostObject, Install, Reinstall, Uninstall, Slow]).await;
+}
+
+/// `explain` does not convert objects, so a condition on one in another API version is beyond it.
+fn is_undecided(webhook: &Value) -> bool {
+    webhook["outcome"] == "unknown"
+}
+
+/// For each decision that the server's answer shows, nothing if `explain` agrees, or else how they differ.
+fn decisions(real: &Observed, explained: &Value) -> Vec<Option<String>> {
+    let webhooks = explained["webhooks"].as_array().unwrap();
+    if real.rejected {
+        // The server stopped at the first error, and does not say whose it was.
+        let agrees = webhooks.iter().any(|webhook| webhook["outcome"] == "rejected");
+        return vec![(!agrees).then(|| "the server rejected it".into())];
+    }
+    let compare = |webhook: &Value| {
+        let outcome =
+            if real.called.contains(webhook["name"].as_str().unwrap()) { "called" } else { "skipped" };
+        (webhook["outcome"] != outcome).then(|| format!("the server {outcome} {webhook}"))
+    };
+    webhooks.iter().filter(|webhook| !is_undecided(webhook)).map(compare).collect()
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn random_requests_meet_the_predicted_webhooks() {
+    let lab = Lab::start(&binaries("1.34"), Options::default()).await.unwrap();
+    let (mut total, mut called, mut rejected, mut disagreements) = (0, 0, 0, Vec::new());
+    let mut undecided = 0;
+    for seed in 0..setting("UNWEDGE_MATCHING_ROUNDS", 1) {
+        let round = MatchingRound::generate(seed);
+        let observed = round.run(&lab).await.unwrap();
+
+        let manifest = records().join(format!("matching-{seed}.yaml"));
+        let requests = manifest.with_extension("jsonl");
+        let lines = observed
+            .iter()
+            .map(|real| format!("{}\n", json!({"request": real.request, "called": real.called})));
+        fs::write(&manifest, round.manifest()).unwrap();
+        fs::write(&requests, lines.collect::<String>()).unwrap();
+        let flags = ["--kube-version", "1.34", "-o", "json", "--request"];
+        let explained = json_values(unwedge().arg("explain").arg(&manifest).args(flags).arg(&requests));
+        assert_eq!(explained.len(), observed.len());
+
+        for (line, (real, explained)) in (1..).zip(observed.iter().zip(&explained)) {
+            let decisions = decisions(real, explained);
+            total += decisions.len();
+            undecided +=
+                explained["webhooks"].as_array().unwrap().iter().filter(|it| is_undecided(it)).count();
+            if real.rejected {
+                rejected += 1
+            } else {
+                called += real.called.len()
+            }
+            disagreements.extend(
+                decisions.iter().flatten().map(|how| format!("{}:{line}: {how}", requests.display())),
+            );
+        }
+    }
+    println!(
+        "{total} decisions, {called} calls, {rejected} rejections, {} disagreements",
+        disagreements.len()
+    );
+    println!("{undecided} more were left as unknown");
+    assert!(undecided * 1000 <= total, "too much was left as unknown");
+    assert!(called > 0, "no webhook was called, so nothing was compared");
+    assert!(disagreements.is_empty(), "{}", disagreements.join("\n"));
+}
+
+#[test]
+fn shrunk_disagreements_stay_settled() {
+    let cases = [
+        ("ip-address.yaml", "install", "deadlock"),
+        ("pod-deletion.yaml", "uninstall", "deadlock"),
+        ("endpoints-deletion.yaml", "uninstall", "recovers"),
+    ];
+    let folder = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/drills");
+    let drill = |(file, scenario, _): (&'static str, &str, &str)| {
+        let flags = ["--scenario", scenario, "--kube-version", "1.34", "-o", "json"];
+        let seen = json_values(unwedge().arg("drill").arg(folder.join(file)).args(flags)).remove(0);
+        (file, [&seen["scenarios"][0]["verdict"], &seen["scenarios"][0]["predicted"]].map(Value::clone))
+    };
+    assert_eq!(cases.map(drill), cases.map(|(file, _, verdict)| (file, [json!(verdict), json!(verdict)])));
+}

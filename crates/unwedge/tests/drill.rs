@@ -1,0 +1,147 @@
+//! `unwedge drill` as a user runs it.
+
+mod control_plane;
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::os::unix::fs::PermissionsExt;
+use std::process::{Command, Output, Stdio};
+use std::time::Duration;
+
+use control_plane::unwedge;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+const MANIFEST: &str = include_str!("drills/name-label.yaml");
+
+/// A drill with a temporary folder of its own, in which anything that it leaves behind shows.
+struct Run {
+    dir: TempDir,
+    command: Command,
+}
+
+impl Run {
+    fn new(manifest: &str, flags: &[&str]) -> Self {
+        // A short path, since it has to hold unix sockets.
+        let dir = tempfile::tempdir_in("/tmp").unwrap();
+        fs::write(dir.path().join("input.yaml"), manifest).unwrap();
+        fs::create_dir(dir.path().join("tmp")).unwrap();
+        let mut command = unwedge();
+        command
+            .current_dir(&dir)
+            .args(["drill", "input.yaml"])
+            .args(flags)
+            .env("TMPDIR", dir.path().join("tmp"));
+        // A drill that read the kubeconfig would fail on this one.
+        command.env("KUBECONFIG", dir.path().join("input.yaml"));
+        Self { dir, command }
+    }
+
+    fn leftovers(&self) -> usize {
+        fs::read_dir(self.dir.path().join("tmp")).unwrap().count()
+    }
+
+    /// The exit status, stdout and stderr.
+    fn finish(mut self) -> (i32, String, String) {
+        let Output { status, stdout, stderr } = self.command.output().unwrap();
+        assert_eq!(self.leftovers(), 0);
+        (status.code().unwrap(), String::from_utf8(stdout).unwrap(), String::from_utf8(stderr).unwrap())
+    }
+}
+
+fn eventually(what: &str, holds: impl Fn() -> bool) {
+    for _ in 0..1200 {
+        if holds() {
+            return;
+        }
+        std::thread::sleep(Duration::from_millis(100));
+    }
+    panic!("gave up waiting for {what}");
+}
+
+#[test]
+fn a_deadlock_on_an_old_server_is_shown_with_its_refusals() {
+    let (status, stdout, stderr) = Run::new(MANIFEST, &["--kube-version", "1.20"]).finish();
+    assert_eq!(status, 1, "{stderr}");
+    for expected in
+        ["cold-start", "deadlock", "replicaset-controller", "gate.example.com", "check predicted the same"]
+    {
+        assert!(stdout.contains(expected), "{expected} is missing from:\n{stdout}");
+    }
+    assert!(!(stdout + &stderr).contains("correct-horse"));
+}
+
+#[test]
+fn the_same_input_recovers_on_a_new_server() {
+    let (status, stdout, stderr) = Run::new(MANIFEST, &["--kube-version", "1.34", "-o", "json"]).finish();
+    assert_eq!(status, 0, "{stderr}");
+    let output: Value = serde_json::from_str(&stdout).unwrap();
+    let scenario = &output["scenarios"][0];
+    assert_eq!((&output["schemaVersion"], &output["findings"]), (&json!(1), &json!([])));
+    let seen = ["name", "verdict", "webhooksDown", "agrees"].map(|field| scenario[field].clone());
+    assert_eq!(seen, [json!("cold-start"), json!("recovers"), json!([]), json!(true)]);
+}
+
+#[test]
+fn a_backend_that_never_runs_is_not_staged() {
+    let manifest =
+        MANIFEST.replace("      containers:", "      nodeSelector: {disk: quartz}\n      containers:");
+    let (status, stdout, _) = Run::new(&manifest, &["--kube-version", "1.34", "-o", "json"]).finish();
+    let scenario = &serde_json::from_str::<Value>(&stdout).unwrap()["scenarios"][0];
+    assert_eq!((status, &scenario["verdict"]), (2, &json!("unknown")));
+    let left_out: Vec<_> =
+        scenario["notStaged"].as_array().unwrap().iter().map(|entry| &entry["what"]).collect();
+    assert_eq!(left_out, ["Deployment/gate-system/gate", "webhook gate.example.com"]);
+}
+
+#[test]
+fn a_kept_cluster_ends_with_unwedge_however_that_ends() {
+    let manifest = MANIFEST.replace("values: [gate-system]", "values: [elsewhere]");
+    for signal in ["INT", "KILL"] {
+        let mut run = Run::new(&manifest, &["--kube-version", "1.34", "--keep", "--scenario", "pod-loss"]);
+        let mut child = run.command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+        let path = lines.find_map(|line| Some(line.split_once("export KUBECONFIG=")?.1.to_owned())).unwrap();
+        let kubeconfig: Value = serde_json::from_slice(&fs::read(path).unwrap()).unwrap();
+        let server = kubeconfig["clusters"][0]["cluster"]["server"].as_str().unwrap();
+        let listens = || std::net::TcpStream::connect(server.trim_start_matches("https://")).is_ok();
+        assert!(listens());
+
+        assert!(
+            Command::new("kill").args(["-s", signal, &child.id().to_string()]).status().unwrap().success()
+        );
+        child.wait().unwrap();
+        eventually("the folder to go", || run.leftovers() == 0);
+        eventually("the API server to go", || !listens());
+    }
+}
+
+#[test]
+fn a_component_that_dies_is_reported_with_its_log() {
+    let programs = tempfile::tempdir().unwrap();
+    let script = |name: &str, body: &str| {
+        let path = programs.path().join(name);
+        fs::write(&path, format!("#!/bin/sh\n{body}\n")).unwrap();
+        fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
+    };
+    script("etcd", "echo 'no space left for the database' >&2; exit 3");
+    for name in ["kube-apiserver", "kube-controller-manager", "kube-scheduler"] {
+        script(name, "echo Kubernetes v1.34.0");
+    }
+    let (status, _, stderr) =
+        Run::new(MANIFEST, &["--control-plane", programs.path().to_str().unwrap()]).finish();
+    assert_eq!(status, 2);
+    assert!(stderr.contains("etcd stopped") && stderr.contains("no space left for the database"), "{stderr}");
+}
+
+#[test]
+fn what_cannot_be_staged_is_refused_before_anything_starts() {
+    let cases: [(&[&str], &str); 2] = [
+        (&["--scenario", "cert-expiry"], "cert-expiry"),
+        (&["--control-plane", "no-such-folder"], "no-such-folder"),
+    ];
+    for (flags, named) in cases {
+        let (status, _, stderr) = Run::new(MANIFEST, flags).finish();
+        assert!(status == 2 && stderr.contains(named), "{stderr}");
+    }
+}
