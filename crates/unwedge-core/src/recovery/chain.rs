@@ -117,6 +117,9 @@ impl Recovery<'_> {
             Write::Pod(_, PodStep::Token) => format!("whose pod gets its token through {who}"),
             Write::Pod(_, PodStep::Relabel) => "whose pod labels itself before it serves".to_owned(),
             Write::Pod(_, PodStep::Status) => format!("whose pod is reported ready by {who}"),
+            Write::Pod(id, PodStep::Delete) => {
+                format!("{who} has to delete the stopped pods of {:#}", self.cluster.workloads[*id].object.id)
+            }
             Write::Endpoints(..) => format!("whose endpoints are published by {who}"),
             Write::Object(write) => {
                 let (id, named) = (&write.id, !write.id.name.is_empty());
@@ -125,6 +128,7 @@ impl Recovery<'_> {
                     _ if opens => {
                         format!("{who} has to {} {object}", write.operation.to_string().to_lowercase())
                     }
+                    ("IPAddress", ..) => "whose cluster IP the API server has to allocate".to_owned(),
                     (_, "token", _) => "whose controllers each need a token".to_owned(),
                     ("Lease" | "Endpoints", _, Actor::System(_)) => {
                         "which works only while it holds its leader lock".to_owned()

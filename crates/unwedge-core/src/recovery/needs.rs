@@ -241,6 +241,9 @@ impl Recovery<'_> {
             }
             _ => vec![Fact::Controllers],
         };
+        let observed = self.cluster.settings.observed.as_ref();
+        let is_unrevised = observed.is_some_and(|it| it.unrevised.contains(&object.id.to_string()));
+        needs.extend((is_unrevised && !is_new).then(|| step(PodStep::Revision)));
         if is_new {
             needs.insert(0, self.exists(object.id.clone()));
             let has_revisions = matches!(
@@ -345,12 +348,28 @@ impl Recovery<'_> {
         })
     }
 
+    /// The writes that creating an object takes. From 1.33 a Service's address is an object too.
+    pub(crate) fn to_apply(&self, id: &ObjectId) -> impl Iterator<Item = Write> + use<> {
+        let service =
+            self.cluster.applied.get(id).filter(|_| id.is_core("Service") && self.cluster.version.0 >= 33);
+        let has_address = service
+            .map(|it| &it.body["spec"])
+            .is_some_and(|spec| spec["clusterIP"].str() != "None" && spec["type"].str() != "ExternalName");
+        let address = has_address
+            .then(|| Write::to(ObjectId::of("IPAddress", "", ""), Create, Actor::System("apiserver")));
+        [Write::to(id.clone(), Create, Actor::Person)].into_iter().chain(address)
+    }
+
     fn to_exist(&self, id: &ObjectId, phase: &Phase) -> Vec<Fact> {
         let create = |by| self.admitted(Write::to(id.clone(), Create, by));
         if phase.corrupted.as_ref() == Some(id) {
             return vec![self.admitted(Write::to(id.clone(), Update, Actor::Person))];
         }
-        let Some(install) = &phase.install else { return vec![create(Actor::Person)] };
+        let applied = || self.to_apply(id).map(|write| self.admitted(write));
+        if let (None, Some(controller)) = (&phase.install, default_object_controller(id)) {
+            return vec![Fact::Controllers, create(Actor::Controller(controller))];
+        }
+        let Some(install) = &phase.install else { return applied().collect() };
         let namespace = ObjectId::namespace(&id.namespace);
         let mut needs: Vec<Fact> =
             install.wave_of.contains_key(&namespace).then(|| self.exists(namespace)).into_iter().collect();
@@ -360,7 +379,7 @@ impl Recovery<'_> {
         });
         if let Some(wave) = install.wave_of.get(id) {
             needs.extend((*wave >= install.waves.len()).then(|| Fact::Wave(install.waves.len() - 1)));
-            needs.push(create(Actor::Person));
+            needs.extend(applied());
         } else if let Some(controller) = default_object_controller(id) {
             needs.extend([Fact::Controllers, create(Actor::Controller(controller))]);
         } else if let Some(maker) = maker {
@@ -373,7 +392,7 @@ impl Recovery<'_> {
         {
             needs.extend(self.to_issue(id, &issuer, Create));
         } else {
-            needs.push(self.doubt(text!("who makes {id:#}: nothing in the input does")));
+            needs.push(self.doubt(text!("who makes {id:#}, which nothing in the input does")));
         }
         needs
     }
@@ -392,7 +411,7 @@ impl Recovery<'_> {
             (None, Some(_)) => Vec::new(),
             (None, None) => {
                 vec![self.doubt(text!(
-                    "who issues the certificate of {:#}: the input does not show it",
+                    "who issues the certificate of {:#}, which the input does not show",
                     self.cluster.backends[backend].service
                 ))]
             }

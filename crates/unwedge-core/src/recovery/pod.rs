@@ -53,7 +53,7 @@ pub(super) fn written(
             };
             (Operation::Create, "token", request)
         }
-        PodStep::Relabel | PodStep::Status => {
+        PodStep::Relabel | PodStep::Status | PodStep::Delete => {
             let running = pod(cluster, workload)
                 .with_at(&Path::of("spec.nodeName"), Value::unknown_text("the node's name", ""))
                 .with("status", Value::opaque("the pod's status"))
@@ -61,7 +61,8 @@ pub(super) fn written(
                     &Path::of("metadata.labels"),
                     without_empty(&labels(cluster, workload).merged(&workload.pod_labels())),
                 );
-            (Operation::Update, if step == PodStep::Status { "status" } else { "" }, running)
+            let operation = if step == PodStep::Delete { Operation::Delete } else { Operation::Update };
+            (operation, if step == PodStep::Status { "status" } else { "" }, running)
         }
     }
 }

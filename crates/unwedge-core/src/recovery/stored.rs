@@ -86,6 +86,13 @@ fn undeclared(cluster: &Cluster, id: &ObjectId) -> Value {
             map! { "metadata" => map! { "labels" => labels, "annotations" => &content }, "spec" => &content, "status" => content }
         }
         "ServiceAccount" => map! {},
+        "IPAddress" => {
+            let labels = map! {
+                "ipaddress.kubernetes.io/managed-by" => "ipallocator.k8s.io",
+                "ipaddress.kubernetes.io/ip-family" => "IPv4",
+            };
+            map! { "metadata" => map! { "labels" => labels }, "spec" => content }
+        }
         "ConfigMap" if id.name == ROOT_CA => {
             map! { "data" => map! { "ca.crt" => Value::unknown_text("the cluster's CA", "") } }
         }

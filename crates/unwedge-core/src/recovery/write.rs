@@ -44,6 +44,8 @@ pub enum PodStep {
     Relabel,
     /// Its status.
     Status,
+    /// Its deletion, which its kubelet completes once the containers have stopped.
+    Delete,
 }
 
 /// A write to one object.
@@ -151,7 +153,7 @@ impl Write {
             Self::Endpoints(..) if reads_endpoints(cluster) => Actor::Controller("endpoint-controller"),
             Self::Endpoints(..) => Actor::Controller("endpointslice-controller"),
             Self::Pod(_, PodStep::Bind) => Actor::System("kube-scheduler"),
-            Self::Pod(_, PodStep::Token | PodStep::Status) => Actor::Kubelet,
+            Self::Pod(_, PodStep::Token | PodStep::Status | PodStep::Delete) => Actor::Kubelet,
             Self::Pod(workload, PodStep::Relabel) => Actor::of_workload(cluster, *workload),
             Self::Pod(workload, step) => match cluster.workloads[*workload].template.controller {
                 Controller::Deployment if *step == PodStep::Revision => {
@@ -173,9 +175,14 @@ impl Write {
     pub fn deadline(&self, cluster: &Cluster) -> u32 {
         match self {
             Self::Object(write)
-                if matches!(write.by, Actor::System(_)) && write.id.kind != "ServiceAccount" =>
+                if matches!(write.by, Actor::System(_))
+                    && matches!(write.id.kind.as_str(), "Lease" | "Endpoints") =>
             {
-                if cluster.version.0 >= 20 { 5 } else { 10 }
+                if cluster.version.0 >= 20 {
+                    5
+                } else {
+                    10
+                }
             }
             Self::Object(write) if write.id.is_core("Node") && write.subresource == "status" => 10,
             _ => 34,

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::order::{Awaited, Batch, batches};
 use super::{Retry, Scenario, Trial};
 use crate::admission::{Admission, Outcome, required_param};
-use crate::cluster::{Gate, Installer, NodeState, PodState};
+use crate::cluster::{Gate, NodeState, PodState};
 use crate::model::{Controller, ObjectId, Operation, Origin};
 use crate::profile::Capability;
 use crate::recovery::{
@@ -22,7 +22,7 @@ const WITNESSES: usize = 50;
 
 pub(super) fn install(recovery: &Recovery<'_>, scenario: Scenario) -> Trial {
     let cluster = recovery.cluster;
-    let batches = batches(&cluster.applied, cluster.settings.installer.unwrap_or(Installer::Kubectl));
+    let batches = batches(cluster);
     let mut run = Run::new(recovery, &batches, scenario == Scenario::Reinstall);
     for (at, batch) in batches.iter().enumerate() {
         let is_last = at + 1 == batches.len();
@@ -102,11 +102,8 @@ impl<'a> Run<'a> {
             if state.present.contains(id) {
                 continue;
             }
-            let block = if homeless {
-                None
-            } else {
-                self.refusal(Write::to(id.clone(), Operation::Create, Actor::Person))
-            };
+            let mut writes = self.recovery.to_apply(id).filter(|_| !homeless);
+            let block = writes.find_map(|write| self.refusal(write));
             if !homeless && block.is_none() {
                 self.store(id);
                 continue;

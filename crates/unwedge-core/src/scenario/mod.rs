@@ -7,6 +7,7 @@ mod uninstall;
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -15,7 +16,7 @@ pub(crate) use order::SYNC_WAVE;
 pub(crate) use outage::{corrupted, is_deletion_refused};
 
 use crate::cluster::{Cluster, Input};
-use crate::model::ObjectId;
+use crate::model::{Object, ObjectId};
 use crate::recovery::{Attempt, Block, Cause, Fallout, Recovery};
 use crate::value::Text;
 
@@ -139,6 +140,11 @@ impl Selection {
         Scenario::ALL.into_iter().filter(applies).collect()
     }
 
+    /// Whether trouble in `scenario` is only a warning, because it takes a person's mistake and nobody named it.
+    pub fn is_optional(&self, scenario: Scenario) -> bool {
+        matches!(scenario, Scenario::Reinstall | Scenario::Uninstall) && !self.named.contains(&scenario)
+    }
+
     /// Says why this cannot be tried on `cluster`, if it cannot.
     pub fn check(&self, cluster: &Cluster) -> Result<(), String> {
         if self.named.contains(&Scenario::Now) && cluster.settings.observed.is_none() {
@@ -255,6 +261,11 @@ pub fn analyse(recovery: &Recovery<'_>, selection: &Selection) -> Vec<Trials> {
         Trials { scenario, trials }
     };
     selection.scenarios(recovery.cluster).into_iter().map(run).collect()
+}
+
+/// The input's objects in the order in which its installer applies them.
+pub fn install_order(cluster: &Cluster) -> Vec<Arc<Object>> {
+    order::batches(cluster).into_iter().flat_map(|batch| batch.objects).collect()
 }
 
 /// Whether a cold start surely deadlocks.

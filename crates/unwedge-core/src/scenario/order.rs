@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::cluster::{Installer, Objects};
+use crate::cluster::{Cluster, Installer};
 use crate::model::Object;
 
 /// Objects applied in one go.
@@ -62,7 +62,8 @@ pub(crate) const SYNC_WAVE: &str = "argocd.argoproj.io/sync-wave";
 /// Pre-install hooks come in phase -1, and post-install hooks in phase 1.
 type Moment = (i8, i64);
 
-pub(super) fn batches(objects: &Objects, installer: Installer) -> Vec<Batch> {
+pub(super) fn batches(cluster: &Cluster) -> Vec<Batch> {
+    let (objects, installer) = (&cluster.applied, cluster.settings.installer.unwrap_or(Installer::Kubectl));
     let mut timed: Vec<(Moment, &Arc<Object>)> =
         objects.values().filter_map(|it| Some((moment(it, installer)?, it))).collect();
     let rank = |object: &Object| KINDS.iter().position(|kind| *kind == object.id.kind).unwrap_or(KINDS.len());

@@ -139,8 +139,12 @@ pub(super) fn now(recovery: &Recovery<'_>) -> Vec<Trial> {
         observed.pods.get(&cluster.workloads[id].object.id.to_string()).copied().unwrap_or_default()
     };
     let system = (0..cluster.workloads.len()).filter(|id| !cluster.workloads[*id].provides.is_empty());
-    let needed =
-        backend_workloads(cluster).into_iter().chain(system).flat_map(|id| cluster.workloads[id].needs());
+    let needed = backend_workloads(cluster).into_iter().chain(system).flat_map(|id| {
+        let workload = &cluster.workloads[id];
+        let defaults = [("ServiceAccount", "default"), ("ConfigMap", crate::recovery::ROOT_CA)];
+        let defaults = defaults.map(|(kind, name)| ObjectId::of(kind, &workload.object.id.namespace, name));
+        workload.needs().into_iter().chain(defaults)
+    });
     let lost: Vec<ObjectId> =
         needed.filter(|id| cluster.is_whole() && !cluster.objects.contains_key(id)).collect();
     let unpublished: Vec<BackendId> = (0..cluster.backends.len())
@@ -163,6 +167,8 @@ pub(super) fn now(recovery: &Recovery<'_>) -> Vec<Trial> {
         // Endpoints are rightly empty while no pod is ready, so then no write to them is pending.
         unpublished: unpublished.iter().copied().filter(has_ready_pod).collect(),
         lost: lost.clone(),
+        // A leader that has lost its lease is the only sign that calls to a dead backend hang.
+        hanging: !observed.controllers_lead || !observed.scheduler_leads,
         ..Phase::healthy()
     };
     vec![Trial::new(Scenario::Now, None, recovery.attempt(&phase, &recovery.whole_cluster()))]

@@ -6,7 +6,7 @@ use super::outage::is_deletion_refused;
 use super::{Scenario, Trial};
 use crate::cluster::Cluster;
 use crate::model::{Controller, ObjectId, Operation, Origin, Spec};
-use crate::recovery::{Actor, Fact, Phase, ROOT_CA, Recovery, Write};
+use crate::recovery::{Actor, Fact, Phase, PodStep, ROOT_CA, Recovery, Write};
 use crate::value::Text;
 
 /// The API server refuses to delete these.
@@ -31,7 +31,11 @@ pub(super) fn uninstall(recovery: &Recovery<'_>) -> Vec<Trial> {
         let controller = || Actor::Controller("namespace-controller");
         content.push(ObjectId::of("ServiceAccount", name, "default"));
         content.extend((cluster.version.0 >= 20).then(|| ObjectId::of("ConfigMap", name, ROOT_CA)));
-        let deletions = content.into_iter().map(|id| Write::to(id, Operation::Delete, controller()));
+        let running =
+            cluster.workloads_in(name).iter().filter(|id| cluster.workloads[**id].template.replicas > 0);
+        let pods = running.map(|id| Write::Pod(*id, PodStep::Delete));
+        let deletions =
+            pods.chain(content.into_iter().map(|id| Write::to(id, Operation::Delete, controller())));
         let writes =
             deletions.chain([Write::to_part(namespace.clone(), "finalize", Operation::Update, controller())]);
         // The controller first asks every API what it holds, and an APIService that does not answer stops it.
@@ -55,8 +59,12 @@ fn with_dependents(cluster: &Cluster, id: &ObjectId, spec: &Spec) -> Vec<ObjectI
     let beside = |kind, name| ObjectId::of(kind, &id.namespace, name);
     let mut all = match spec {
         _ if id.is_core("Pod") => return Vec::new(),
+        // The API server removes a Service's Endpoints together with it, past admission.
+        _ if id.is_core("Endpoints") && cluster.objects.contains_key(&beside("Service", &id.name)) => {
+            return Vec::new();
+        }
         Spec::Service(service) if !service.selector.is_empty() => {
-            vec![beside("Endpoints", &id.name), beside("EndpointSlice", "")]
+            vec![beside("EndpointSlice", "")]
         }
         Spec::Workload(template) => {
             let revisions = match template.controller {
