@@ -32,10 +32,11 @@ facts:
             matchExpressions: >-
               ${webhook.?namespaceSelector.?matchExpressions.orValue([]).filter(e, !e.key.contains('knative.dev'))
               + [{'key': 'webhooks.knative.dev/exclude', 'operator': 'DoesNotExist'}]}
-      # Builds from before matchConditions drop the field when they write. One that ships v1beta1 is that old.
+      # Builds from before matchConditions drop the field when they write. They predate these labels too.
       - when: >-
           ${webhook.name == configuration.metadata.name && has(webhook.matchConditions)
-          && configuration.apiVersion.endsWith('beta1')}
+          && !configuration.metadata.?labels[?'app.kubernetes.io/version'].hasValue()
+          && !configuration.metadata.?labels[?'app.kubernetes.io/part-of'].hasValue()}
         set: {matchConditions: []}
   - when: ${size(reconciled) > 0 && size(profiles) == 1}
     mayNeed: >-

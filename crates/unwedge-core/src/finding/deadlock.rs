@@ -5,7 +5,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::{Finding, Kind, Severity, catalog, labels, some_of};
 use crate::admission::{Outcome, RejectionKind};
 use crate::cluster::{Cluster, Gate, Life};
-use crate::model::Origin;
+use crate::model::{ObjectId, Origin};
 use crate::recovery::{Block, Cause, CauseKind, Recovery, Through, Write};
 use crate::scenario::{Retry, Scenario, Selection, Trial, Trials};
 use crate::value::{Path, Text};
@@ -14,6 +14,7 @@ pub(super) fn findings(recovery: &Recovery<'_>, all: &[Trials], selection: &Sele
     let cluster = recovery.cluster;
     let trials = || all.iter().flat_map(|it| &it.trials);
     let mut found: Vec<(&Trial, &Cause, Finding)> = Vec::new();
+    let mut likewise: IndexMap<String, Vec<&ObjectId>> = IndexMap::new();
     for certain in [true, false] {
         for trial in trials() {
             let stuck = std::cell::LazyCell::new(|| recovery.stuck(&trial.fallout));
@@ -23,9 +24,16 @@ pub(super) fn findings(recovery: &Recovery<'_>, all: &[Trials], selection: &Sele
                     .iter_mut()
                     .find(|(first_trial, first, _)| is_same_root((first_trial, first), (trial, cause)))
                 {
-                    Some((_, first, finding)) => {
+                    Some((first_trial, first, finding)) => {
                         finding.severity = finding.severity.max(severity);
                         finding.gates.extend(gates(cluster, cause));
+                        if let (Through::Object(shown), Through::Object(object)) =
+                            (&first.through, &cause.through)
+                            && shown != object
+                            && first_trial.scenario == trial.scenario
+                        {
+                            likewise.entry(finding.message.clone()).or_default().push(object);
+                        }
                         if !finding.scenarios.contains(&trial.scenario) && first.doubts.is_empty() == certain
                         {
                             finding.scenarios.push(trial.scenario);
@@ -45,15 +53,23 @@ pub(super) fn findings(recovery: &Recovery<'_>, all: &[Trials], selection: &Sele
         }
     }
     let mut findings: Vec<Finding> = found.into_iter().map(|(_, _, finding)| finding).collect();
+    for finding in &mut findings {
+        let objects = likewise
+            .get(&finding.message)
+            .map(|objects| objects.iter().map(|id| format!("{id:#}")).collect::<Vec<_>>());
+        finding.notes.extend(objects.map(|objects| format!("the same goes for {}", objects.join(", "))));
+    }
     let retried = retries(cluster, trials().filter(|trial| trial.causes.is_empty()));
     findings.extend(retried);
     findings
 }
 
 fn severity(scenario: Scenario, cause: &Cause, selection: &Selection) -> Severity {
-    let optional =
-        matches!(scenario, Scenario::Reinstall | Scenario::Uninstall) && !selection.named.contains(&scenario);
-    if optional || !cause.doubts.is_empty() { Severity::Warning } else { Severity::Error }
+    if selection.is_optional(scenario) || !cause.doubts.is_empty() {
+        Severity::Warning
+    } else {
+        Severity::Error
+    }
 }
 
 fn all_blocks(cause: &Cause) -> impl Iterator<Item = &Block> {
@@ -81,7 +97,10 @@ fn is_same_root((trial_a, a): (&Trial, &Cause), (trial_b, b): (&Trial, &Cause)) 
             a.blocks.last().map(|it| it.gate) == b.blocks.last().map(|it| it.gate)
         }
         (CauseKind::Gone, CauseKind::Gone) => a.backends.last() == b.backends.last(),
-        (CauseKind::Doubt, CauseKind::Doubt) => a.doubts.last() == b.doubts.last(),
+        (CauseKind::Doubt, CauseKind::Doubt) => {
+            a.doubts.last() == b.doubts.last()
+                || matches!((&a.through, &b.through), (Through::Object(_), Through::Object(_)))
+        }
         (a, b) => a == b,
     }
 }

@@ -87,7 +87,6 @@ pub(super) fn describe<'a>(cluster: &Cluster, blocks: impl Iterator<Item = &'a B
         let by = if requester.is_some() { format!(" by {}", actor.name()) } else { String::new() };
         words.push(format!("{} {resource}{part}{named}{place}{by}", list(operations, "/")));
         claimants.insert(match actor {
-            Actor::Person if place.is_empty() => format!("whoever may write Namespace {namespace}"),
             Actor::Person => format!("whoever may write {resource}{place}"),
             // One controller account makes everybody's pods, so the namespace is the boundary.
             _ if matches!(

@@ -126,7 +126,7 @@ impl Goal {
 pub struct Plan {
     /// The edits, in the order in which to make them.
     pub edits: Vec<Edit>,
-    /// Whether every selected scenario recovers afterwards.
+    /// Whether every selected scenario recovers afterwards, other than the optional ones.
     pub recovers: bool,
     /// What no edit mends, and why.
     pub unsolved: Vec<String>,

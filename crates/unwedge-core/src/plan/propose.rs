@@ -171,7 +171,9 @@ impl Problem<'_> {
                 block.write.actor(self.cluster),
                 Actor::Person | Actor::Account(..) | Actor::Stranger
             ) && !matches!(block.write, Write::Pod(..));
-            let essential = by_system || self.is_essential(&request.namespace);
+            // No user of a namespace can claim the name of a PriorityClass that a backend runs in.
+            let essential =
+                by_system || request.resource == "priorityclasses" || self.is_essential(&request.namespace);
             allowed && (essential || (!self.goal.lasting && !request.namespace.is_empty()))
         })
     }

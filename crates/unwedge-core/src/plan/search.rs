@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 
 use super::propose::Problem;
-use super::{Edit, Goal, Plan, apply, protect};
+use super::{Edit, Goal, Plan, Strategy, apply, protect};
 use crate::cluster::{Cluster, Gate, Input};
 use crate::model::ObjectId;
 use crate::recovery::{Block, Cause, CauseKind, Recovery};
@@ -47,7 +47,8 @@ pub fn plan(input: &Input, goal: &Goal) -> Plan {
         let unsolved = vec!["the edits that would repair this break another scenario".to_owned()];
         return Plan { edits: Vec::new(), recovers: false, unsolved, input: input.clone() };
     }
-    Plan { edits, recovers: end.trials.is_empty(), unsolved: end.unsolved(), input: after }
+    let recovers = end.trials.iter().all(|trial| goal.selection.is_optional(trial.scenario));
+    Plan { edits, recovers, unsolved: end.unsolved(), input: after }
 }
 
 fn breaks_another(before: &Input, after: &Input, goal: &Goal) -> bool {
@@ -121,58 +122,29 @@ impl Planner<'_> {
         if !whole.is_empty() {
             return whole;
         }
-        let mut causes: Vec<&Cause> = state.trials.iter().flat_map(|trial| &trial.causes).collect();
-        // A cycle through several backends may well end with the cut that one of them needs anyway.
-        if causes
-            .iter()
-            .any(|cause| cause.cuts.len() == 1 && !self.lift(state, input, cause.cuts[0].iter()).is_empty())
-        {
-            causes.retain(|cause| cause.cuts.len() == 1);
-        }
-        let cuts = causes.iter().filter_map(|cause| match cause.cuts.as_slice() {
-            [only] => Some(only),
-            several => several
-                .iter()
-                .filter_map(|cut| Some((self.price(state, input, cut)?, cut)))
-                .min_by_key(|(price, _)| *price)
-                .map(|(_, cut)| cut),
-        });
-        let edits = self.lift(state, input, cuts.flatten());
-        if !edits.is_empty() {
-            return edits;
-        }
-        let retried =
-            state.trials.iter().filter(|trial| trial.causes.is_empty()).flat_map(|trial| &trial.retries);
-        self.lift(state, input, retried.filter_map(|retry| retry.block.as_ref()))
-    }
-
-    fn price(&self, state: &State, input: &Input, cut: &[Block]) -> Option<(super::Strategy, usize)> {
-        Some((self.lift(state, input, cut.iter()).iter().map(|edit| edit.strategy).max()?, cut.len()))
-    }
-
-    /// For each gate, the least edit that lets some of its blocked writes through.
-    fn lift<'b>(&self, state: &State, input: &Input, blocks: impl Iterator<Item = &'b Block>) -> Vec<Edit> {
-        let mut by_gate: IndexMap<Gate, IndexMap<_, &Block>> = IndexMap::new();
-        for block in blocks {
-            by_gate.entry(block.gate).or_default().entry(&block.write).or_insert(block);
-        }
-        let mut edits: Vec<Edit> = Vec::new();
-        for (gate, blocks) in by_gate {
-            let problem = Problem {
-                goal: self.goal,
-                input,
-                cluster: &state.cluster,
-                gate,
-                blocks: blocks.into_values().collect(),
-            };
-            match problem.least_edit() {
-                Some(edit) if let Some(same) = edits.iter_mut().find(|it| it.changes == edit.changes) => {
-                    same.gates.extend(edit.gates)
-                }
-                edit => edits.extend(edit),
-            }
-        }
-        edits
+        let (optional, required): (Vec<&Trial>, Vec<&Trial>) =
+            state.trials.iter().partition(|it| self.goal.selection.is_optional(it.scenario));
+        let retried = |named: bool| {
+            let trials = required.iter().filter(|trial| {
+                trial.causes.is_empty() && self.goal.selection.named.contains(&trial.scenario) == named
+            });
+            trials
+                .flat_map(|trial| &trial.retries)
+                .filter_map(|retry| retry.block.as_ref())
+                .collect::<Vec<_>>()
+        };
+        // Failing open is too high a price for a warning that nobody asked about.
+        let gentle = Goal {
+            strategies: self.goal.strategies.iter().copied().filter(|it| *it != Strategy::FailOpen).collect(),
+            ..self.goal.clone()
+        };
+        let attempts: [&dyn Fn() -> Vec<Edit>; 4] = [
+            &|| state.break_causes(self.goal, input, &required),
+            &|| state.lift(self.goal, input, retried(true)),
+            &|| state.break_causes(&gentle, input, &optional),
+            &|| state.lift(&gentle, input, retried(false)),
+        ];
+        attempts.iter().map(|attempt| attempt()).find(|edits| !edits.is_empty()).unwrap_or_default()
     }
 
     /// Drops every edit without which the result is as good, those that give up most first.
@@ -197,6 +169,46 @@ impl Planner<'_> {
 }
 
 impl State {
+    fn break_causes(&self, goal: &Goal, input: &Input, trials: &[&Trial]) -> Vec<Edit> {
+        let causes = || trials.iter().flat_map(|trial| &trial.causes);
+        // A cycle through several backends may well end with the cut that one of them needs anyway.
+        let forced = self.lift(
+            goal,
+            input,
+            causes().filter(|cause| cause.cuts.len() == 1).flat_map(|cause| &cause.cuts[0]),
+        );
+        if !forced.is_empty() {
+            return forced;
+        }
+        let price = |cut: &[Block]| {
+            Some((self.lift(goal, input, cut).iter().map(|edit| edit.strategy).max()?, cut.len()))
+        };
+        let cheapest = causes().filter(|cause| cause.cuts.len() > 1).filter_map(|cause| {
+            cause.cuts.iter().filter_map(|cut| Some((price(cut)?, cut))).min_by_key(|(price, _)| *price)
+        });
+        self.lift(goal, input, cheapest.flat_map(|(_, cut)| cut))
+    }
+
+    /// For each gate, the least edit that lets some of its blocked writes through.
+    fn lift<'b>(&self, goal: &Goal, input: &Input, blocks: impl IntoIterator<Item = &'b Block>) -> Vec<Edit> {
+        let mut by_gate: IndexMap<Gate, IndexMap<_, &Block>> = IndexMap::new();
+        for block in blocks {
+            by_gate.entry(block.gate).or_default().entry(&block.write).or_insert(block);
+        }
+        let mut edits: Vec<Edit> = Vec::new();
+        for (gate, blocks) in by_gate {
+            let problem =
+                Problem { goal, input, cluster: &self.cluster, gate, blocks: blocks.into_values().collect() };
+            match problem.least_edit() {
+                Some(edit) if let Some(same) = edits.iter_mut().find(|it| it.changes == edit.changes) => {
+                    same.gates.extend(edit.gates)
+                }
+                edit => edits.extend(edit),
+            }
+        }
+        edits
+    }
+
     fn fragile_objects(&self) -> Vec<ObjectId> {
         let lost = self
             .trials
@@ -222,17 +234,17 @@ impl State {
                 cause.chain.iter().map(|link| link.text.as_str()).collect::<Vec<_>>().join(", ")
             ),
         };
-        let reasons = self.trials.iter().flat_map(|trial| {
+        let mut reasons: IndexMap<String, Scenario> = IndexMap::new();
+        for trial in &self.trials {
             let retry = trial.retries.first().filter(|_| trial.causes.is_empty());
-            let retry = retry.map(|retry| {
-                format!(
-                    "{} {:#} is refused until it is applied again",
-                    trial.scenario.occasion(),
-                    retry.object
-                )
-            });
-            trial.causes.iter().map(of_cause).chain(retry)
-        });
-        reasons.collect::<IndexSet<_>>().into_iter().collect()
+            let retry = retry.map(|retry| format!("{:#} is refused until it is applied again", retry.object));
+            trial
+                .causes
+                .iter()
+                .map(of_cause)
+                .chain(retry)
+                .for_each(|reason| _ = reasons.entry(reason).or_insert(trial.scenario));
+        }
+        reasons.into_iter().map(|(reason, scenario)| format!("{}, {reason}", scenario.occasion())).collect()
     }
 }

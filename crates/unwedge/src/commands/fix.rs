@@ -54,8 +54,8 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
 
     // Uninstalling a release would delete a Namespace that it holds, with everything in it.
     let is_chart = loaded.input.settings.installer == Some(Installer::Helm);
-    let is_rendered_chart =
-        loaded.manifests.sources.all.iter().any(|source| source.text.contains("---\n# Source: "));
+    let is_rendered_chart = loaded.input.objects.iter().any(|it| it.labels()["app.kubernetes.io/managed-by"].str() == "Helm")
+        && loaded.manifests.sources.all.iter().any(|source| source.text.contains("# Source: "));
     let adds_namespaces = args.output == Format::Yaml && !is_chart && !is_rendered_chart;
     let plan = choose_plan(args, &loaded, args.output == Format::Yaml && is_rendered_chart && !is_chart);
     let view = PlanView::new(&plan, !adds_namespaces);
@@ -93,7 +93,8 @@ fn choose_plan(args: &Args, loaded: &Loaded, stands_alone: bool) -> Plan {
     }
     let alone =
         stands_alone.then(|| plan::plan(&loaded.input, &Goal { adds_namespaces: false, ..goal.clone() }));
-    let plan = alone.filter(|plan| plan.recovers).unwrap_or_else(|| plan::plan(&loaded.input, &goal));
+    let is_as_tight = |plan: &Plan| plan.recovers && plan.edits.iter().all(|edit| edit.strategy != Strategy::FailOpen);
+    let plan = alone.filter(is_as_tight).unwrap_or_else(|| plan::plan(&loaded.input, &goal));
     if let Some(strategy) = args
         .strategy
         .filter(|it| !plan.edits.is_empty() && plan.edits.iter().all(|edit| edit.strategy != *it))
