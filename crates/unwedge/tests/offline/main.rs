@@ -1,0 +1,11 @@
+//! `check`, `explain --request` and `fix`, run as a user runs them. No test here needs a cluster.
+
+mod examples;
+mod fixing;
+mod fixture;
+mod loading;
+mod profiles;
+mod properties;
+mod recorded;
+mod scenarios;
+mod wording;

@@ -1,0 +1,49 @@
+# The API server's own writes skip the webhook.
+# check: clean
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: roles
+---
+apiVersion: v1
+kind: Service
+metadata: {name: roles, namespace: roles}
+spec:
+  selector: {app: roles}
+  ports: [{port: 443, targetPort: 9443}]
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: roles, namespace: roles}
+spec:
+  selector:
+    matchLabels: {app: roles}
+  template:
+    metadata:
+      labels:
+        app: roles
+    spec:
+      containers:
+        - name: main
+          image: example.com/roles:1.0
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: roles
+webhooks:
+  - name: roles.example.com
+    clientConfig:
+      service: {name: roles, namespace: roles}
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    rules:
+      - operations: [CREATE, UPDATE]
+        apiGroups: [rbac.authorization.k8s.io]
+        apiVersions: ["*"]
+        resources: [clusterrolebindings]
+    matchConditions:
+      - name: not-the-api-server
+        expression: >-
+          request.userInfo.username != 'system:apiserver'
