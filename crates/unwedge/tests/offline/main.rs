@@ -4,6 +4,7 @@ mod examples;
 mod fixing;
 mod fixture;
 mod loading;
+mod manual;
 mod profiles;
 mod properties;
 mod recorded;
