@@ -12,11 +12,13 @@
 //! - [`recovery`]: facts that need other facts, what comes back, and why the rest does not.
 //! - [`scenario`]: what each outage takes away.
 //! - [`plan`]: edits that the analysis confirms.
+//! - [`diagnosis`]: what a pasted error message means.
 //! - [`finding`]: all of that in words; [`finding::check`] is the way in.
 
 pub mod admission;
 pub mod cel;
 pub mod cluster;
+pub mod diagnosis;
 pub mod finding;
 pub mod model;
 pub mod plan;

@@ -5,6 +5,7 @@ mod backends;
 pub mod catalog;
 mod deadlock;
 mod labels;
+mod live;
 mod scope;
 mod system;
 mod unused;
@@ -14,6 +15,7 @@ use serde::Serialize;
 
 pub use accept::{ACCEPT_ANNOTATION, Acceptance};
 pub use catalog::Kind;
+pub use live::{JOURNAL_ANNOTATION, RESCUE_MARK};
 
 use crate::cluster::{Cluster, Input};
 use crate::model::{ObjectId, Site};
@@ -215,6 +217,7 @@ pub fn check(input: &Input, options: &Options) -> Result<Report, String> {
     let warnings =
         [backends::findings(&recovery), system::findings(&recovery, &findings), unused::findings(&cluster)];
     findings.extend(warnings.into_iter().flatten().chain(scope::findings(&cluster, &options.rendered)));
+    findings.extend(live::findings(&recovery, &all));
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
     findings
         .iter_mut()
@@ -240,7 +243,7 @@ fn advise(finding: &mut Finding, edits: &[Edit], unsolved: &[String]) {
     let words = own.map(|edit| {
         let helm =
             edit.helm_value.as_ref().map(|value| format!("; with Helm, see {value}")).unwrap_or_default();
-        format!("{} ({}{helm})", edit.summary, edit.gives_up)
+        format!("{} (gives up: {}{helm})", edit.summary, edit.gives_up)
     });
     let mut words: Vec<String> = words.collect();
     if words.is_empty() && finding.fix.is_none() {

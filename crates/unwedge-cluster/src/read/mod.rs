@@ -1,0 +1,41 @@
+//! From lists and watches to the core's input.
+//!
+//! Each `source` is fed by one task into a table of small `entry` values. Some sources are always read;
+//! which others are needed follows from what those hold (`needs`). A `view` joins the tables.
+
+mod certificate;
+mod entry;
+mod feed;
+mod mirror;
+mod needs;
+mod observe;
+mod platform;
+mod source;
+mod view;
+
+use std::sync::Arc;
+
+use unwedge_core::cluster::Settings;
+use unwedge_core::model::Object;
+
+pub(crate) use entry::NUDGE;
+pub use mirror::Mirror;
+pub(crate) use needs::{essential, wording};
+pub(crate) use source::Source;
+pub use view::{Lagging, SeenPod, View};
+
+use crate::{Api, Error};
+
+/// What the user adds to a cluster's own account of itself.
+#[derive(Clone, Debug, Default)]
+pub struct Reading {
+    /// Profiles, and a version or platform to use in place of the detected one.
+    pub settings: Settings,
+    /// Objects to lay over the cluster's, as if they had been applied and had come up.
+    pub overlay: Vec<Arc<Object>>,
+}
+
+/// Lists a cluster once. What RBAC forbids is no error, but is named in the view's `Observed::unread`.
+pub async fn read(api: &Api, reading: Reading) -> Result<View, Error> {
+    Mirror::start(api, reading, false).await?.view().await
+}

@@ -1,0 +1,259 @@
+//! What is wedged, and the least that would free it. Nothing here talks to a cluster.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use unwedge_core::admission::{Outcome, RejectionKind};
+use unwedge_core::cluster::{Cluster, Gate, Input, PodState};
+use unwedge_core::diagnosis::why_down;
+use unwedge_core::model::resources::ADMISSION_GROUP;
+use unwedge_core::model::{Object, ObjectId};
+use unwedge_core::plan::{self, Edit, Goal, Strategy};
+use unwedge_core::recovery::{Block, Cause, CauseKind, Recovery, Through};
+use unwedge_core::scenario::{self, Scenario, Selection};
+use unwedge_core::value::Text;
+
+use super::Limits;
+use crate::journal::{self, Step};
+use crate::read::essential;
+use crate::{Error, View};
+
+/// One loosening of one object.
+#[derive(Clone, Debug)]
+pub struct Cut {
+    /// The object, as it was read.
+    pub object: Arc<Object>,
+    /// What is done to it.
+    pub steps: Vec<Step>,
+    /// The same in words.
+    pub summary: String,
+    /// What is not enforced meanwhile.
+    pub gives_up: String,
+}
+
+/// A backend that does not serve.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Down {
+    /// Its Service.
+    pub service: ObjectId,
+    /// The fail-closed webhooks that call it.
+    pub webhooks: Vec<Text>,
+    /// Why it is down.
+    pub reason: String,
+    /// The configurations that call it, if it does not exist at all.
+    pub orphans: Vec<ObjectId>,
+}
+
+/// A cluster's trouble, as it would be with every cut undone.
+#[derive(Clone, Debug, Default)]
+pub struct Assessment {
+    /// The chain of each deadlock that a rescue may act on.
+    pub wedges: Vec<Vec<String>>,
+    /// The cuts that are not in place yet.
+    pub cuts: Vec<Cut>,
+    /// What no allowed cut frees, and why.
+    pub unsolved: Vec<String>,
+    /// Objects that a person has to apply again.
+    pub lost: Vec<ObjectId>,
+    /// The backends that do not serve.
+    pub down: Vec<Down>,
+    /// The Services of the backends in a deadlock.
+    pub(super) backends: BTreeSet<ObjectId>,
+    /// Workloads that a policy or a CEL error refuses, and that only get pods while the cut is open.
+    pub(super) refused: BTreeSet<ObjectId>,
+    /// The namespaces of the blocked writes.
+    pub(super) reach: BTreeSet<Text>,
+    /// The workloads on which recovery depends.
+    pub(super) essential: BTreeSet<ObjectId>,
+    /// Services with a ready pod that is not published, and Namespaces that lack their default objects.
+    pub(super) neglected: Vec<ObjectId>,
+}
+
+impl Assessment {
+    /// Assesses `view`; with `limits`, for a rescue that nobody watches.
+    pub fn of(view: &View, limits: Option<&Limits>) -> Self {
+        let cluster = Cluster::new(&uncut(&view.input));
+        let recovery = Recovery::new(&cluster);
+        let all = scenario::analyse(&recovery, &Selection::only(Scenario::Now));
+        let trials = || all.iter().flat_map(|it| &it.trials);
+        let certain = || trials().flat_map(|trial| &trial.causes).filter(|cause| cause.doubts.is_empty());
+        let essential: BTreeSet<ObjectId> =
+            essential(&cluster).map(|workload| workload.object.id.clone()).collect();
+        let acted_on = |cause: &&Cause| {
+            is_wedge(&cluster, cause, &essential) && (limits.is_none() || Limits::covers(&cluster, cause))
+        };
+        let wedges: Vec<&Cause> = certain().filter(acted_on).collect();
+
+        let backends = || wedges.iter().flat_map(|cause| &cause.backends).map(|id| &cluster.backends[*id]);
+        let through = wedges.iter().filter_map(|cause| {
+            if let Through::Object(id) = &cause.through { Some(id.clone()) } else { None }
+        });
+        let needed = backends()
+            .flat_map(|backend| &backend.workloads)
+            .flat_map(|id| cluster.workloads[*id].needs())
+            .chain(through);
+        let lost: BTreeSet<ObjectId> =
+            needed.filter(|id| cluster.is_whole() && !cluster.objects.contains_key(id)).collect();
+        let (defaults, lost): (Vec<_>, Vec<_>) = lost.into_iter().partition(|id| {
+            ["default", "kube-root-ca.crt"].contains(&id.name.as_str()) && id.kind != "Secret"
+        });
+        let has_refusal = wedges.iter().any(|cause| cause.kind == CauseKind::Refusal);
+        let stuck = trials().filter(|_| has_refusal).flat_map(|trial| recovery.stuck(&trial.fallout));
+        let mut assessment = Self {
+            wedges: wedges
+                .iter()
+                .map(|cause| cause.chain.iter().map(|link| link.text.clone()).collect())
+                .collect(),
+            lost,
+            down: down(&cluster),
+            backends: backends().map(|backend| backend.service.clone()).collect(),
+            refused: stuck.map(|id| cluster.workloads[id].object.id.clone()).collect(),
+            reach: wedges
+                .iter()
+                .flat_map(|cause| blocks(cause))
+                .map(|block| block.request.namespace.clone())
+                .collect(),
+            neglected: defaults
+                .iter()
+                .map(|id| ObjectId::namespace(&id.namespace))
+                .chain(unpublished(&cluster, view))
+                .collect(),
+            essential,
+            ..Self::default()
+        };
+        if !wedges.is_empty() {
+            let gates: BTreeSet<String> = wedges
+                .iter()
+                .flat_map(|cause| blocks(cause))
+                .map(|block| cluster.gate_name(block.gate))
+                .collect();
+            let goal = limits.map_or_else(Goal::cut, |limits| limits.goal(&cluster, &wedges));
+            assessment.plan(&view.input, goal, &gates, limits.is_some());
+        }
+        assessment
+    }
+
+    fn plan(&mut self, input: &Input, mut goal: Goal, gates: &BTreeSet<String>, unattended: bool) {
+        let mut plan = plan::plan(input, &goal);
+        // An old server needs a label on the Namespace too, and the webhook may well refuse that write.
+        if plan.edits.iter().any(|edit| Cut::of_edit(edit, input).is_none()) {
+            goal.strategies.retain(|strategy| *strategy != Strategy::SkipNamespace);
+            plan = plan::plan(input, &goal);
+        }
+        self.unsolved = plan.unsolved;
+        // The planner would also lift a policy that rightly refuses some bystander.
+        let is_called_for =
+            |gate: &Text| gates.contains(gate.as_str()) || (!unattended && gate.starts_with("webhook "));
+        for cut in plan
+            .edits
+            .iter()
+            .filter(|edit| edit.gates.iter().any(is_called_for))
+            .filter_map(|edit| Cut::of_edit(edit, input))
+        {
+            match cut
+                .steps
+                .iter()
+                .filter_map(Step::webhook)
+                .find(|name| unattended && Limits::is_opted_out(&cut.object, name))
+            {
+                Some(name) => {
+                    self.unsolved.push(format!("webhook {name} has opted out of unattended rescues"))
+                }
+                None => self.cuts.push(cut),
+            }
+        }
+    }
+}
+
+impl Cut {
+    fn of_edit(edit: &Edit, input: &Input) -> Option<Self> {
+        let id = edit.changes.first()?.object();
+        let object = input.objects.iter().find(|object| object.id == *id && id.group == ADMISSION_GROUP)?;
+        let steps = edit
+            .changes
+            .iter()
+            .map(|change| Step::of_change(change, &object.body).filter(|_| change.object() == id));
+        let (summary, gives_up) = (edit.summary.clone(), edit.gives_up.clone());
+        Some(Self { object: object.clone(), steps: steps.collect::<Option<_>>()?, summary, gives_up })
+    }
+
+    /// The cuts that let every webhook of this name fail open; none for one that does already.
+    pub fn opening(view: &View, webhook: &str) -> Result<Vec<Self>, Error> {
+        let named = |object: &&Arc<Object>| object.webhooks().iter().any(|it| it.name == webhook);
+        let holders: Vec<&Arc<Object>> = view.input.objects.iter().filter(named).collect();
+        if holders.is_empty() {
+            return Err(Error::Object {
+                object: format!("webhook {webhook}"),
+                reason: "the cluster has none of that name".into(),
+            });
+        }
+        let closed = holders
+            .into_iter()
+            .filter(|object| object.webhooks().iter().any(|it| it.name == webhook && it.fails_closed));
+        let cuts = closed.map(|object| Self {
+            object: object.clone(),
+            steps: vec![Step::FailOpen { webhook: webhook.into() }],
+            summary: format!("set failurePolicy: Ignore on webhook {webhook}"),
+            gives_up: "whenever a call to it fails, the write is admitted unchecked".into(),
+        });
+        Ok(cuts.collect())
+    }
+}
+
+/// `input` with every cut undone.
+pub(super) fn uncut(input: &Input) -> Input {
+    let undone = |object: &Arc<Object>| {
+        let body =
+            (object.id.group == ADMISSION_GROUP).then(|| journal::restored(&object.body, &[]).ok()).flatten();
+        let changed = body.filter(|body| *body != object.body).and_then(|body| object.with_body(body).ok());
+        changed.map_or_else(|| object.clone(), Arc::new)
+    };
+    Input { objects: input.objects.iter().map(undone).collect(), settings: input.settings.clone() }
+}
+
+fn blocks(cause: &Cause) -> impl Iterator<Item = &Block> {
+    cause.blocks.iter().chain(cause.cuts.iter().flatten())
+}
+
+/// A policy that works as written and refuses a bystander is doing its job.
+fn is_wedge(cluster: &Cluster, cause: &Cause, essential: &BTreeSet<ObjectId>) -> bool {
+    let is_verdict = |block: &Block| matches!((block.gate, &block.outcome), (Gate::Policy(_), Outcome::Rejected(it)) if it.kind == RejectionKind::Validation);
+    let matters = cause.workloads.is_empty()
+        || cause.workloads.iter().any(|id| essential.contains(&cluster.workloads[*id].object.id));
+    cause.kind == CauseKind::Cycle
+        || (cause.kind == CauseKind::Refusal && (matters || !cause.blocks.iter().any(is_verdict)))
+}
+
+fn down(cluster: &Cluster) -> Vec<Down> {
+    let each = cluster.backends.iter().enumerate().filter_map(|(id, backend)| {
+        let callers = cluster.webhooks_of(id).filter(|_| backend.absence.is_some() && cluster.is_whole());
+        Some(Down {
+            reason: why_down(cluster, id)?,
+            service: backend.service.clone(),
+            webhooks: cluster
+                .webhooks_of(id)
+                .filter(|it| it.spec.fails_closed)
+                .map(|it| it.spec.name.clone())
+                .collect(),
+            orphans: callers
+                .map(|it| it.configuration.id.clone())
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .collect(),
+        })
+    });
+    each.collect()
+}
+
+fn unpublished(cluster: &Cluster, view: &View) -> Vec<ObjectId> {
+    let observed = view.observed();
+    let is_ready = |id: &usize| {
+        observed.pods.get(&cluster.workloads[*id].object.id.to_string()) == Some(&PodState::Ready)
+    };
+    let silent =
+        cluster.of_kind("", "Service").filter(|service| !observed.serving.contains(&service.id.to_string()));
+    silent
+        .filter(|service| cluster.behind(&service.id).iter().any(is_ready))
+        .map(|service| service.id.clone())
+        .collect()
+}

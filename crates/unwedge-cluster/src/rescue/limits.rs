@@ -1,0 +1,53 @@
+//! What a rescue may do when nobody is watching.
+
+use unwedge_core::cluster::{Cluster, Gate};
+use unwedge_core::model::Object;
+use unwedge_core::plan::{Goal, Strategy};
+use unwedge_core::recovery::{Cause, CauseKind, Through};
+use unwedge_core::value::Text;
+
+/// On a configuration: the names of the webhooks that the guard must leave alone, with commas, or `*`.
+pub const OPT_OUT_ANNOTATION: &str = "unwedge/no-auto-rescue";
+
+/// The bounds of an unattended rescue.
+#[derive(Clone, Debug, Default)]
+pub struct Limits {
+    /// Namespaces that may be exempted besides the backends' and the platform's.
+    pub namespaces: Vec<Text>,
+}
+
+impl Limits {
+    /// Only a cycle of webhooks that ends without a person. A lost object would keep the cut open.
+    pub(super) fn covers(cluster: &Cluster, cause: &Cause) -> bool {
+        let by_webhooks = cause.blocks.iter().all(|block| matches!(block.gate, Gate::Webhook(_)));
+        let workloads = cause.backends.iter().flat_map(|id| &cluster.backends[*id].workloads);
+        let mut needs = workloads.flat_map(|id| cluster.workloads[*id].needs());
+        cause.kind == CauseKind::Cycle
+            && by_webhooks
+            && !matches!(cause.through, Through::Object(_))
+            && needs.all(|id| cluster.objects.contains_key(&id) || id.name == "kube-root-ca.crt")
+    }
+
+    /// A workload's own claim to be a network plugin earns its namespace nothing here.
+    pub(super) fn goal(&self, cluster: &Cluster, causes: &[&Cause]) -> Goal {
+        let backends = causes
+            .iter()
+            .flat_map(|cause| &cause.backends)
+            .map(|id| &cluster.backends[*id].service.namespace);
+        let platform = cluster.settings.platform.iter().flat_map(|platform| platform.namespaces.keys());
+        let system = ["kube-system", "kube-node-lease"].map(Text::from);
+        Goal {
+            strategies: vec![Strategy::MatchCondition, Strategy::SkipNamespace],
+            namespaces: Some(
+                backends.chain(platform).chain(&self.namespaces).cloned().chain(system).collect(),
+            ),
+            edits_policies: false,
+            ..Goal::cut()
+        }
+    }
+
+    pub(super) fn is_opted_out(configuration: &Object, webhook: &str) -> bool {
+        let names = configuration.annotation(OPT_OUT_ANNOTATION).unwrap_or_default().split(',');
+        names.map(str::trim).any(|name| ["*", "true", webhook].contains(&name))
+    }
+}

@@ -1,0 +1,23 @@
+//! Frees a wedged cluster, and puts everything back.
+//!
+//! [`Assessment`] is pure: it says what is wedged and which [`Cut`]s would free it. [`Rescue`] repeats
+//! that on every change and carries it out. Each cut goes in together with its journal, in one write that
+//! is conditional on the version read, so [`restore`] can finish from any point at which a rescue stops.
+
+mod assess;
+mod commands;
+mod limits;
+mod nudge;
+mod orphan;
+mod outcome;
+mod run;
+mod write;
+
+pub use assess::{Assessment, Cut, Down};
+pub use commands::{Commands, Owner, shell_word};
+pub use limits::{Limits, OPT_OUT_ANNOTATION};
+pub use nudge::sweep_marks;
+pub use orphan::{orphan, remove_orphan};
+pub use outcome::{Ending, Event, Outcome};
+pub use run::{Mode, Rescue};
+pub use write::{Restoration, restore};

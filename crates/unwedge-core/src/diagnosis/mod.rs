@@ -1,0 +1,39 @@
+//! Reads a pasted error message, and says what it means in a given cluster.
+
+mod cause;
+mod context;
+mod message;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+pub use cause::Cause;
+pub use context::why_down;
+
+/// What an error message says, and what follows from it.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Diagnosis {
+    /// The webhook, if one is named or can be told from the manifests.
+    pub webhook: Option<String>,
+    /// The Service that was called, as `namespace/name`.
+    pub service: Option<String>,
+    /// What went wrong.
+    pub cause: Cause,
+    /// The admission policy that refused.
+    pub policy: Option<String>,
+    /// That policy's binding.
+    pub binding: Option<String>,
+    /// The CEL expression that failed.
+    pub expression: Option<String>,
+    /// The cause in a sentence.
+    pub meaning: String,
+    /// What to do next.
+    pub next_step: String,
+    /// Whether the same request can succeed later with no change by a person; null if that cannot be told.
+    pub retry_helps: Option<bool>,
+    /// The way from the backend to what blocks it, if manifests or a cluster show one.
+    pub chain: Vec<String>,
+    /// What else the manifests or the cluster show.
+    pub notes: Vec<String>,
+}
