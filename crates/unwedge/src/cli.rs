@@ -2,7 +2,7 @@
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{check, drill, explain, fix};
+use crate::commands::{check, drill, explain, fix, generate, guard, rescue, restore, snapshot};
 use crate::output::Status;
 
 /// Finds admission webhooks that would keep a Kubernetes cluster from coming back, and mends them.
@@ -19,12 +19,27 @@ pub struct Cli {
 pub enum Command {
     /// Predict whether a cluster comes back by itself
     Check(check::Args),
-    /// Say which webhooks a request meets
+    /// Say which webhooks a request meets, or what an error message means
+    #[command(override_usage = "unwedge explain [ID]\n       unwedge explain [OPTIONS] [PATH]... <--request <FILE>|--error <FILE>>")]
     Explain(explain::Args),
     /// Repair manifests with the edit that gives up least
     Fix(fix::Args),
     /// Stage an outage on a throwaway real control plane
     Drill(drill::Args),
+    /// Free a wedged cluster, and put everything back
+    Rescue(rescue::Args),
+    /// Finish an interrupted rescue
+    Restore(restore::Args),
+    /// Watch a cluster, warn before it can wedge, and free it unattended
+    Guard(guard::Args),
+    /// Write what check reads from a cluster, without secret values
+    Snapshot(snapshot::Args),
+    /// Print a completion script for a shell
+    Completions(generate::CompletionsArgs),
+    /// Print the manual page
+    Man(generate::ManArgs),
+    /// Print the JSON Schema of an output, of the config file or of profiles
+    Schema(generate::SchemaArgs),
 }
 
 impl Command {
@@ -34,6 +49,13 @@ impl Command {
             Self::Explain(args) => explain::run(&args),
             Self::Fix(args) => fix::run(&args),
             Self::Drill(args) => drill::run(&args),
+            Self::Rescue(args) => rescue::run(&args),
+            Self::Restore(args) => restore::run(&args),
+            Self::Guard(args) => guard::run(&args),
+            Self::Snapshot(args) => snapshot::run(&args),
+            Self::Completions(args) => generate::completions(&args),
+            Self::Man(args) => generate::man(&args),
+            Self::Schema(args) => generate::schema(&args),
         }
     }
 }

@@ -1,12 +1,16 @@
 //! `unwedge check`.
 
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
 use clap::ValueEnum;
-use unwedge_core::finding::{self, Report};
+use unwedge_core::finding::{self, Report, catalog};
 use unwedge_core::scenario::Verdict;
-use unwedge_report::View;
+use unwedge_report::{Baseline, ClustersView, SCHEMA_VERSION, View, html, picture, sarif, text};
 
 use crate::input::{InputArgs, Loaded};
 use crate::output::{self, Status};
+use crate::pages;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -15,6 +19,12 @@ pub struct Args {
     /// The format of the report
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
     output: Format,
+    /// Fail only on findings that are not in this earlier output of `check -o json`
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Check every context of the kubeconfig at once, with a line for each
+    #[arg(long, conflicts_with = "context", help_heading = "Cluster")]
+    all_contexts: bool,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -22,25 +32,89 @@ enum Format {
     #[default]
     Text,
     Json,
+    Sarif,
+    Html,
+    Dot,
+    Mermaid,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Status> {
-    let loaded = args.input.load()?;
-    let report = report(&loaded)?;
-    let view = View::new(&report, &loaded.input, &loaded.manifests.sources);
-    match args.output {
-        Format::Text => output::styled(&unwedge_report::text::render(&view))?,
-        Format::Json => output::json(&view)?,
+    if args.all_contexts {
+        ensure!(matches!(args.output, Format::Text | Format::Json), "--all-contexts prints text or json");
+        ensure!(args.baseline.is_none(), "--baseline does not go with --all-contexts");
+        return super::fleet::run(&args.input, matches!(args.output, Format::Json));
     }
-    let status = loaded.status.max(args.input.fail_on.status(report.worst()));
+    let mut baseline = args.baseline.as_deref().map(read_baseline).transpose()?;
+    let clusters = args.input.clusters()?;
+    let whole =
+        InputArgs { cluster: args.input.cluster || args.input.paths.is_empty(), ..args.input.clone() };
+    let (mut checked, mut status) = (Vec::new(), Status::Clean);
+    for input in if clusters.is_empty() { std::slice::from_ref(&whole) } else { &clusters } {
+        let name = input.render.cluster_name.as_deref();
+        match (input.load().and_then(|loaded| Ok((name, report(&loaded)?, loaded))), name) {
+            (Ok(one), _) => checked.push(one),
+            (Err(error), None) => return Err(error),
+            (Err(error), Some(name)) => {
+                output::error(format_args!("cluster {name} was not checked: {error:#}"));
+                status = Status::Incomplete;
+            }
+        }
+    }
+    ensure!(!checked.is_empty(), "no cluster could be checked");
+    if status == Status::Incomplete {
+        checked[0]
+            .1
+            .notes
+            .push("another cluster could not be checked, and is missing from this report".into());
+    }
+    let mut views = Vec::new();
+    for (name, report, loaded) in &checked {
+        let mut view = View::new(report, &loaded.input, &loaded.manifests.sources).in_cluster(*name);
+        baseline.iter_mut().for_each(|baseline| baseline.excuse(&mut view));
+        let worst = view.findings.iter().map(|finding| finding.severity).max();
+        status = status.max(loaded.status).max(args.input.fail_on.status(worst));
+        views.push(view);
+    }
+    print(args.output, &views, status != Status::Incomplete)?;
     // The process is about to end, and freeing a large input object by object takes a while.
-    std::mem::forget(loaded);
+    std::mem::forget(checked);
     Ok(status)
+}
+
+fn print(format: Format, views: &[View<'_>], is_complete: bool) -> std::io::Result<()> {
+    match (format, views) {
+        (Format::Text, _) => output::styled(&views.iter().map(text::render).collect::<Vec<_>>().join("\n")),
+        (Format::Json, [view @ View { cluster: None, .. }]) => output::json(view),
+        (Format::Json, _) => output::json(&ClustersView::new(views)),
+        (Format::Sarif, _) => {
+            output::json(&sarif::render(views, &sarif::Run { is_complete, help: &pages::of }))
+        }
+        (Format::Html, _) => output::raw(&html::render(views)),
+        (Format::Dot, _) => output::raw(&picture::dot::render(views)),
+        (Format::Mermaid, _) => output::raw(&picture::mermaid::render(views)),
+    }
+}
+
+fn read_baseline(file: &Path) -> anyhow::Result<Baseline> {
+    let text =
+        unwedge_manifest::read_text(file).with_context(|| format!("could not read {}", file.display()))?;
+    let baseline: Baseline = serde_json::from_str(&text)
+        .with_context(|| format!("{} is not the output of `unwedge check -o json`", file.display()))?;
+    ensure!(
+        baseline.schema_version == SCHEMA_VERSION,
+        "{}: this release reads schemaVersion {SCHEMA_VERSION}",
+        file.display()
+    );
+    Ok(baseline)
 }
 
 /// Checks what was loaded. What could not be may hold the webhook, so then nothing is said to recover.
 pub fn report(loaded: &Loaded) -> anyhow::Result<Report> {
     let mut report = finding::check(&loaded.input, &loaded.options).map_err(anyhow::Error::msg)?;
+    for finding in report.findings.iter_mut().filter(|finding| finding.kind == catalog::NOT_RENDERED) {
+        let object = finding.labels.first().map(|label| &label.site.object);
+        finding.notes.extend(object.and_then(|object| loaded.manifests.not_rendered.get(object)).cloned());
+    }
     if loaded.status == Status::Incomplete {
         report
             .scenarios

@@ -18,6 +18,9 @@ pub struct Args {
     /// AdmissionReviews, or any JSON objects with a `request` key, one on each line; - for standard input
     #[arg(long, value_name = "FILE")]
     request: Option<PathBuf>,
+    /// A pasted error message, event or log line; - for standard input
+    #[arg(long, value_name = "FILE", conflicts_with = "request")]
+    error: Option<PathBuf>,
     /// The format of the answer
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
     output: Format,
@@ -31,11 +34,19 @@ enum Format {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Status> {
-    let file = args.request.as_deref().context("say what to explain: --request FILE")?;
+    let file = args.request.as_deref().or(args.error.as_deref());
+    if let (None, [] | [_]) = (file, args.input.paths.as_slice()) {
+        let id = args.input.paths.first().map(|id| id.to_string_lossy());
+        return crate::pages::explain(id.as_deref(), matches!(args.output, Format::Json));
+    }
+    let file = file.context("say what to explain: --request FILE or --error FILE")?;
     ensure!(
         file != "-" || args.input.paths.iter().all(|path| path != "-"),
-        "standard input can hold the manifests or the requests, but not both"
+        "standard input can hold the manifests or what to explain, but not both"
     );
+    if args.error.is_some() {
+        return super::diagnose::run(&args.input, file, matches!(args.output, Format::Json));
+    }
     requests(args, file)
 }
 

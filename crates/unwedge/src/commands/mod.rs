@@ -1,6 +1,14 @@
 //! One module for each command: its flags, and what it does with them.
 
 pub mod check;
+mod diagnose;
 pub mod drill;
 pub mod explain;
 pub mod fix;
+mod fix_rendered;
+pub mod generate;
+mod fleet;
+pub mod guard;
+pub mod rescue;
+pub mod restore;
+pub mod snapshot;

@@ -10,7 +10,9 @@ use unwedge_core::finding::{Acceptance, catalog};
 use unwedge_core::profile::API_VERSION;
 use unwedge_core::value::{FieldError, Path, Text, Value};
 
-const DEFAULT_FILE: &str = "unwedge.yaml";
+use super::clusters::{self, ClusterConfig};
+
+pub const DEFAULT_FILE: &str = "unwedge.yaml";
 
 /// Settings that belong with the manifests.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -26,6 +28,10 @@ pub struct Config {
     namespaces: BTreeMap<Text, BTreeMap<Text, Text>>,
     /// Files of profiles, relative to this one.
     pub profiles: Vec<PathBuf>,
+    /// The clusters that the repository describes. Each is checked on its own.
+    pub clusters: Vec<ClusterConfig>,
+    /// For Argo CD and Flux sources: the folder of each Git repository, relative to this file, by its address.
+    pub repositories: BTreeMap<String, PathBuf>,
 }
 
 impl Config {
@@ -38,7 +44,8 @@ impl Config {
         super::each_document(file, |document| Self::read(document).map(|read| config = read))
             .context("the config file is invalid")?;
         let folder = file.parent().unwrap_or(file);
-        config.profiles.iter_mut().for_each(|profile| *profile = folder.join(&profile));
+        let paths = config.profiles.iter_mut().chain(config.repositories.values_mut());
+        paths.for_each(|path| *path = folder.join(&path));
         Ok(config)
     }
 
@@ -63,6 +70,7 @@ impl Config {
                 return Err(FieldError::new(field("reason"), "say why the finding is acceptable"));
             }
         }
+        clusters::validate(&config.clusters)?;
         Ok(config)
     }
 

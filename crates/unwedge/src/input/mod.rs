@@ -1,10 +1,14 @@
 //! Turns the flags that `check`, `explain`, `fix` and `drill` share into something to analyse.
 
+mod clusters;
 pub mod config;
+mod render;
+pub mod live;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail};
+use unwedge_cluster::{Reading, snapshot};
 use unwedge_core::cluster::{Input, Installer, Settings};
 use unwedge_core::finding::Options;
 use unwedge_core::model::{KubeVersion, ObjectId, Origin, Place};
@@ -15,11 +19,12 @@ use unwedge_core::value::{FieldError, Value};
 use unwedge_manifest::{Loader, Manifests};
 
 use self::config::Config;
+use self::render::RenderArgs;
 use crate::output::{self, FailOn, Status};
 
 #[derive(Clone, clap::Args)]
 pub struct InputArgs {
-    /// Files and folders, or - for standard input
+    /// Files, folders, charts and kustomizations, or - for standard input
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     /// The namespace of objects that name none
@@ -49,6 +54,13 @@ pub struct InputArgs {
     /// The least severity that gives exit status 1
     #[arg(long, value_enum, default_value_t, value_name = "SEVERITY")]
     pub fail_on: FailOn,
+    #[command(flatten)]
+    pub render: RenderArgs,
+    /// Read the live cluster, and lay PATH over it
+    #[arg(long, help_heading = "Cluster")]
+    pub cluster: bool,
+    #[command(flatten)]
+    pub live: live::ClusterArgs,
 }
 
 /// Something to analyse.
@@ -67,16 +79,21 @@ impl InputArgs {
     }
 
     pub fn load_with(&self, detail: Detail) -> anyhow::Result<Loaded> {
+        if let Some(cluster) = self.chosen_cluster()? {
+            return cluster.load_with(detail);
+        }
         let config = Config::find(self.config.as_deref())?;
         let mut loader = Loader::new(self.namespace.as_deref().unwrap_or("default"), detail);
+        loader.rendering = self.render.options(&config, self.kube_version);
         self.paths.iter().for_each(|path| loader.add_path(path));
         let manifests = loader.finish();
         manifests.problems.iter().for_each(output::error);
+        self.render.check(&manifests)?;
         let objects = manifests.objects().map_err(|problems| {
             problems.iter().for_each(output::error);
             anyhow!("an API server would refuse this input, so it was not analysed")
         })?;
-        if objects.is_empty() {
+        if objects.is_empty() && !(self.cluster && self.paths.is_empty()) {
             let paths: Vec<String> = self.paths.iter().map(|path| path.display().to_string()).collect();
             bail!(
                 "no Kubernetes object could be read from {}",
@@ -87,14 +104,22 @@ impl InputArgs {
         let is_one_stream =
             manifests.sources.all.len() == 1 && !objects.iter().any(|object| object.is_from_server());
         let settings = Settings {
-            installer: self.installer.or(is_one_stream.then_some(Installer::Kubectl)),
+            installer: self.installer.or(manifests.is_one_chart().then_some(Installer::Helm)).or(is_one_stream.then_some(Installer::Kubectl)),
             ..self.settings(&config)?
         };
         let selection = Selection { named: self.scenario.clone(), lose: self.lose.clone() };
+        let mut input = Input { objects, settings };
+        if self.cluster {
+            let settings = Settings { installer: None, ..input.settings };
+            input = self.live.read(Reading { settings, overlay: input.objects })?;
+        } else {
+            snapshot::recognise(&mut input).map_err(anyhow::Error::msg)?;
+        }
+        let read = live::completeness(&input);
         Ok(Loaded {
-            input: Input { objects, settings },
-            options: Options { selection, accepted: config.accept, ..Options::default() },
-            status: if manifests.problems.is_empty() { Status::Clean } else { Status::Incomplete },
+            input,
+            options: Options { selection, accepted: config.accept, rendered: manifests.rendered.clone(), ..Options::default() },
+            status: if manifests.problems.is_empty() { read } else { Status::Incomplete },
             manifests,
         })
     }

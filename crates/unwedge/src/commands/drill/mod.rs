@@ -49,7 +49,7 @@ enum Format {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Status> {
-    if args.input.paths.is_empty() {
+    if args.input.paths.is_empty() || args.input.cluster {
         bail!("give the PATH of the manifests to drill; a drill never touches your cluster");
     }
     if args.keep && args.input.scenario.len() > 1 {

@@ -1,0 +1,97 @@
+//! `unwedge guard`.
+//!
+//! The `watcher` analyses the cluster on every change, and publishes the result. The `server` shows that
+//! and the `metrics`; the `rescuer` acts on it. None of them needs a Lease, DNS or the pod network.
+
+mod events;
+mod metrics;
+mod rescuer;
+mod server;
+mod watcher;
+
+use std::fmt::Display;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use anyhow::Context;
+use tokio::net::TcpListener;
+use tokio::sync::watch;
+use unwedge_cluster::rescue::Limits;
+
+use self::metrics::Metrics;
+use self::rescuer::Rescuer;
+use self::watcher::Watcher;
+use crate::input::live::{self, LiveArgs};
+use crate::output::{self, Status};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where to serve /metrics, /report, /healthz and /readyz
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:9683", value_parser = address)]
+    listen: SocketAddr,
+    /// Free the cluster when it is wedged by a cycle
+    #[arg(long)]
+    rescue: bool,
+    /// How long a wedge must last before it is rescued
+    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = humantime::parse_duration)]
+    after: Duration,
+    /// How long a cut may stay
+    #[arg(long, value_name = "DURATION", default_value = "15m", value_parser = humantime::parse_duration)]
+    timeout: Duration,
+    /// Let cuts reach this namespace too, such as the network plugin's; may be repeated
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    allow_namespace: Vec<String>,
+    /// Record no Events
+    #[arg(long)]
+    no_events: bool,
+    /// Where to keep the originals during a rescue [default: ~/.local/state/unwedge]
+    #[arg(long, value_name = "FOLDER")]
+    state_dir: Option<PathBuf>,
+    #[command(flatten)]
+    live: LiveArgs,
+}
+
+/// Takes `:9683` for every interface, as Kubernetes' own servers do.
+fn address(text: &str) -> Result<SocketAddr, String> {
+    let whole = if text.starts_with(':') { format!("0.0.0.0{text}") } else { text.replace("localhost:", "127.0.0.1:") };
+    whole.parse().map_err(|_| "expected an address and a port, such as 127.0.0.1:9683".into())
+}
+
+fn log(text: impl Display) {
+    output::log(format_args!("{} {text}", humantime::format_rfc3339_millis(SystemTime::now())));
+}
+
+pub fn run(args: &Args) -> anyhow::Result<Status> {
+    let (reading, options) = args.live.resolve()?;
+    live::runtime()?.block_on(async {
+        let stop = live::stop_signal()?;
+        let listener = TcpListener::bind(args.listen).await.with_context(|| format!("cannot listen on {}", args.listen))?;
+        log(format_args!("listening on http://{}", listener.local_addr()?));
+        let metrics = Arc::new(Metrics::default());
+        let (publisher, latest) = watch::channel(None);
+        tokio::spawn(server::serve(listener, metrics.clone(), latest.clone()));
+
+        let rescuer = args.rescue.then(|| Rescuer {
+            limits: Limits { namespaces: args.allow_namespace.iter().map(Into::into).collect() },
+            after: args.after,
+            timeout: args.timeout,
+            folder: live::state_folder(args.state_dir.as_ref()),
+            reading: reading.clone(),
+            metrics: metrics.clone(),
+            events: !args.no_events,
+        });
+        let acting = async {
+            match rescuer {
+                Some(rescuer) => rescuer.run(latest, stop).await,
+                None => stop.await,
+            }
+        };
+        let watcher = Watcher { target: args.live.cluster.target(), reading, options, metrics, publisher, events: !args.no_events };
+        tokio::select! {
+            error = watcher.run() => Err(error),
+            () = acting => Ok(Status::Clean),
+        }
+    })
+}

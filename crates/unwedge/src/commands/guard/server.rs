@@ -1,0 +1,50 @@
+//! The guard's four pages. None of them changes anything.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use hyper::header::{CONTENT_TYPE, HeaderValue};
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper::{Method, Request, Response, StatusCode};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::net::TcpListener;
+
+use super::metrics::Metrics;
+use super::watcher::Latest;
+
+const TEXT: &str = "text/plain; charset=utf-8";
+const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+pub async fn serve(listener: TcpListener, metrics: Arc<Metrics>, latest: Latest) {
+    loop {
+        let Ok((socket, _)) = listener.accept().await else {
+            // Out of file descriptors, most likely; idle connections time out meanwhile.
+            tokio::time::sleep(Duration::from_millis(100)).await;
+            continue;
+        };
+        let (metrics, latest) = (metrics.clone(), latest.clone());
+        let service = service_fn(move |request| answer(request, metrics.clone(), latest.clone()));
+        tokio::spawn(http1::Builder::new().timer(TokioTimer::new()).serve_connection(TokioIo::new(socket), service));
+    }
+}
+
+async fn answer<B>(request: Request<B>, metrics: Arc<Metrics>, latest: Latest) -> Result<Response<String>, Infallible> {
+    let analysis = latest.borrow().clone();
+    let (status, format, body) = match (request.uri().path(), analysis) {
+        _ if ![Method::GET, Method::HEAD].contains(request.method()) => (StatusCode::METHOD_NOT_ALLOWED, TEXT, "only GET\n".into()),
+        ("/metrics", _) => (StatusCode::OK, OPEN_METRICS, metrics.text()),
+        ("/healthz", _) | ("/readyz", Some(_)) => (StatusCode::OK, TEXT, "ok\n".into()),
+        ("/readyz" | "/report", None) => (StatusCode::SERVICE_UNAVAILABLE, TEXT, "the cluster cannot be read\n".into()),
+        ("/report", Some(analysis)) => match tokio::task::spawn_blocking(move || analysis.json().to_owned()).await {
+            Ok(json) => (StatusCode::OK, "application/json", json),
+            Err(_) => (StatusCode::INTERNAL_SERVER_ERROR, TEXT, "the report could not be made\n".into()),
+        },
+        _ => (StatusCode::NOT_FOUND, TEXT, "there are /metrics, /report, /healthz and /readyz\n".into()),
+    };
+    let mut response = Response::new(body);
+    *response.status_mut() = status;
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(format));
+    Ok(response)
+}

@@ -1,0 +1,142 @@
+//! Follows the cluster, and analyses it again when something that matters has changed.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
+use unwedge_cluster::{Api, Error, Mirror, Reading, Target, View};
+use unwedge_core::finding::{self, Finding, Options, Report};
+use unwedge_core::model::ObjectId;
+use unwedge_core::scenario::{Scenario, Verdict};
+use unwedge_core::value::Text;
+use unwedge_manifest::Sources;
+
+use super::metrics::Metrics;
+use super::{events, log};
+
+/// Changes come in bursts, and one analysis does for all of a burst.
+const DEBOUNCE: Duration = Duration::from_millis(200);
+/// A lease or a certificate expires without any event. Also the longest rest after a slow analysis.
+const TICK: Duration = Duration::from_secs(1);
+
+/// One good analysis.
+pub struct Analysis {
+    pub api: Api,
+    pub view: View,
+    pub is_wedged: bool,
+    options: Options,
+    json: OnceLock<String>,
+}
+
+/// The analysis of the cluster as it is; none while the cluster cannot be read.
+pub type Latest = watch::Receiver<Option<Arc<Analysis>>>;
+
+/// What makes a finding the same one, although its words change.
+type Key = (&'static str, Option<Text>, Option<ObjectId>, Option<String>);
+
+impl Analysis {
+    /// What `check -o json` would print. Its advice takes most of the time, so it is made on demand.
+    pub fn json(&self) -> &str {
+        self.json.get_or_init(|| {
+            let render = |report| serde_json::to_string(&unwedge_report::View::new(&report, &self.view.input, &Sources::default())).ok();
+            finding::check(&self.view.input, &self.options).ok().and_then(render).unwrap_or_else(|| "null".into())
+        })
+    }
+}
+
+pub struct Watcher {
+    pub target: Target,
+    pub reading: Reading,
+    pub options: Options,
+    pub metrics: Arc<Metrics>,
+    pub publisher: watch::Sender<Option<Arc<Analysis>>>,
+    pub events: bool,
+}
+
+/// What has been logged, so that nothing is logged twice.
+#[derive(Default)]
+struct Told {
+    findings: BTreeMap<Key, Finding>,
+    outage: Option<String>,
+}
+
+impl Watcher {
+    /// Returns only for a mistake that waiting cannot mend.
+    pub async fn run(self) -> anyhow::Error {
+        let mut told = Told::default();
+        loop {
+            let Err(error) = self.follow(&mut told).await;
+            match error.downcast::<Error>() {
+                Ok(error @ (Error::Kubeconfig(_) | Error::UnknownContext { .. })) => return error.into(),
+                Ok(error) => self.lose_sight(&error, &mut told),
+                Err(error) => return error,
+            }
+            sleep(TICK).await;
+        }
+    }
+
+    /// Ends when the credentials have to be loaded again, or if the server was never reached.
+    async fn follow(&self, told: &mut Told) -> anyhow::Result<std::convert::Infallible> {
+        let api = self.target.connect().await?;
+        let mut mirror = Mirror::follow(&api, self.reading.clone()).await?;
+        loop {
+            let view = mirror.view().await;
+            let started = Instant::now();
+            match view {
+                Ok(view) => self.analyse(&api, view, told)?,
+                Err(error @ Error::Credentials { .. }) => return Err(error.into()),
+                Err(error) => self.lose_sight(&error, told),
+            }
+            let rest = started.elapsed().min(TICK);
+            let _ = timeout(TICK, mirror.changed()).await;
+            sleep(rest.max(DEBOUNCE)).await;
+        }
+    }
+
+    fn lose_sight(&self, error: &Error, told: &mut Told) {
+        self.publisher.send_replace(None);
+        if told.outage.replace(error.to_string()) != Some(error.to_string()) {
+            log(format_args!("warning: {error}; trying again"));
+        }
+    }
+
+    fn analyse(&self, api: &Api, view: View, told: &mut Told) -> anyhow::Result<()> {
+        let is_known = self.publisher.borrow().as_ref().is_some_and(|last| view.has_input(&last.view.input));
+        if !is_known {
+            let quick = Options { without_advice: true, ..self.options.clone() };
+            let report = finding::check(&view.input, &quick).map_err(anyhow::Error::msg)?;
+            if self.publisher.borrow().is_none() {
+                told.outage = None;
+                log(format_args!("watching {}", api.server()));
+            }
+            self.announce(api, &report, told);
+            let is_wedged = report.scenarios.iter().any(|it| it.name == Scenario::Now && it.verdict == Verdict::Deadlock);
+            self.metrics.show(&report, is_wedged);
+            let analysis = Analysis { api: api.clone(), view, is_wedged, options: self.options.clone(), json: OnceLock::new() };
+            self.publisher.send_replace(Some(Arc::new(analysis)));
+        }
+        self.metrics.confirm();
+        Ok(())
+    }
+
+    fn announce(&self, api: &Api, report: &Report, told: &mut Told) {
+        let key = |finding: &Finding| {
+            let object = finding.labels.first().map(|label| label.site.object.clone());
+            (finding.kind.id, finding.webhook.clone(), object.clone(), object.is_none().then(|| finding.message.clone()))
+        };
+        let open = report.findings.iter().filter(|finding| finding.accepted.is_none());
+        let current: BTreeMap<Key, Finding> = open.map(|finding| (key(finding), finding.clone())).collect();
+        let new = current.iter().filter(|(key, _)| !told.findings.contains_key(key)).map(|(_, it)| (events::Kind::Found, "new", it));
+        let cleared = told.findings.iter().filter(|(key, _)| !current.contains_key(key)).map(|(_, it)| (events::Kind::Cleared, "cleared", it));
+        for (kind, word, finding) in new.chain(cleared) {
+            let message = format!("{word} finding [{}]: {}", finding.kind.id, finding.message);
+            log(&message);
+            if self.events {
+                events::record(api, kind, finding.labels.first().map(|label| &label.site.object), &message);
+            }
+        }
+        told.findings = current;
+    }
+}

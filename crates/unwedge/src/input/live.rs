@@ -1,0 +1,115 @@
+//! The flags that choose a live cluster, and what the commands that talk to one share.
+
+use std::path::PathBuf;
+
+use tokio::runtime::Runtime;
+use tokio::signal::unix::{SignalKind, signal};
+use unwedge_cluster::{Reading, Target};
+use unwedge_core::cluster::Input;
+use unwedge_core::finding::Options;
+use unwedge_core::model::KubeVersion;
+
+use super::config::Config;
+use super::read_profiles;
+use crate::output::{self, Status};
+
+#[derive(Clone, Default, clap::Args)]
+pub struct ClusterArgs {
+    /// The kubeconfig [default: $KUBECONFIG, ~/.kube/config, or the pod's service account]
+    #[arg(long, value_name = "FILE", help_heading = "Cluster")]
+    pub kubeconfig: Option<PathBuf>,
+    /// The kubeconfig's context [default: the current one]
+    #[arg(long, value_name = "NAME", help_heading = "Cluster")]
+    pub context: Option<String>,
+}
+
+/// The flags of a command that reads nothing but a cluster.
+#[derive(Clone, clap::Args)]
+pub struct LiveArgs {
+    /// The server's version, in place of the detected one
+    #[arg(long, value_name = "VERSION")]
+    kube_version: Option<KubeVersion>,
+    /// The platform, in place of the detected one [aks, eks, gke, k3s, kubeadm, openshift]
+    #[arg(long, value_name = "NAME")]
+    platform: Option<String>,
+    /// Read more program or platform profiles; may be repeated
+    #[arg(long, value_name = "FILE")]
+    profile: Vec<PathBuf>,
+    /// Read accepted findings and profiles [default: unwedge.yaml, if there is one]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    pub cluster: ClusterArgs,
+}
+
+impl ClusterArgs {
+    pub fn target(&self) -> Target {
+        Target { kubeconfig: self.kubeconfig.clone(), context: self.context.clone() }
+    }
+
+    /// Lists the cluster once.
+    pub fn read(&self, reading: Reading) -> anyhow::Result<Input> {
+        let view = runtime()?
+            .block_on(async { unwedge_cluster::read(&self.target().connect().await?, reading).await });
+        Ok(view?.input)
+    }
+
+    /// The same flags, for a command that is printed.
+    pub fn words(&self) -> String {
+        let kubeconfig =
+            self.kubeconfig.as_ref().map(|path| ("kubeconfig", path.to_string_lossy().into_owned()));
+        let flags = kubeconfig.into_iter().chain(self.context.clone().map(|name| ("context", name)));
+        flags.map(|(flag, value)| format!(" --{flag}={}", unwedge_report::shell_word(&value))).collect()
+    }
+}
+
+impl LiveArgs {
+    pub fn resolve(&self) -> anyhow::Result<(Reading, Options)> {
+        let config = Config::find(self.config.as_deref())?;
+        let mut reading = Reading::default();
+        let settings = &mut reading.settings;
+        settings.version = self.kube_version;
+        settings.profiles = read_profiles(config.profiles.iter().chain(&self.profile))?;
+        let platform = self.platform.as_deref().map(|name| settings.profiles.platform(name));
+        settings.platform = platform.transpose().map_err(anyhow::Error::msg)?;
+        Ok((reading, Options { accepted: config.accept, ..Options::default() }))
+    }
+}
+
+/// Reports each resource that could not be listed.
+pub fn completeness(input: &Input) -> Status {
+    let Some(observed) = &input.settings.observed else { return Status::Clean };
+    for resource in &observed.unread {
+        let reason = observed
+            .troubles
+            .get(resource)
+            .map_or("RBAC does not grant the verb `list` on it", String::as_str);
+        output::error(format_args!("cannot read {resource}: {reason}"));
+    }
+    if observed.unread.is_empty() { Status::Clean } else { Status::Incomplete }
+}
+
+/// Two threads keep up with any API server, and each further one would hold memory of its own.
+pub fn runtime() -> std::io::Result<Runtime> {
+    tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(2)
+        .thread_stack_size(crate::STACK_BYTES)
+        .enable_all()
+        .build()
+}
+
+/// Catches Ctrl-C, SIGTERM and a lost terminal from now on, and completes at the first.
+pub fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut hangup = signal(SignalKind::hangup())?;
+    Ok(async move {
+        tokio::select! { _ = interrupt.recv() => (), _ = terminate.recv() => (), _ = hangup.recv() => () }
+    })
+}
+
+/// Where rescues keep their records and backups.
+pub fn state_folder(chosen: Option<&PathBuf>) -> PathBuf {
+    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let home = variable("XDG_STATE_HOME").or_else(|| Some(variable("HOME")?.join(".local/state")));
+    chosen.cloned().unwrap_or_else(|| home.unwrap_or_else(std::env::temp_dir).join("unwedge"))
+}

@@ -1,0 +1,85 @@
+//! The flags for charts and GitOps objects.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{bail, ensure};
+use unwedge_core::model::KubeVersion;
+use unwedge_manifest::{Assignment, GitOps, Manifests, RenderOptions};
+
+use super::config::Config;
+
+const HEADING: &str = "Charts and GitOps";
+
+#[derive(Clone, Default, clap::Args)]
+pub struct RenderArgs {
+    /// A file of values for the charts; may be repeated
+    #[arg(short = 'f', long, value_name = "FILE", help_heading = HEADING)]
+    pub values: Vec<PathBuf>,
+    /// A value for the charts, as Helm reads it; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", help_heading = HEADING)]
+    set: Vec<String>,
+    /// The same, always as a string
+    #[arg(long, value_name = "KEY=VALUE", help_heading = HEADING)]
+    set_string: Vec<String>,
+    /// The same, as JSON
+    #[arg(long, value_name = "KEY=JSON", help_heading = HEADING)]
+    set_json: Vec<String>,
+    /// The name of the release [default: the chart's name]
+    #[arg(long, value_name = "NAME", help_heading = HEADING)]
+    pub release: Option<String>,
+    /// Do not download the charts that Argo CD and Flux objects name
+    #[arg(long, help_heading = HEADING)]
+    offline: bool,
+    /// Of the `clusters` in the config file, take only this one; may be repeated
+    #[arg(long, value_name = "NAME", help_heading = HEADING)]
+    pub only: Vec<String>,
+    /// Set once the arguments are those of one of the config file's clusters.
+    #[arg(skip)]
+    pub cluster_name: Option<String>,
+    #[arg(skip)]
+    pub destination: Option<String>,
+}
+
+impl RenderArgs {
+    pub fn options(&self, config: &Config, kube_version: Option<KubeVersion>) -> RenderOptions {
+        let set = self.set.iter().cloned().map(Assignment::Set);
+        let strings = self.set_string.iter().cloned().map(Assignment::SetString);
+        let json = self.set_json.iter().cloned().map(Assignment::SetJson);
+        RenderOptions {
+            release: self.release.clone(),
+            values: self.values.clone(),
+            set: set.chain(strings).chain(json).collect(),
+            kube_version,
+            gitops: Some(GitOps {
+                repositories: config.repositories.clone(),
+                destination: self.destination.clone(),
+                is_offline: self.offline,
+            }),
+            is_one_cluster: self.cluster_name.is_some(),
+        }
+    }
+
+    /// Refuses what was loaded if it makes no one cluster, or if values were given and no chart took them.
+    pub fn check(&self, manifests: &Manifests) -> anyhow::Result<()> {
+        if !manifests.rival_overlays.is_empty() {
+            let entry = |path: &PathBuf| {
+                let folder = if path.is_dir() { path } else { path.parent().unwrap_or(Path::new(".")) };
+                format!("\n  - {{name: {:?}, paths: [{folder:?}]}}", folder.file_name().unwrap_or_default())
+            };
+            let mut entries: Vec<String> = manifests.rival_overlays.iter().map(entry).collect();
+            entries.dedup();
+            bail!(
+                "these overlays look like different clusters, and merging them would invent deadlocks and hide others; \
+                 check one at a time, or say in unwedge.yaml which paths make up each cluster:\nclusters:{}",
+                entries.concat()
+            );
+        }
+        let assignments = self.set.len() + self.set_string.len() + self.set_json.len();
+        let is_for_a_chart = assignments > 0 || !self.values.is_empty() || self.release.is_some();
+        ensure!(
+            manifests.charts > 0 || !is_for_a_chart,
+            "--values, --set and --release are for a chart, and no PATH is or holds one; manifests are given without -f"
+        );
+        Ok(())
+    }
+}
