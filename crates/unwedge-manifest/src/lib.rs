@@ -5,14 +5,22 @@
 //! A [`Loader`] gathers [`Sources`] and hands their objects to the core. The core points back with a
 //! [`Site`](unwedge_core::model::Site), which [`Sources::locate`] turns into a [`Location`]; only then is
 //! that one document parsed for positions. An [`Editor`] carries a plan's changes out on the text.
+//!
+//! Charts, kustomizations and the sources of Argo CD and Flux objects are rendered by the user's own `helm`
+//! and `kustomize`, as [`RenderOptions`] say. Their positions lead back to templates, bases and patches.
 
 mod edit;
 mod emit;
+mod gitops;
 mod load;
 mod outline;
+mod render;
 mod source;
+mod walk;
 
 pub use edit::{EditError, Edited, Editor, component, write_all};
 pub use emit::to_yaml;
+pub use gitops::GitOps;
 pub use load::{Loader, MAX_BYTES, Manifests, Problem, read_documents, read_text};
+pub use render::{Assignment, RenderOptions};
 pub use source::{Excerpt, Location, Source, Sources};

@@ -1,5 +1,6 @@
 //! Turns files, folders and streams into objects.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
@@ -7,11 +8,13 @@ use std::ops::Range;
 use std::path::{Path as FilePath, PathBuf};
 use std::sync::Arc;
 
-use unwedge_core::model::{Document, Object, Origin, Place, read_objects};
+use unwedge_core::model::{Document, Object, ObjectId, Origin, Place, read_objects};
 use unwedge_core::value::yaml::{self, Detail, SyntaxError};
 use unwedge_core::value::{Path, Text, Value};
 
+use crate::render::{RenderOptions, Rendering};
 use crate::source::{Location, Source, Sources, line_end, line_start, position};
+use crate::walk::Unit;
 
 /// The most that one file or stream may hold.
 pub const MAX_BYTES: u64 = 256 << 20;
@@ -54,15 +57,32 @@ pub struct Manifests {
     pub documents: Vec<Document>,
     /// What had to be left out.
     pub problems: Vec<Problem>,
+    /// How many charts were rendered with the values of the [`RenderOptions`].
+    pub charts: usize,
+    /// The Argo CD and Flux objects whose manifests are among the documents.
+    pub rendered: Vec<ObjectId>,
+    /// Those whose manifests are not, and why.
+    pub not_rendered: BTreeMap<ObjectId, String>,
+    /// Overlays that look like different clusters. If there are any, the documents make no one cluster.
+    pub rival_overlays: Vec<PathBuf>,
 }
 
 /// Gathers manifests.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Loader {
     /// The namespace of objects that name none; it may be changed between sources.
     pub namespace: Text,
+    /// How to render; it may be changed between sources.
+    pub rendering: RenderOptions,
     detail: Detail,
-    found: Manifests,
+    pub(crate) found: Manifests,
+    pub(crate) units: Vec<Unit>,
+    /// Charts that were found in a folder.
+    pub(crate) waiting_charts: Vec<PathBuf>,
+    /// The files and folders that GitOps objects have rendered.
+    pub(crate) claimed: BTreeSet<PathBuf>,
+    /// The GitOps objects for which tools have been run.
+    pub(crate) tried: BTreeSet<ObjectId>,
 }
 
 /// Reads a file, or standard input for `-`, as UTF-8 or, by its byte-order mark, UTF-16.
@@ -88,42 +108,10 @@ pub fn read_text(path: &FilePath) -> io::Result<String> {
 impl Loader {
     /// A loader that has read nothing yet.
     pub fn new(namespace: &str, detail: Detail) -> Self {
-        Self { namespace: namespace.into(), detail, found: Manifests::default() }
+        Self { namespace: namespace.into(), detail, ..Self::default() }
     }
 
-    /// Reads a file, every manifest under a folder, or standard input for `-`.
-    pub fn add_path(&mut self, path: &FilePath) {
-        if path == "-" || !path.is_dir() {
-            return self.add_file(path, true);
-        }
-        let is_visible = |entry: &walkdir::DirEntry| {
-            entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
-        };
-        for entry in walkdir::WalkDir::new(path)
-            .follow_links(true)
-            .sort_by_file_name()
-            .into_iter()
-            .filter_entry(is_visible)
-        {
-            match entry {
-                Ok(entry) => {
-                    let extension = entry.path().extension().unwrap_or_default();
-                    if entry.file_type().is_file()
-                        && ["yaml", "yml", "json"].iter().any(|it| extension.eq_ignore_ascii_case(it))
-                    {
-                        self.add_file(entry.path(), false);
-                    }
-                }
-                // All that lies behind such a link is read anyway.
-                Err(error) if error.loop_ancestor().is_some() => {}
-                Err(error) => {
-                    self.found.problems.push(Problem::with(error.path().unwrap_or(path).display(), &error))
-                }
-            }
-        }
-    }
-
-    fn add_file(&mut self, path: &FilePath, is_named: bool) {
+    pub(crate) fn add_file(&mut self, path: &FilePath, is_named: bool) {
         let name = if path == "-" { "<stdin>".to_owned() } else { path.display().to_string() };
         match read_text(path) {
             Ok(text) => self.add(name, (path != "-").then(|| path.to_owned()), text, is_named),
@@ -134,6 +122,17 @@ impl Loader {
     /// Reads text that no file holds.
     pub fn add_text(&mut self, name: &str, text: String) {
         self.add(name.to_owned(), None, text, true);
+    }
+
+    /// Reads a tool's output, in which objects that name no namespace go to `namespace`.
+    pub(crate) fn add_rendered(&mut self, name: String, text: String, namespace: &str, rendering: Rendering) {
+        let (own, at) =
+            (std::mem::replace(&mut self.namespace, namespace.into()), self.found.sources.all.len());
+        self.add(name, None, text, true);
+        self.namespace = own;
+        if let Some(source) = self.found.sources.all.get_mut(at) {
+            source.rendering = Some(rendering);
+        }
     }
 
     /// A file that nobody named may be anything else that a repository holds.
@@ -180,17 +179,31 @@ impl Loader {
         }
         if is_named || self.found.documents.len() > before {
             let documents = parsed.into_iter().map(|(_, range)| range).collect();
-            self.found.sources.all.push(Source { name, path, text, is_json, documents, sensitive });
+            self.found.sources.all.push(Source {
+                name,
+                path,
+                text,
+                is_json,
+                documents,
+                sensitive,
+                rendering: None,
+            });
         }
     }
 
     /// All that was read.
-    pub fn finish(self) -> Manifests {
+    pub fn finish(mut self) -> Manifests {
+        self.render_the_rest();
         self.found
     }
 }
 
 impl Manifests {
+    /// Whether all came from one chart, so that Helm decides the order of an install.
+    pub fn is_one_chart(&self) -> bool {
+        self.charts == 1 && self.rendered.is_empty() && self.sources.all.iter().all(Source::is_from_chart)
+    }
+
     /// Understands the documents, or says where they are invalid.
     pub fn objects(&self) -> Result<Vec<Arc<Object>>, Vec<Problem>> {
         read_objects(self.documents.clone()).map_err(|all| {
@@ -312,6 +325,7 @@ pub fn read_documents(path: &FilePath) -> Result<(Sources, Parsed), Problem> {
         is_json,
         documents: Vec::new(),
         sensitive: Vec::new(),
+        rendering: None,
     });
     Ok((sources, parsed))
 }

@@ -11,9 +11,10 @@ use unwedge_core::model::{Origin, Place};
 use unwedge_core::value::Path;
 
 use crate::outline::Node;
+use crate::render::Rendering;
 
 /// A longer line is machine-made, and would bury the message.
-const MAX_EXCERPT: usize = 400;
+pub(crate) const MAX_EXCERPT: usize = 400;
 
 /// One file or stream.
 #[derive(Debug)]
@@ -30,6 +31,20 @@ pub struct Source {
     pub documents: Vec<Range<usize>>,
     /// The bytes of each document that holds a Secret.
     pub(crate) sensitive: Vec<Range<usize>>,
+    /// How it was made, if it is a tool's output.
+    pub(crate) rendering: Option<Rendering>,
+}
+
+impl Source {
+    /// Whether it is the output of Helm or kustomize.
+    pub fn is_rendered(&self) -> bool {
+        self.rendering.is_some()
+    }
+
+    /// Whether it is the output of Helm.
+    pub fn is_from_chart(&self) -> bool {
+        matches!(self.rendering, Some(Rendering::Template { .. }))
+    }
 }
 
 /// All that was loaded; a [`Place`] refers to a source by its position here.
@@ -51,6 +66,8 @@ pub struct Location {
     pub column: usize,
     /// The line, unless it is very long or may hold a secret.
     pub excerpt: Option<Excerpt>,
+    /// The template meant, if it is in a chart's archive; the position is then of what names the chart.
+    pub template: Option<String>,
 }
 
 /// A line to show.
@@ -84,11 +101,13 @@ pub(crate) fn position(name: &str, text: &str, offset: usize) -> Location {
         line: text[..offset].bytes().filter(|byte| *byte == b'\n').count() + 1,
         column: text[line_start(text, offset)..offset].chars().count() + 1,
         excerpt: None,
+        template: None,
     }
 }
 
 impl Sources {
     /// Where a field of an object is written, or its nearest parent that is. None if not from text.
+    /// For a rendered object, that is in its template, base or patch.
     pub fn locate(&self, origin: &Origin, path: &Path) -> Option<Location> {
         let Origin::File(place) = origin else { return None };
         let source = self.all.get(place.source)?;
@@ -109,7 +128,8 @@ impl Sources {
             text: text[line.clone()].to_owned(),
             span: span.start - line.start..span.end.clamp(span.start, line.end) - line.start,
         });
-        Some(Location { excerpt, ..position(&source.name, text, span.start) })
+        let found = Location { excerpt, ..position(&source.name, text, span.start) };
+        Some(source.rendering.as_ref().map(|it| it.trace(source, place, path, &found)).unwrap_or(found))
     }
 
     fn outline(&self, place: &Place) -> Option<Rc<Node>> {

@@ -1,0 +1,238 @@
+//! Reads an Argo CD Application.
+
+use std::path::{Path as FilePath, PathBuf};
+
+use unwedge_core::map;
+use unwedge_core::value::{Value, yaml};
+use walkdir::WalkDir;
+
+use super::repository::Checkout;
+use super::{Context, Job, Reason, inline_patches, is_steering};
+use crate::render::helm::{self, Assignment, Release, RemoteChart};
+use crate::render::kustomize::{self, Wrapper};
+use crate::render::resolved;
+use crate::walk::is_manifest;
+
+const OWN_CLUSTER: &str = "in-cluster";
+
+pub(super) fn application(context: &Context<'_>) -> Result<Vec<Job>, Reason> {
+    let spec = context.spec;
+    check_destination(context)?;
+    let namespace = spec["destination"]["namespace"].as_str().unwrap_or("default");
+    let sources = match spec["sources"].items() {
+        [] => std::slice::from_ref(&spec["source"]),
+        several => several,
+    };
+    let policy = &spec["syncPolicy"];
+    let labels = &policy["managedNamespaceMetadata"]["labels"];
+    let creates_namespace = policy["syncOptions"].items().iter().any(|it| it.str() == "CreateNamespace=true");
+    let labelled = (creates_namespace && !labels.is_null()).then(|| {
+        let metadata = map! { "name" => namespace, "labels" => labels };
+        Ok(Job::Object(map! { "apiVersion" => "v1", "kind" => "Namespace", "metadata" => metadata }))
+    });
+    // A source with only a `ref` lends its files to the others.
+    let rendered = sources.iter().filter(|it| it["ref"].is_null() || !it["path"].is_null());
+    labelled.into_iter().chain(rendered.map(|source| job(context, source, sources, namespace))).collect()
+}
+
+fn destination(spec: &Value) -> &str {
+    let written = spec["destination"]["name"].as_str().unwrap_or(spec["destination"]["server"].str());
+    if written.is_empty() || written.starts_with("https://kubernetes.default.svc") {
+        OWN_CLUSTER
+    } else {
+        written
+    }
+}
+
+/// Applications for different clusters are never merged.
+fn check_destination(context: &Context<'_>) -> Result<(), Reason> {
+    let own = destination(context.spec);
+    let mut applications = context
+        .documents
+        .iter()
+        .map(|it| &it.body)
+        .filter(|it| is_steering(it) && it["kind"].str() == "Application");
+    let is_chosen = match &context.options.destination {
+        Some(chosen) => chosen == own || chosen == context.spec["destination"]["server"].str(),
+        None => own == OWN_CLUSTER || applications.all(|it| destination(&it["spec"]) == own),
+    };
+    if is_chosen {
+        Ok(())
+    } else {
+        Err(format!(
+            "it goes to another cluster, {own}; list that under `clusters` in unwedge.yaml, with `destination`"
+        ))
+    }
+}
+
+fn job(context: &Context<'_>, source: &Value, sources: &[Value], namespace: &str) -> Result<Job, Reason> {
+    if !source["plugin"].is_null() {
+        return Err("it names a config management plugin, which is never run".into());
+    }
+    let address = source["repoURL"].as_str().ok_or("it has no source")?;
+    if !source["chart"].is_null() || address.starts_with("oci://") {
+        let chart = RemoteChart {
+            repository: if address.contains("://") { address.to_owned() } else { format!("oci://{address}") },
+            name: source["chart"].str().to_owned(),
+            version: source["targetRevision"].str().to_owned(),
+        };
+        return Ok(Job::Download(chart, release(context, &source["helm"], sources, None, namespace)?));
+    }
+    let checkout = Checkout::find(context, Some(address), source["path"].str())?;
+    let folder = checkout.path(source["path"].str())?;
+    if helm::is_chart(&folder) {
+        let release = release(context, &source["helm"], sources, Some((&checkout, &folder)), namespace)?;
+        Ok(Job::Chart(Release { chart: folder, ..release }))
+    } else if kustomize::file_in(&folder).is_some() {
+        Ok(Job::Kustomize {
+            wrapper: wrapper(&source["kustomize"], &checkout, folder)?,
+            namespace: namespace.into(),
+            variables: None,
+        })
+    } else {
+        Ok(Job::Files { files: files(&source["directory"], &folder)?, namespace: namespace.into() })
+    }
+}
+
+fn release(
+    context: &Context<'_>,
+    options: &Value,
+    sources: &[Value],
+    local: Option<(&Checkout, &FilePath)>,
+    namespace: &str,
+) -> Result<Release, Reason> {
+    if !options["fileParameters"].items().is_empty() {
+        return Err("`fileParameters` are not read".into());
+    }
+    let name = options["releaseName"].as_str().unwrap_or(&context.id.name);
+    let mut release = context.release(name, options["namespace"].as_str().unwrap_or(namespace));
+    release.with_crds = options["skipCrds"] != Value::Bool(true);
+    for name in options["valueFiles"].items().iter().map(Value::str) {
+        let file = match (name.strip_prefix('$').and_then(|it| it.split_once('/')), local) {
+            (Some((reference, path)), _) => {
+                let lender = sources.iter().find(|it| it["ref"].str() == reference);
+                let lender = lender.ok_or_else(|| format!("no source has the ref {reference:?}"))?;
+                Checkout::find(context, lender["repoURL"].as_str(), path).and_then(|it| it.path(path))
+            }
+            (None, Some((checkout, chart))) => checkout.beside(chart, name),
+            (None, None) if name == "values.yaml" => continue,
+            (None, None) => {
+                return Err(format!("{name:?} is inside a downloaded chart, where it is not read"));
+            }
+        };
+        match file {
+            Err(_) if options["ignoreMissingValueFiles"] == Value::Bool(true) => {}
+            file => helm::merge_file(&mut release.values, &file?).map_err(|problem| problem.to_string())?,
+        }
+    }
+    let inline = match &options["valuesObject"] {
+        Value::Null => yaml::parse(options["values"].str())
+            .map_err(|error| format!("its values are not YAML: {error}"))?,
+        object => object.clone(),
+    };
+    if !inline.entries().is_empty() {
+        helm::merge(&mut release.values, inline.to_json());
+    }
+    release.set.extend(options["parameters"].items().iter().map(parameter));
+    Ok(release)
+}
+
+fn parameter(parameter: &Value) -> Assignment {
+    let value = parameter["value"].as_str().map_or(parameter["value"].to_json().to_string(), str::to_owned);
+    let is_list = value.starts_with('{') && value.ends_with('}');
+    let value = if is_list { value } else { value.replace("\\,", ",").replace(',', "\\,") };
+    let text = format!("{}={value}", parameter["name"].str());
+    if parameter["forceString"] == Value::Bool(true) {
+        Assignment::SetString(text)
+    } else {
+        Assignment::Set(text)
+    }
+}
+
+fn wrapper(options: &Value, checkout: &Checkout, folder: PathBuf) -> Result<Wrapper, Reason> {
+    let components = options["components"].items().iter().map(|it| checkout.beside(&folder, it.str()));
+    let with_selectors = options["labelWithoutSelector"] != Value::Bool(true);
+    let labels = options
+        .get("commonLabels")
+        .map(|pairs| map! { "pairs" => pairs, "includeSelectors" => with_selectors });
+    let replicas = options["replicas"]
+        .items()
+        .iter()
+        .map(|it| it.with("count", it["count"].as_int().or(it["count"].str().parse().ok())));
+    let fields = map! {
+        "namespace" => &options["namespace"],
+        "namePrefix" => &options["namePrefix"],
+        "nameSuffix" => &options["nameSuffix"],
+        "commonAnnotations" => &options["commonAnnotations"],
+        "labels" => Value::from_iter(labels),
+        "replicas" => Value::from_iter(replicas),
+        "images" => Value::from_iter(options["images"].items().iter().map(|it| image(it.str()))),
+        "patches" => inline_patches(&options["patches"]),
+    };
+    Ok(Wrapper {
+        components: components.collect::<Result<_, _>>()?,
+        resources: vec![folder],
+        fields,
+        reads_anywhere: false,
+    })
+}
+
+/// `[old=]new[:tag][@digest]`, as `kustomize edit set image` reads it.
+fn image(text: &str) -> Value {
+    let (old, new) = text.split_once('=').map_or((None, text), |(old, new)| (Some(old), new));
+    let (new, digest) = new.split_once('@').map_or((new, None), |(new, digest)| (new, Some(digest)));
+    let tagged = new.rsplit_once(':').filter(|(_, tag)| !tag.contains('/'));
+    let (new, tag) = tagged.map_or((new, None), |(new, tag)| (new, Some(tag)));
+    map! { "name" => old.unwrap_or(new), "newName" => new, "newTag" => tag, "digest" => digest }
+}
+
+fn files(options: &Value, folder: &FilePath) -> Result<Vec<PathBuf>, Reason> {
+    let depth = if options["recurse"] == Value::Bool(true) { usize::MAX } else { 1 };
+    let mut files = Vec::new();
+    for entry in WalkDir::new(folder).max_depth(depth).sort_by_file_name() {
+        let path = entry.map_err(|error| error.to_string())?.into_path();
+        let name = path.strip_prefix(folder).unwrap_or(&path).to_string_lossy();
+        let matches =
+            |field: &str| options[field].as_str().filter(|it| !it.is_empty()).map(|it| glob(it, &name));
+        if !path.is_file() || matches("include") == Some(false) || matches("exclude") == Some(true) {
+            continue;
+        }
+        if name.ends_with(".jsonnet") {
+            return Err("it holds Jsonnet, which is not evaluated".into());
+        }
+        files.extend(is_manifest(&path).then(|| resolved(&path)));
+    }
+    Ok(files)
+}
+
+/// Argo CD's patterns, in which `*` also crosses slashes.
+fn glob(pattern: &str, name: &str) -> bool {
+    let translate = |letter: char| match letter {
+        '*' => ".*".to_owned(),
+        '?' => ".".to_owned(),
+        '{' => "(?:".to_owned(),
+        '}' => ")".to_owned(),
+        ',' => "|".to_owned(),
+        '[' | ']' | '-' => letter.to_string(),
+        _ => regex::escape(&letter.to_string()),
+    };
+    let expression = format!("^(?:{})$", pattern.chars().map(translate).collect::<String>());
+    regex::Regex::new(&expression).is_ok_and(|expression| expression.is_match(name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn patterns_match_as_in_argo_cd() {
+        assert!(glob("{*.yml,config.json}", "deep/a.yml"));
+        assert!(!glob("{*.yml,config.json}", "configxjson"));
+    }
+
+    #[test]
+    fn a_port_is_not_a_tag() {
+        assert_eq!(image("a=host:5000/b"), map! { "name" => "a", "newName" => "host:5000/b" });
+        assert_eq!(image("b:2"), map! { "name" => "b", "newName" => "b", "newTag" => "2" });
+    }
+}

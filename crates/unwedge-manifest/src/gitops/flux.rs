@@ -1,0 +1,203 @@
+//! Reads Flux's HelmReleases and Kustomizations.
+
+use std::path::{Path as FilePath, PathBuf};
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::json;
+use unwedge_core::map;
+use unwedge_core::value::{Value, yaml};
+
+use super::repository::Checkout;
+use super::substitute::Variables;
+use super::{Context, Job, Reason, inline_patches};
+use crate::load::read_text;
+use crate::render::helm::{self, Release, RemoteChart};
+use crate::render::kustomize::{self, Wrapper};
+use crate::walk::Contents;
+
+const OTHER_CLUSTER: &str = "it has a `kubeConfig`, so it goes to another cluster";
+
+pub(super) fn helm_release(context: &Context<'_>) -> Result<Job, Reason> {
+    let (spec, id) = (context.spec, context.id);
+    if !spec["kubeConfig"].is_null() {
+        return Err(OTHER_CLUSTER.into());
+    }
+    if !spec["postRenderers"].items().is_empty() {
+        return Err(
+            "it has post-renderers, which are never run; without them its manifests would differ".into()
+        );
+    }
+    let target = spec["targetNamespace"].as_str();
+    let default_name = target.map_or(id.name.to_string(), |target| format!("{target}-{}", id.name));
+    let mut release = context
+        .release(spec["releaseName"].as_str().unwrap_or(&default_name), target.unwrap_or(&id.namespace));
+    release.with_crds = spec["install"]["crds"].str() != "Skip";
+
+    let chart = match &spec["chartRef"] {
+        Value::Null => &spec["chart"]["spec"],
+        reference if reference["kind"].str() == "HelmChart" => &source(context, reference)?["spec"],
+        reference => {
+            let source = &source(context, reference)?["spec"];
+            let version = source["ref"]["semver"].as_str().unwrap_or(source["ref"]["tag"].str());
+            let chart = RemoteChart {
+                repository: source["url"].str().into(),
+                name: String::new(),
+                version: version.into(),
+            };
+            return Ok(Job::Download(chart, with_values(context, release)?));
+        }
+    };
+    let (reference, files) = (&chart["sourceRef"], chart["valuesFiles"].items());
+    if reference["kind"].str() == "HelmRepository" {
+        if files.iter().any(|file| file.str() != "values.yaml") {
+            return Err("its `valuesFiles` are inside a downloaded chart, where they are not read".into());
+        }
+        let chart = RemoteChart {
+            repository: source(context, reference)?["spec"]["url"].str().into(),
+            name: chart["chart"].str().into(),
+            version: chart["version"].str().into(),
+        };
+        return Ok(Job::Download(chart, with_values(context, release)?));
+    }
+    let checkout = checkout(context, reference, chart["chart"].str())?;
+    release.chart = checkout.path(chart["chart"].str())?;
+    for file in files {
+        helm::merge_file(&mut release.values, &checkout.path(file.str())?)
+            .map_err(|problem| problem.to_string())?;
+    }
+    Ok(Job::Chart(with_values(context, release)?))
+}
+
+fn source<'a>(context: &'a Context<'_>, reference: &Value) -> Result<&'a Value, Reason> {
+    let (kind, name) = (reference["kind"].str(), reference["name"].str());
+    context
+        .find(kind, &reference["namespace"], name)
+        .ok_or_else(|| format!("its source, {kind} {name}, is not in the input"))
+}
+
+/// `flux bootstrap` makes the GitRepository, so the input often lacks it.
+fn checkout(context: &Context<'_>, reference: &Value, path: &str) -> Result<Checkout, Reason> {
+    match reference["kind"].str() {
+        "GitRepository" => Checkout::find(
+            context,
+            source(context, reference).ok().and_then(|it| it["spec"]["url"].as_str()),
+            path,
+        ),
+        "" => Err("it has no source".into()),
+        kind => Err(format!("a source of the kind {kind} is not read")),
+    }
+}
+
+/// The entries of the ConfigMap or Secret that `reference` names; none if it is optional and absent.
+fn entries(context: &Context<'_>, reference: &Value) -> Result<Variables, Reason> {
+    let (kind, name) = (reference["kind"].str(), reference["name"].str());
+    let Some(object) = context.find(kind, &Value::Null, name) else {
+        let is_optional = reference["optional"] == Value::Bool(true);
+        return if is_optional {
+            Ok(Variables::new())
+        } else {
+            Err(format!("it takes values from {kind} {name}, which is not in the input"))
+        };
+    };
+    if !object["sops"].is_null() {
+        return Err(format!("it takes values from {kind} {name}, which is encrypted"));
+    }
+    let decoded = |value: &Value| match kind {
+        "Secret" => {
+            String::from_utf8_lossy(&STANDARD.decode(value.str().replace('\n', "")).unwrap_or_default())
+                .into_owned()
+        }
+        _ => value.str().to_owned(),
+    };
+    let data = object["data"].entries().iter().map(|(key, value)| (key.to_string(), decoded(value)));
+    Ok(data
+        .chain(
+            object["stringData"]
+                .entries()
+                .iter()
+                .map(|(key, value)| (key.to_string(), value.str().to_owned())),
+        )
+        .collect())
+}
+
+fn with_values(context: &Context<'_>, mut release: Release) -> Result<Release, Reason> {
+    let mut targeted = Vec::new();
+    for reference in context.spec["valuesFrom"].items() {
+        let (name, key) = (reference["name"].str(), reference["valuesKey"].as_str().unwrap_or("values.yaml"));
+        let Some(text) = entries(context, reference)?.remove(key) else {
+            if reference["optional"] == Value::Bool(true) {
+                continue;
+            }
+            return Err(format!("it takes values from the key {key}, which {name} does not have"));
+        };
+        match reference["targetPath"].as_str() {
+            Some(path) if path.contains('[') => return Err("a `targetPath` into a list is not read".into()),
+            Some(path) => targeted.push(nested(path, &text)),
+            None => {
+                let values = yaml::parse(&text).map_err(|_| format!("the values in {name} are not YAML"))?;
+                helm::merge(&mut release.values, values.or(map! {}).to_json());
+            }
+        }
+    }
+    helm::merge(&mut release.values, context.spec["values"].or(map! {}).to_json());
+    targeted.into_iter().for_each(|values| helm::merge(&mut release.values, values));
+    Ok(release)
+}
+
+/// What `--set path=text` would give. The text may be a secret, so it stays off Helm's command line.
+fn nested(path: &str, text: &str) -> serde_json::Value {
+    let leaf =
+        text.parse::<bool>().map(Into::into).or(text.parse::<i64>().map(Into::into)).unwrap_or(json!(text));
+    path.replace("\\.", "\0").rsplit('.').fold(leaf, |inner, key| json!({ key.replace('\0', "."): inner }))
+}
+
+pub(super) fn kustomization(context: &Context<'_>) -> Result<Job, Reason> {
+    let spec = context.spec;
+    if !spec["kubeConfig"].is_null() {
+        return Err(OTHER_CLUSTER.into());
+    }
+    let checkout = checkout(context, &spec["sourceRef"], spec["path"].str())?;
+    let folder = checkout.path(spec["path"].str())?;
+    let components = spec["components"].items().iter().map(|it| checkout.beside(&folder, it.str()));
+    let labels = spec["commonMetadata"].get("labels").map(|pairs| map! { "pairs" => pairs });
+    let fields = map! {
+        "namespace" => &spec["targetNamespace"],
+        "namePrefix" => &spec["namePrefix"],
+        "nameSuffix" => &spec["nameSuffix"],
+        "images" => &spec["images"],
+        "labels" => Value::from_iter(labels),
+        "patches" => inline_patches(&spec["patches"]),
+    };
+    let wrapper = Wrapper {
+        components: components.collect::<Result<_, _>>()?,
+        resources: resources(&folder)?,
+        fields,
+        reads_anywhere: true,
+    };
+
+    let mut variables = Variables::new();
+    for reference in spec["postBuild"]["substituteFrom"].items() {
+        variables.extend(entries(context, reference)?);
+    }
+    let inline = spec["postBuild"]["substitute"].entries().iter();
+    variables.extend(inline.map(|(key, value)| (key.to_string(), value.str().to_owned())));
+    let variables = Some(variables).filter(|variables| !variables.is_empty());
+    Ok(Job::Kustomize { wrapper, namespace: "default".into(), variables })
+}
+
+/// For a folder with no kustomization, Flux makes one of its manifests and its outermost kustomizations.
+fn resources(folder: &FilePath) -> Result<Vec<PathBuf>, Reason> {
+    if kustomize::file_in(folder).is_some() {
+        return Ok(vec![folder.to_owned()]);
+    }
+    let Contents { manifests, problems, .. } = Contents::of(folder);
+    problems.first().map_or(Ok(()), |problem| Err(problem.to_string()))?;
+    let is_nested = |path: &PathBuf| manifests.iter().any(|other| other != path && path.starts_with(other));
+    let is_resource = |path: &PathBuf| {
+        path.is_dir()
+            || (path.extension().is_some_and(|it| it != "json")
+                && read_text(path).map_or(true, |it| it.contains("metadata")))
+    };
+    Ok(manifests.iter().filter(|path| !is_nested(path) && is_resource(path)).cloned().collect())
+}

@@ -1,0 +1,88 @@
+//! Runs one program, with a limit on its time and on its output.
+
+use std::io::{self, Read, Write};
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use super::RenderError;
+use crate::load::MAX_BYTES;
+
+const TIME_LIMIT: Duration = Duration::from_secs(120);
+const MAX_COMPLAINT: usize = 1500;
+
+/// Gives `input` to the command, and returns what it prints. `needs` names what to install if it is absent.
+pub(super) fn run(mut command: Command, input: String, needs: &'static str) -> Result<String, RenderError> {
+    let words = [command.get_program()].into_iter().chain(command.get_args().take(1));
+    let name = words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");
+    // Nobody is there to answer git when a remote base asks for a password.
+    command.env("GIT_TERMINAL_PROMPT", "0");
+    let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    let mut child = spawned.map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => RenderError::MissingTool(needs),
+        _ => error.into(),
+    })?;
+    let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+    thread::spawn(move || stdin.map(|mut pipe| pipe.write_all(input.as_bytes())));
+    let complaints = thread::spawn(move || drain(stderr));
+    let (sender, receiver) = mpsc::channel();
+    thread::spawn(move || sender.send(drain(stdout)));
+
+    let printed = match receiver.recv_timeout(TIME_LIMIT) {
+        Ok(printed) => printed.map_err(RenderError::from),
+        Err(_) => Err(RenderError::TimedOut { command: name.clone(), seconds: TIME_LIMIT.as_secs() }),
+    };
+    if printed.is_err() {
+        child.kill()?;
+    }
+    let (status, printed) = (child.wait()?, printed?);
+    if status.success() {
+        return Ok(printed);
+    }
+    let said = complaints.join().ok().and_then(Result::ok).map(|said| complaint(&said));
+    let said = said.filter(|said| !said.is_empty()).unwrap_or_else(|| status.to_string());
+    Err(RenderError::Failed { command: name, said })
+}
+
+fn drain(pipe: Option<impl Read>) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    pipe.map(|pipe| pipe.take(MAX_BYTES + 1).read_to_end(&mut bytes)).transpose()?;
+    if bytes.len() as u64 > MAX_BYTES {
+        return Err(io::Error::other(format!("the output passes the limit of {} MiB", MAX_BYTES >> 20)));
+    }
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// The tool's own words. kustomize quotes whole objects, so they end where a Secret's values could begin.
+fn complaint(said: &str) -> String {
+    let said = said.find("Error: ").or(said.find("error: ")).map_or(said, |at| &said[at + "Error: ".len()..]);
+    let said = said.split("\nUse --debug").next().unwrap_or(said).trim();
+    let opens_values = |at: &usize| {
+        let is_word = !said[..*at].ends_with("meta") && !said[..*at].ends_with("Meta");
+        is_word && said[at + "data".len()..].starts_with([':', '"', '\\', '/'])
+    };
+    let lowered = said.to_ascii_lowercase();
+    let values = ["data", "literal"].into_iter().filter_map(|word| {
+        lowered.match_indices(word).map(|(at, _)| at).find(|at| word == "literal" || opens_values(at))
+    });
+    let end = said.floor_char_boundary(values.min().unwrap_or(MAX_COMPLAINT).min(MAX_COMPLAINT));
+    format!("{}{}", &said[..end], if end < said.len() { "… (run the tool to see the rest)" } else { "" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_complaint_ends_before_a_secrets_values() {
+        for said in [
+            r#"Error: no match for {"kind":"Secret","metadata":{},"stringData":{"key":"hunter2"}}"#,
+            "Error: bad patch\nkind: Secret\ndata:\n  key: hunter2",
+            "Error: loading KV pairs: literal sources [key=hunter2 broken]",
+        ] {
+            assert!(!complaint(said).contains("hunter2"), "{said}");
+        }
+        assert_eq!(complaint("Error: missing metadata: name\n\nUse --debug flag"), "missing metadata: name");
+    }
+}

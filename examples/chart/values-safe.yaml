@@ -1,0 +1,2 @@
+# For a release in the namespace gate.
+skipNamespaces: [gate]
