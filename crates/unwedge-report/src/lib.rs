@@ -4,11 +4,19 @@
 //!
 //! [`View::new`] resolves a report's positions once; each format then renders that same value.
 
+mod baseline;
+mod clusters;
 pub mod explanation;
+pub mod html;
+mod markup;
+pub mod picture;
 pub mod plan;
+pub mod sarif;
 pub mod text;
 mod view;
 
+pub use baseline::Baseline;
+pub use clusters::ClustersView;
 pub use view::{FindingView, LocationView, SCHEMA_VERSION, View};
 
 /// `text` with every character that could steer a terminal spelled out.

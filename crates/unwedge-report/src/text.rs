@@ -12,7 +12,13 @@ use crate::{FindingView, LocationView, View, count, plain};
 
 /// Every finding, and then the summary.
 pub fn render(view: &View<'_>) -> String {
-    view.findings.iter().map(|it| finding(it) + "\n\n").chain([summary(view)]).collect()
+    let bold = Style::new().bold();
+    let heading = view.cluster.map(|name| format!("{bold}cluster {}{bold:#}\n\n", plain(name)));
+    heading
+        .into_iter()
+        .chain(view.findings.iter().map(|it| finding(it) + "\n\n"))
+        .chain([summary(view)])
+        .collect()
 }
 
 /// One finding.
@@ -53,6 +59,13 @@ fn place(location: &LocationView, kind: AnnotationKind) -> Vec<Element<'static>>
 
 /// What is said below the source lines.
 pub fn remarks(finding: &FindingView<'_>) -> Vec<String> {
+    let chain = (!finding.chain.is_empty()).then(|| finding.chain.join(",\n"));
+    let fixes = finding.fix.iter().flat_map(|fix| fix.lines()).map(|fix| format!("fix: {fix}"));
+    chain.into_iter().chain(details(finding)).chain(fixes).collect()
+}
+
+/// The remarks between the chain and the fix.
+pub(crate) fn details(finding: &FindingView<'_>) -> Vec<String> {
     let namespaces: BTreeSet<_> = finding.stuck.iter().map(|workload| &workload.namespace).collect();
     let stuck = match finding.stuck {
         [] => None,
@@ -63,7 +76,6 @@ pub fn remarks(finding: &FindingView<'_>) -> Vec<String> {
             count(namespaces.len(), "namespace")
         )),
     };
-    let chain = (!finding.chain.is_empty()).then(|| finding.chain.join(",\n"));
     let scenarios = (finding.scenarios.len() > 1).then(|| {
         format!(
             "shows in: {}",
@@ -72,15 +84,7 @@ pub fn remarks(finding: &FindingView<'_>) -> Vec<String> {
     });
     let profiles = (!finding.profiles.is_empty())
         .then(|| format!("rests on the profile of {}", finding.profiles.join(" and ")));
-    let fixes = finding.fix.iter().flat_map(|fix| fix.lines()).map(|fix| format!("fix: {fix}"));
-    chain
-        .into_iter()
-        .chain(finding.notes.iter().cloned())
-        .chain(stuck)
-        .chain(scenarios)
-        .chain(profiles)
-        .chain(fixes)
-        .collect()
+    finding.notes.iter().cloned().chain(stuck).chain(scenarios).chain(profiles).collect()
 }
 
 /// The colour of a verdict.
@@ -93,7 +97,7 @@ pub fn verdict_style(verdict: Verdict) -> Style {
 }
 
 fn summary(view: &View<'_>) -> String {
-    let (checked, mut text) = (view.checked, String::new());
+    let mut text = String::new();
     for scenario in view.scenarios {
         let (style, verdict) = (verdict_style(scenario.verdict), scenario.verdict);
         let down = match scenario.webhooks_down.as_slice() {
@@ -103,6 +107,21 @@ fn summary(view: &View<'_>) -> String {
         };
         let _ = writeln!(text, "{:<12} {style}{verdict}{style:#}{down}", scenario.name.to_string());
     }
+    let mut lines = scope(view);
+    let errors = view.findings.iter().filter(|finding| finding.severity == Severity::Error).count();
+    let accepted =
+        if view.accepted.is_empty() { String::new() } else { format!(", {} accepted", view.accepted.len()) };
+    lines.push(format!(
+        "{}, {}{accepted}",
+        count(errors, "error"),
+        count(view.findings.len() - errors, "warning")
+    ));
+    format!("{text}\n{}\n", plain(&lines.join("\n")))
+}
+
+/// What was checked, and what was taken for granted.
+pub(crate) fn scope(view: &View<'_>) -> Vec<String> {
+    let checked = view.checked;
     let platform = checked.platform.as_ref().map(|name| format!(" on {name}")).unwrap_or_default();
     let (webhooks, bindings, workloads) = (
         count(checked.webhooks, "webhook"),
@@ -121,13 +140,5 @@ fn summary(view: &View<'_>) -> String {
     }));
     lines.extend(view.assumptions.iter().map(|assumption| format!("assumed: {assumption}")));
     lines.extend(view.notes.iter().map(|note| format!("note: {note}")));
-    let errors = view.findings.iter().filter(|finding| finding.severity == Severity::Error).count();
-    let accepted =
-        if view.accepted.is_empty() { String::new() } else { format!(", {} accepted", view.accepted.len()) };
-    lines.push(format!(
-        "{}, {}{accepted}",
-        count(errors, "error"),
-        count(view.findings.len() - errors, "warning")
-    ));
-    format!("{text}\n{}\n", plain(&lines.join("\n")))
+    lines
 }

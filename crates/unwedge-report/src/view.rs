@@ -10,6 +10,8 @@ use unwedge_core::scenario::Scenario;
 use unwedge_core::value::{Path, Text};
 use unwedge_manifest::{Excerpt, Sources};
 
+use crate::baseline::fingerprint;
+
 /// The version of every JSON output. Fields are only ever added.
 pub const SCHEMA_VERSION: u32 = 1;
 
@@ -19,6 +21,9 @@ pub const SCHEMA_VERSION: u32 = 1;
 pub struct View<'a> {
     /// 1.
     pub schema_version: u32,
+    /// The cluster's name, if it is one of those in a config file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<&'a str>,
     /// The verdict of each scenario.
     pub scenarios: &'a [ScenarioVerdict],
     /// The findings that nobody accepts, errors first.
@@ -61,6 +66,11 @@ pub struct FindingView<'a> {
     pub profiles: &'a [Text],
     /// Anything else worth knowing.
     pub notes: &'a [String],
+    /// Tells it from other findings, in this run and in later ones.
+    pub fingerprint: String,
+    /// Its cluster, if that is one of those in a config file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<&'a str>,
     /// Why a user accepts it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<&'a str>,
@@ -100,7 +110,7 @@ impl<'a> View<'a> {
     pub fn new(report: &'a Report, input: &Input, sources: &Sources) -> Self {
         let view = |finding: &'a Finding| {
             let mut locations = finding.labels.iter().map(|label| locate(label, input, sources));
-            FindingView {
+            let view = FindingView {
                 id: finding.kind.id,
                 severity: finding.severity,
                 message: &finding.message,
@@ -113,15 +123,19 @@ impl<'a> View<'a> {
                 stuck: &finding.stuck,
                 profiles: &finding.profiles,
                 notes: &finding.notes,
+                fingerprint: String::new(),
+                cluster: None,
                 reason: finding.accepted.as_deref(),
                 links: &finding.chain,
                 is_cycle: finding.is_cycle,
-            }
+            };
+            FindingView { fingerprint: fingerprint(&view), ..view }
         };
         let (accepted, findings) =
             report.findings.iter().map(view).partition(|finding| finding.reason.is_some());
         Self {
             schema_version: SCHEMA_VERSION,
+            cluster: None,
             scenarios: &report.scenarios,
             findings,
             accepted,
@@ -129,6 +143,16 @@ impl<'a> View<'a> {
             assumptions: &report.assumptions,
             notes: &report.notes,
         }
+    }
+
+    /// The same as the result of a named cluster, whose findings differ from any other's.
+    #[must_use]
+    pub fn in_cluster(mut self, cluster: Option<&'a str>) -> Self {
+        for finding in self.findings.iter_mut().chain(&mut self.accepted) {
+            finding.cluster = cluster;
+            finding.fingerprint = fingerprint(finding);
+        }
+        Self { cluster, ..self }
     }
 }
 
@@ -149,6 +173,10 @@ fn locate(Label { site, text }: &Label, input: &Input, sources: &Sources) -> Loc
             )
         }
         origin => (sources.locate(origin, &site.path), text.clone()),
+    };
+    let label = match found.as_ref().and_then(|it| it.template.as_ref()) {
+        Some(template) => format!("in {template}, {}: {label}", site.path),
+        None => label,
     };
     LocationView {
         file: found.as_ref().map(|it| it.file.clone()),
