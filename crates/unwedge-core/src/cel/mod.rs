@@ -78,7 +78,9 @@ impl Stop {
 pub struct Bindings(Vec<(Text, Result<Value, Stop>)>);
 
 impl Bindings {
-    pub(crate) fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
+    /// The same, with one more name.
+    #[must_use]
+    pub fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
         self.bind(name, Ok(value.into()));
         self
     }
