@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 use unwedge_core::finding::ScenarioVerdict;
+use unwedge_core::scenario::Verdict;
 
 use crate::{FindingView, SCHEMA_VERSION, View};
 
@@ -25,13 +26,14 @@ pub struct ClustersView<'a> {
 }
 
 impl<'a> ClustersView<'a> {
-    /// Sums `clusters` up.
-    pub fn new(clusters: &'a [View<'a>]) -> Self {
+    /// Sums `clusters` up. Unless they are all, and each was read whole, no scenario is said to recover.
+    pub fn new(clusters: &'a [View<'a>], is_complete: bool) -> Self {
+        let best = if is_complete { Verdict::Recovers } else { Verdict::Unknown };
         let mut scenarios = BTreeMap::new();
         for scenario in clusters.iter().flat_map(|view| view.scenarios) {
             let worst: &mut ScenarioVerdict =
                 scenarios.entry(scenario.name).or_insert_with(|| scenario.clone());
-            worst.verdict = worst.verdict.max(scenario.verdict);
+            worst.verdict = worst.verdict.max(scenario.verdict).max(best);
             worst.webhooks_down.extend(scenario.webhooks_down.iter().cloned());
             worst.webhooks_down.sort();
             worst.webhooks_down.dedup();

@@ -2,15 +2,22 @@
 
 use std::io::{self, Read, Write};
 use std::process::{Command, Stdio};
-use std::sync::mpsc;
+use std::sync::{LazyLock, mpsc};
 use std::thread;
 use std::time::Duration;
+
+use regex::Regex;
 
 use super::RenderError;
 use crate::load::MAX_BYTES;
 
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 const MAX_COMPLAINT: usize = 1500;
+
+/// Where a complaint begins to quote data, a patch or literals.
+static QUOTATION: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(\bdata|stringData)[:"\\/]|\bpatch: |\bliteral"#).expect("the pattern is valid")
+});
 
 /// Gives `input` to the command, and returns what it prints. `needs` names what to install if it is absent.
 pub(super) fn run(mut command: Command, input: String, needs: &'static str) -> Result<String, RenderError> {
@@ -58,15 +65,8 @@ fn drain(pipe: Option<impl Read>) -> io::Result<String> {
 fn complaint(said: &str) -> String {
     let said = said.find("Error: ").or(said.find("error: ")).map_or(said, |at| &said[at + "Error: ".len()..]);
     let said = said.split("\nUse --debug").next().unwrap_or(said).trim();
-    let opens_values = |at: &usize| {
-        let is_word = !said[..*at].ends_with("meta") && !said[..*at].ends_with("Meta");
-        is_word && said[at + "data".len()..].starts_with([':', '"', '\\', '/'])
-    };
-    let lowered = said.to_ascii_lowercase();
-    let values = ["data", "literal"].into_iter().filter_map(|word| {
-        lowered.match_indices(word).map(|(at, _)| at).find(|at| word == "literal" || opens_values(at))
-    });
-    let end = said.floor_char_boundary(values.min().unwrap_or(MAX_COMPLAINT).min(MAX_COMPLAINT));
+    let values = QUOTATION.find(said).map_or(MAX_COMPLAINT, |found| found.start());
+    let end = said.floor_char_boundary(values.min(MAX_COMPLAINT));
     format!("{}{}", &said[..end], if end < said.len() { "… (run the tool to see the rest)" } else { "" })
 }
 
@@ -79,6 +79,7 @@ mod tests {
         for said in [
             r#"Error: no match for {"kind":"Secret","metadata":{},"stringData":{"key":"hunter2"}}"#,
             "Error: bad patch\nkind: Secret\ndata:\n  key: hunter2",
+            "Error: with config: `\npatch: '[{value: hunter2, path: /data/key}]'",
             "Error: loading KV pairs: literal sources [key=hunter2 broken]",
         ] {
             assert!(!complaint(said).contains("hunter2"), "{said}");

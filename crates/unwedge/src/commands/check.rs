@@ -62,10 +62,8 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     }
     ensure!(!checked.is_empty(), "no cluster could be checked");
     if status == Status::Incomplete {
-        checked[0]
-            .1
-            .notes
-            .push("another cluster could not be checked, and is missing from this report".into());
+        let (_, first, _) = &mut checked[0];
+        first.notes.push("another cluster could not be checked, and is missing from this report".into());
     }
     let mut views = Vec::new();
     for (name, report, loaded) in &checked {
@@ -85,7 +83,7 @@ fn print(format: Format, views: &[View<'_>], is_complete: bool) -> std::io::Resu
     match (format, views) {
         (Format::Text, _) => output::styled(&views.iter().map(text::render).collect::<Vec<_>>().join("\n")),
         (Format::Json, [view @ View { cluster: None, .. }]) => output::json(view),
-        (Format::Json, _) => output::json(&ClustersView::new(views)),
+        (Format::Json, _) => output::json(&ClustersView::new(views, is_complete)),
         (Format::Sarif, _) => {
             output::json(&sarif::render(views, &sarif::Run { is_complete, help: &pages::of }))
         }

@@ -1,0 +1,218 @@
+//! Argo CD and Flux objects.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::path::PathBuf;
+
+use crate::support::{Project, Run, addon};
+
+const GIT: &str = "repoURL: 'https://git.example.com/team/fleet.git'";
+const FROM_GIT: &str = "sourceRef: {kind: GitRepository, name: flux-system}";
+
+fn application(spec: &str) -> String {
+    format!(
+        "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {{name: gate, namespace: argocd}}\n\
+         spec: {{destination: {{name: in-cluster, namespace: gate}}, {spec}}}\n"
+    )
+}
+
+fn release(spec: &str) -> String {
+    format!(
+        "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {{name: gate, namespace: gate}}\nspec: {{{spec}}}\n"
+    )
+}
+
+fn kustomization(spec: &str) -> String {
+    format!(
+        "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {{name: gate, namespace: gate}}\n\
+         spec: {{{FROM_GIT}, {spec}}}\n"
+    )
+}
+
+/// Serves the files of a folder on a port of this machine, as a chart repository does.
+fn serve(folder: PathBuf) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            let head: Vec<String> = BufReader::new(&stream)
+                .lines()
+                .map_while(Result::ok)
+                .take_while(|it| !it.is_empty())
+                .collect();
+            let file = head[0].split(' ').nth(1).unwrap().trim_start_matches('/');
+            let (status, body) =
+                std::fs::read(folder.join(file)).map_or(("404 Not Found", Vec::new()), |it| ("200 OK", it));
+            write!(
+                stream,
+                "HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n",
+                body.len()
+            )
+            .unwrap();
+            stream.write_all(&body).unwrap();
+        }
+    });
+    address
+}
+
+#[test]
+fn the_example_has_one_cycle_in_one_overlay() {
+    let project = Project::with_tools();
+    let run = project.check("gitops").exits(1);
+    assert_eq!(run.ids(), ["webhook-cycle"]);
+    let json = run.json();
+    assert_eq!(json["findings"][0]["cluster"], "production");
+    assert_eq!(
+        json["scenarios"][0]["webhooksDown"],
+        serde_json::json!(["mesh.example.com", "policy.example.com"])
+    );
+    assert_eq!(
+        project.check("gitops --only staging --fail-on warning").exits(0).json()["clusters"][0]["checked"]["webhooks"],
+        2
+    );
+    assert_eq!(project.check("gitops/overlays/production").exits(1).ids(), ["webhook-cycle"]);
+}
+
+#[test]
+fn each_way_to_give_values_counts() {
+    let project = Project::with_tools();
+    project
+        .write("plain/all.yaml", addon("gate", "other"))
+        .write("variable/all.yaml", addon("gate", "'${own:=other}'"))
+        .write("base/all.yaml", addon("gate", "other"))
+        .write("base/kustomization.yaml", "resources: [all.yaml]\n");
+    let argo = |source: &str| application(&format!("source: {{{GIT}, {source}}}"));
+    let flux = |more: &str| release(&format!("chart: {{spec: {{chart: chart, {FROM_GIT}}}}}, {more}"));
+    let open = "patches: [{target: {kind: MutatingWebhookConfiguration}, \
+                patch: '- {op: add, path: /webhooks/0/failurePolicy, value: Ignore}'}]";
+    let secret = "---\napiVersion: v1\nkind: Secret\nmetadata: {name: values, namespace: gate}\ndata: {policy: SWdub3Jl}\n";
+    let lent = format!(
+        "sources: [{{{GIT}, ref: own}}, {{{GIT}, path: chart, helm: {{valueFiles: [$own/chart/values-safe.yaml]}}}}]"
+    );
+    let cases = [
+        (argo("path: chart"), "deadlock"),
+        (argo("path: chart, helm: {valueFiles: [values-safe.yaml]}"), "recovers"),
+        (argo("path: chart, helm: {values: 'skipNamespaces: [gate]'}"), "recovers"),
+        (argo("path: chart, helm: {valuesObject: {skipNamespaces: [gate]}}"), "recovers"),
+        (argo("path: chart, helm: {parameters: [{name: failurePolicy, value: Ignore}]}"), "recovers"),
+        (application(&lent), "recovers"),
+        (argo("path: plain"), "deadlock"),
+        (argo("path: plain, directory: {exclude: 'a*.yaml'}"), "recovers"),
+        (
+            argo("path: base, kustomize: {namePrefix: x-, commonLabels: {team: a}, images: ['a=b:1']}"),
+            "deadlock",
+        ),
+        (argo(&format!("path: base, kustomize: {{{open}}}")), "recovers"),
+        (flux(""), "deadlock"),
+        (flux("values: {skipNamespaces: [gate]}"), "recovers"),
+        (flux("targetNamespace: kube-system"), "recovers"),
+        (
+            flux("valuesFrom: [{kind: Secret, name: values, valuesKey: policy, targetPath: failurePolicy}]")
+                + secret,
+            "recovers",
+        ),
+        (kustomization("path: ./plain"), "deadlock"),
+        (kustomization(&format!("path: ./base, {open}")), "recovers"),
+        (kustomization("path: ./variable, postBuild: {substitute: {unrelated: a}}"), "deadlock"),
+        (kustomization("path: ./variable, postBuild: {substitute: {own: gate}}"), "recovers"),
+    ];
+    for (object, expected) in cases {
+        let run = project.write("object.yaml", &object).check("object.yaml --scenario cold-start");
+        assert_eq!((run.verdict("cold-start").as_str(), run.stderr.as_str()), (expected, ""), "{object}");
+        assert!(!run.ids().contains(&"not-rendered".into()), "{object}{}", run.stdout);
+    }
+}
+
+#[test]
+fn a_source_in_the_folder_is_read_only_as_its_object_says() {
+    let project = Project::with_tools();
+    std::fs::remove_dir_all(project.path("gitops")).unwrap();
+    let inner = application(&format!(
+        "source: {{{GIT}, path: chart, helm: {{releaseName: door, valueFiles: [values-safe.yaml]}}}}"
+    ));
+    // The folder's Kustomization manages itself, as after `flux bootstrap`.
+    project
+        .write("cluster/application.yaml", inner)
+        .write("cluster/sync.yaml", kustomization("path: ./cluster"));
+    let checked = &project.check(". --fail-on warning").exits(0).json()["checked"];
+    assert_eq!((&checked["webhooks"], &checked["objects"]), (&1.into(), &5.into()));
+}
+
+#[test]
+fn the_labels_that_argo_cd_gives_a_namespace_count() {
+    let project = Project::bare();
+    project.write("plain/all.yaml", addon("gate", "exempt").replace("kubernetes.io/metadata.name", "role"));
+    let policy = "syncPolicy: {syncOptions: [CreateNamespace=true], managedNamespaceMetadata: {labels: {role: exempt}}}";
+    for (more, status) in [("", 1), (policy, 0)] {
+        project
+            .write("app.yaml", application(&format!("source: {{{GIT}, path: plain}}, {more}")))
+            .check("app.yaml")
+            .exits(status);
+    }
+}
+
+#[test]
+fn a_chart_is_downloaded_from_its_repository() {
+    let project = Project::with_tools();
+    let address = serve(project.path("served"));
+    Run::of(project.command("helm").args(["package", "chart", "-d", "served"])).exits(0);
+    Run::of(project.command("helm").args(["repo", "index", "served"])).exits(0);
+    let repository = format!(
+        "---\napiVersion: source.toolkit.fluxcd.io/v1\nkind: HelmRepository\n\
+         metadata: {{name: charts, namespace: gate}}\nspec: {{url: '{address}'}}\n"
+    );
+    project
+        .write("flux.yaml", release("chart: {spec: {chart: gate, version: 0.1.x, sourceRef: {kind: HelmRepository, name: charts}}}") + &repository)
+        .write("argo.yaml", application(&format!("source: {{repoURL: '{address}', chart: gate, targetRevision: 0.1.0}}")));
+    for file in ["flux.yaml", "argo.yaml"] {
+        let run = project.check(file).exits(1).says("in gate/templates/webhook.yaml");
+        assert_eq!((run.ids(), run.place(&project).0), (vec!["self-deadlock".into()], file.into()));
+        assert_eq!(project.check(&format!("{file} --offline")).says("--offline").ids(), ["not-rendered"]);
+    }
+    project
+        .replace("argo.yaml", "0.1.0", "9.0.0")
+        .check("argo.yaml")
+        .exits(0)
+        .says("could not be downloaded");
+}
+
+#[test]
+fn what_is_out_of_reach_is_named_with_the_reason() {
+    let project = Project::with_tools();
+    project.write("repo/.git/config", "[remote \"origin\"]\n\turl = git@git.example.com:fork/fleet.git\n");
+    project.write("repo/plain/all.yaml", addon("gate", "other"));
+    let argo = |source: &str| application(&format!("source: {{{GIT}, {source}}}"));
+    let chart = format!("chart: {{spec: {{chart: plain, {FROM_GIT}}}}}");
+    let elsewhere = argo("path: plain").replace("in-cluster", "edge");
+    let cases = [
+        (argo("path: plain").replace("fleet", "other"), "is not in this repository"),
+        (argo("path: ../chart"), "is not in this repository"),
+        (argo("path: plain, plugin: {name: a}"), "never run"),
+        (
+            elsewhere.replace("name: gate,", "name: edge,")
+                + "---\n"
+                + &argo("path: plain, directory: {include: none}"),
+            "another cluster, edge",
+        ),
+        (application("source: {repoURL: 's3://charts', chart: gate}"), "only http, https and oci"),
+        (release(&format!("{chart}, postRenderers: [{{kustomize: {{}}}}]")), "never run"),
+        (
+            release(&format!("{chart}, valuesFrom: [{{kind: Secret, name: sealed}}]")),
+            "Secret sealed, which is not in the input",
+        ),
+        (kustomization("path: ./plain, kubeConfig: {secretRef: {name: a}}"), "another cluster"),
+    ];
+    for (object, reason) in cases {
+        let run = project.write("repo/object.yaml", &object).check("repo/object.yaml").exits(0).says(reason);
+        assert_eq!(run.ids(), ["not-rendered"], "{object}");
+    }
+    project.write("repo/object.yaml", argo("path: plain")).check("repo/object.yaml").exits(1);
+}
+
+#[test]
+fn a_name_from_the_input_is_never_a_flag() {
+    let project = Project::with_tools();
+    let source = format!("source: {{{GIT}, path: chart, helm: {{releaseName: --output-dir=written}}}}");
+    project.write("app.yaml", application(&source)).check("app.yaml").exits(2).says("release name");
+    assert!(!project.path("written").exists());
+}
