@@ -21,6 +21,7 @@ pub use edit::{Change, Edit, apply};
 pub use search::plan;
 
 use crate::cluster::Input;
+use crate::model::ObjectId;
 use crate::scenario::{Scenario, Selection};
 use crate::value::Text;
 
@@ -89,6 +90,8 @@ pub struct Goal {
     pub preferred: Option<Strategy>,
     /// If set, writes in other namespaces are never exempted.
     pub namespaces: Option<Vec<Text>>,
+    /// If set, only these webhooks are edited, each given with its configuration, and only in place.
+    pub webhooks: Option<Vec<(ObjectId, Text)>>,
     /// Whether admission policies and their bindings may be edited.
     pub edits_policies: bool,
     /// Whether an edit may label a Namespace that the input does not declare.
@@ -105,6 +108,7 @@ impl Goal {
             strategies: Strategy::ALL.into(),
             preferred: None,
             namespaces: None,
+            webhooks: None,
             edits_policies: true,
             adds_namespaces: true,
             lasting: true,

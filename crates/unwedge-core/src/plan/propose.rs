@@ -63,7 +63,16 @@ impl Problem<'_> {
             self.goal.adds_namespaces
                 || !edit.changes.iter().any(|change| matches!(change, Change::Add { .. }))
         };
-        candidates.filter(|edit| is_allowed(edit) && self.lasts(edit)).find(|edit| self.helps(edit))
+        candidates.filter(|edit| is_allowed(edit) && self.is_within_reach(edit) && self.lasts(edit)).find(|edit| self.helps(edit))
+    }
+
+    /// Whether the edit keeps to [`Goal::webhooks`], and to the Namespace labels that those select by.
+    fn is_within_reach(&self, edit: &Edit) -> bool {
+        let Some(editable) = &self.goal.webhooks else { return true };
+        let Gate::Webhook(at) = self.gate else { return false };
+        let (id, name) = (&self.cluster.webhooks[at].configuration.id, &self.cluster.webhooks[at].spec.name);
+        editable.iter().any(|(configuration, webhook)| configuration == id && webhook == name)
+            && edit.changes.iter().all(|it| it.object() == id || it.object().is_core("Namespace"))
     }
 
     /// On a server's own copy the model cannot show a program undoing an edit, so ask its profile.
