@@ -2,7 +2,7 @@
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{check, drill, explain, fix, generate, guard, rescue, restore, snapshot};
+use crate::commands::{check, drill, explain, fix, generate, guard, register, rescue, restore, snapshot};
 use crate::output::Status;
 
 /// Finds admission webhooks that would keep a Kubernetes cluster from coming back, and mends them.
@@ -26,6 +26,8 @@ pub enum Command {
     Fix(fix::Args),
     /// Stage an outage on a throwaway real control plane
     Drill(drill::Args),
+    /// Register only the webhooks in use, in a way that cannot wedge the cluster
+    Register(register::Args),
     /// Free a wedged cluster, and put everything back
     Rescue(rescue::Args),
     /// Finish an interrupted rescue
@@ -49,6 +51,7 @@ impl Command {
             Self::Explain(args) => explain::run(&args),
             Self::Fix(args) => fix::run(&args),
             Self::Drill(args) => drill::run(&args),
+            Self::Register(args) => register::run(&args),
             Self::Rescue(args) => rescue::run(&args),
             Self::Restore(args) => restore::run(&args),
             Self::Guard(args) => guard::run(&args),

@@ -9,6 +9,7 @@ mod fix_rendered;
 pub mod generate;
 mod fleet;
 pub mod guard;
+pub mod register;
 pub mod rescue;
 pub mod restore;
 pub mod snapshot;

@@ -1,0 +1,284 @@
+//! Carries a design out against a cluster: read, decide, write, wait, and once more.
+
+mod readiness;
+mod requests;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+use unwedge_cluster::{Api, Reading};
+use unwedge_core::cluster::{Input, Settings};
+
+use self::readiness::Waiting;
+use crate::design::{self, Design, Seen, Wanted};
+use crate::error::listed;
+use crate::manifest::{Manifest, webhook_names};
+use crate::report::one_line;
+use crate::{Change, Configuration, Difference, Error, Note, Registration, Report, Webhook};
+
+const POLL: Duration = Duration::from_millis(500);
+/// Injectors and other replicas write the same objects, often right after we have.
+const ATTEMPTS: u32 = 8;
+/// Without one of these, a deadlock could go unseen.
+const NEEDED: [&str; 7] = [
+    "namespaces",
+    "services",
+    "deployments",
+    "daemonsets",
+    "statefulsets",
+    "customresourcedefinitions",
+    "apiservices",
+];
+/// These only say how the cluster is doing now, which no outage starts from.
+const NOT_NEEDED: [&str; 6] = [
+    "nodes",
+    "leases",
+    "serviceaccounts",
+    "poddisruptionbudgets",
+    "horizontalpodautoscalers",
+    "certificates",
+];
+
+pub(crate) struct Session {
+    registration: Registration,
+    manifest: Arc<Manifest>,
+    api: Api,
+    /// All that has been logged, so that a second round does not say it again.
+    notes: Vec<Note>,
+}
+
+/// What can be registered right now.
+struct Round {
+    /// With the webhooks in `waiting` set to fail open.
+    design: Design,
+    waiting: Vec<Waiting>,
+    /// Its YAML is the final form.
+    report: Report,
+}
+
+impl Session {
+    pub fn open(registration: &Registration, client: &kube::Client) -> Result<Self, Error> {
+        let manifest = Arc::new(Manifest::load(registration)?);
+        if manifest.configurations.is_empty() {
+            return Err(Error::NoConfiguration);
+        }
+        Ok(Self {
+            registration: registration.clone(),
+            manifest,
+            api: Api::new(client.clone()),
+            notes: Vec::new(),
+        })
+    }
+
+    pub async fn apply(mut self) -> Result<Report, Error> {
+        let (started, limit) = (Instant::now(), self.registration.timeout);
+        let mut changes = vec![Change::Unchanged; self.manifest.configurations.len()];
+        let mut round = self.write_round(&mut changes).await?;
+        let differences = std::mem::take(&mut round.report.differences);
+        while !round.waiting.is_empty() {
+            let reasons = readiness::reasons(&round.waiting);
+            self.note(Note::Info(format!("failing open for now, since {}", reasons.join(", and "))));
+            loop {
+                if started.elapsed() >= limit {
+                    let webhooks = round.waiting.into_iter().map(|it| it.webhook).collect();
+                    return Err(Error::NotReady { webhooks, reasons, waited: limit });
+                }
+                sleep(POLL).await;
+                match readiness::any_is_over(&self.api, &round.waiting).await {
+                    Ok(true) => break,
+                    Ok(false) | Err(Error::Cluster { transient: true, .. }) => {}
+                    Err(error) => return Err(error),
+                }
+            }
+            // The backend that has come up may not be the one that was assumed, so analyse again.
+            round = self.write_round(&mut changes).await?;
+        }
+        round.report.configurations.iter_mut().zip(changes).for_each(|(it, change)| it.change = change);
+        self.warn_of_left_overs(&round.design.configurations);
+        Ok(Report { differences, notes: self.notes, ..round.report })
+    }
+
+    pub async fn preview(mut self) -> Result<Report, Error> {
+        let round = self.round().await?;
+        round.design.refuse_deadlocks()?;
+        self.warn_of_waiting(&round);
+        self.warn_of_left_overs(&round.design.configurations);
+        Ok(Report { notes: self.notes, ..round.report })
+    }
+
+    pub async fn verify(mut self) -> Result<Report, Error> {
+        let round = self.round().await?;
+        for deadlock in &round.design.deadlocks {
+            self.note(Note::Warning(format!("registering would be refused: {deadlock}")));
+        }
+        self.warn_of_waiting(&round);
+        let drifted = round.design.configurations.iter().filter(|it| it.change() == Change::Updated);
+        for wanted in drifted.filter(|wanted| differences(wanted).is_empty()) {
+            let text = "has the right webhooks, but registering with these options would change other fields";
+            self.note(Note::Warning(format!("{:#} {text}", wanted.id)));
+        }
+        Ok(Report { notes: self.notes, ..round.report })
+    }
+
+    pub async fn remove(mut self) -> Result<Report, Error> {
+        let mut configurations = Vec::new();
+        for object in &self.manifest.clone().configurations {
+            let mut attempt = 1;
+            let (wanted, change) = loop {
+                let stored = requests::read(&self.api, &object.id).await?;
+                let mut wanted = Wanted::new(object, stored, self.registration.prune);
+                wanted.keep(|_| false);
+                match requests::unregister(&self.api, &wanted).await {
+                    Err(error) => pause_or_fail(error, &mut attempt).await?,
+                    Ok(change) => break (wanted, change),
+                }
+            };
+            log_write(&wanted, change);
+            self.warn_of_left_overs(std::slice::from_ref(&wanted));
+            configurations.push(Configuration {
+                object: wanted.id.to_string(),
+                webhooks: wanted.removed(),
+                change,
+            });
+        }
+        Ok(Report { configurations, notes: self.notes, ..Report::default() })
+    }
+
+    async fn write_round(&mut self, changes: &mut [Change]) -> Result<Round, Error> {
+        let mut attempt = 1;
+        loop {
+            let round = self.round().await?;
+            round.design.refuse_deadlocks()?;
+            match self.write(&round.design, changes).await {
+                Err(error) => pause_or_fail(error, &mut attempt).await?,
+                Ok(()) => return Ok(round),
+            }
+        }
+    }
+
+    async fn write(&self, design: &Design, changes: &mut [Change]) -> Result<(), Error> {
+        // An exclusion has to work from the moment its webhook exists.
+        for namespace in &design.namespaces {
+            requests::label_with_name(&self.api, namespace["metadata"]["name"].str()).await?;
+        }
+        for (wanted, so_far) in design.configurations.iter().zip(changes) {
+            let change = wanted.change();
+            if change != Change::Unchanged {
+                requests::register(&self.api, wanted).await?;
+                log_write(wanted, change);
+                if *so_far != Change::Created {
+                    *so_far = change;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn round(&mut self) -> Result<Round, Error> {
+        let input = self.read_cluster().await?;
+        let mut stored = Vec::new();
+        for configuration in &self.manifest.configurations {
+            stored.push(requests::read(&self.api, &configuration.id).await?);
+        }
+        let (registration, manifest) = (self.registration.clone(), self.manifest.clone());
+        // On a large cluster the analysis would hold up the operator's other tasks, its webhook among them.
+        let analysis = tokio::task::spawn_blocking(move || {
+            design::design(&registration, &manifest, Some(Seen { input, stored }))
+        });
+        let mut design = analysis.await.map_err(|error| match error.try_into_panic() {
+            Ok(panic) => std::panic::resume_unwind(panic),
+            Err(error) => Error::Cluster { status: None, transient: false, message: error.to_string() },
+        })??;
+        design.notes.iter().for_each(|note| self.note(note.clone()));
+        let mut report = design.report();
+        let waiting = readiness::hold_open(&self.api, &mut design).await?;
+        report.differences = design.configurations.iter().flat_map(differences).collect();
+        Ok(Round { design, waiting, report })
+    }
+
+    async fn read_cluster(&mut self) -> Result<Input, Error> {
+        let settings = Settings { version: None, ..self.manifest.input.settings.clone() };
+        // With the configurations laid over it, the reader also fetches what their backends need.
+        let reading = Reading { settings, overlay: self.manifest.configurations.clone() };
+        let view = unwedge_cluster::read(&self.api, reading).await.map_err(Error::cluster)?;
+        let is_among =
+            |names: &[&str], resource: &str| names.contains(&resource.split('.').next().unwrap_or_default());
+        let mut unread = view.observed().unread.clone();
+        unread.retain(|resource| !is_among(&NOT_NEEDED, resource));
+        let (resources, optional): (Vec<_>, Vec<_>) = unread
+            .into_iter()
+            .partition(|it| is_among(&NEEDED, it) || it.ends_with(".admissionregistration.k8s.io"));
+        if !resources.is_empty() {
+            return Err(Error::Unreadable { resources });
+        }
+        if !optional.is_empty() {
+            self.note(Note::Info(format!(
+                "the analysis goes without {}, which cannot be listed",
+                listed(&optional)
+            )));
+        }
+        Ok(view.input)
+    }
+
+    fn note(&mut self, note: Note) {
+        if !self.notes.contains(&note) {
+            note.log();
+            self.notes.push(note);
+        }
+    }
+
+    fn warn_of_waiting(&mut self, round: &Round) {
+        for reason in readiness::reasons(&round.waiting) {
+            self.note(Note::Warning(format!("{reason}, so new webhooks would fail open until it has")));
+        }
+    }
+
+    fn warn_of_left_overs(&mut self, configurations: &[Wanted]) {
+        for wanted in configurations {
+            let (mut staying, removed) = (wanted.left_over(), wanted.removed());
+            staying.retain(|name| !removed.contains(name));
+            if !staying.is_empty() {
+                self.note(Note::Warning(format!(
+                    "unwedge did not register {} in {:#}, and removes such webhooks only when asked to prune",
+                    listed(&staying),
+                    wanted.id
+                )));
+            }
+        }
+    }
+}
+
+async fn pause_or_fail(error: Error, attempt: &mut u32) -> Result<(), Error> {
+    if *attempt == ATTEMPTS || !matches!(error, Error::Cluster { transient: true, .. }) {
+        return Err(error);
+    }
+    sleep(Duration::from_millis(100) * *attempt).await;
+    *attempt += 1;
+    Ok(())
+}
+
+fn log_write(wanted: &Wanted, change: Change) {
+    if change != Change::Unchanged {
+        let (webhooks, removed) = (wanted.webhooks().len(), wanted.removed().len());
+        tracing::info!(webhooks, removed, "{change} {}", one_line(&wanted.id.to_string()));
+    }
+}
+
+fn differences(wanted: &Wanted) -> Vec<Difference> {
+    let webhook = |name: String| Webhook { configuration: wanted.id.to_string(), name };
+    let lacking = wanted.webhooks().iter().zip(webhook_names(&wanted.body)).filter_map(|(own, name)| {
+        match wanted.stored.webhook(&name) {
+            stored if stored.is_null() => Some(Difference::Missing(webhook(name))),
+            stored if readiness::fails_closed(own) && !readiness::fails_closed(stored) => {
+                Some(Difference::FailsOpen(webhook(name)))
+            }
+            _ => None,
+        }
+    });
+    let left_over = wanted.left_over().into_iter().map(|name| match wanted.stored.registered(&name) {
+        true => Difference::LeftOver(webhook(name)),
+        false => Difference::LeftOverByOthers(webhook(name)),
+    });
+    lacking.chain(left_over).collect()
+}

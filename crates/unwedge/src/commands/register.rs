@@ -1,0 +1,206 @@
+//! `unwedge register`: the command line of the `unwedge-register` library.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use clap::ValueEnum;
+use unwedge_register::{Difference, Error, Registration, Report};
+use unwedge_report::{count, plain, shell_word};
+
+use crate::input::live::{ClusterArgs, runtime};
+use crate::output::{self, Status};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A manifest with webhook configurations, or - for standard input; nothing else in it is applied
+    file: PathBuf,
+    /// Keep only these integrations' webhooks, and those always needed [default: the program's own settings]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    enable: Option<Vec<String>>,
+    /// Say which webhooks serve an integration; may be repeated
+    #[arg(long, value_name = "NAME=WEBHOOK,…", value_parser = mapping)]
+    integration: Vec<(String, String)>,
+    /// Label the configurations; if an item is invalid, none is used
+    #[arg(long, value_name = "K:V,…", allow_hyphen_values = true)]
+    webhook_labels: Option<String>,
+    /// Have every webhook skip these namespaces too
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    ignored_namespaces: Vec<String>,
+    /// Skip this platform's namespaces [aks, eks, gke, k3s, kubeadm, openshift; default: detected]
+    #[arg(long, value_name = "NAME")]
+    platform: Option<String>,
+    /// Do not skip the platform's namespaces; exempt only what recovery needs there
+    #[arg(long)]
+    cover_platform_namespaces: bool,
+    /// PEM certificates that vouch for the backend [default: keep the registered caBundle]
+    #[arg(long, value_name = "FILE")]
+    ca_bundle: Option<PathBuf>,
+    /// Also remove the manifest's unneeded webhooks that someone else registered
+    #[arg(long)]
+    prune: bool,
+    /// How long to wait for the backend before giving up on failing closed
+    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = humantime::parse_duration)]
+    timeout: Duration,
+    /// Write nothing, and exit 1 if a webhook is missing or left over
+    #[arg(long, conflicts_with_all = ["remove", "dry_run"])]
+    verify: bool,
+    /// Unregister what unwedge registered
+    #[arg(long, conflicts_with = "dry_run")]
+    remove: bool,
+    /// Write nothing, and show the result
+    #[arg(long, value_enum, value_name = "WHERE", num_args = 0..=1, require_equals = true, default_missing_value = "client")]
+    dry_run: Option<DryRun>,
+    /// The format of the result
+    #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT", conflicts_with_all = ["verify", "remove"])]
+    output: Format,
+    /// The server's version for --dry-run, such as 1.30 [default: the newest known]
+    #[arg(long, value_name = "VERSION")]
+    kube_version: Option<String>,
+    /// The namespace of objects that name none
+    #[arg(short, long)]
+    namespace: Option<String>,
+    /// Read more program or platform profiles; may be repeated
+    #[arg(long, value_name = "FILE")]
+    profile: Vec<PathBuf>,
+    #[command(flatten)]
+    cluster: ClusterArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum DryRun {
+    /// From the manifest alone, with no cluster
+    Client,
+    /// Against the cluster
+    Server,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Yaml,
+}
+
+fn mapping(text: &str) -> Result<(String, String), String> {
+    let parts = text.split_once('=').filter(|(name, webhooks)| !name.is_empty() && !webhooks.is_empty());
+    parts.map(|(name, webhooks)| (name.into(), webhooks.into())).ok_or("expected NAME=WEBHOOK,…".into())
+}
+
+pub fn run(args: &Args) -> anyhow::Result<Status> {
+    tracing_subscriber::fmt().with_writer(std::io::stderr).without_time().with_target(false).init();
+    let registration = args.registration()?;
+    let in_file = || args.file.display().to_string();
+    let has_work = registration.has_configurations().with_context(in_file)?;
+    if !has_work && (args.verify || args.remove) {
+        bail!(
+            "the program in {} registers its own webhooks, so unwedge has none to verify or remove",
+            in_file()
+        );
+    }
+    let result = if args.dry_run == Some(DryRun::Client) || !has_work {
+        registration.render()
+    } else {
+        runtime()?.block_on(args.act(&registration))?
+    };
+    let report = match result {
+        Err(refusal @ Error::Deadlock { .. }) => {
+            output::error(refusal);
+            return Ok(Status::Findings);
+        }
+        result => result?,
+    };
+    output::raw(&match args.output {
+        _ if args.verify => plain(&verdict(&report)),
+        Format::Text => plain(&(summary(&report, args.dry_run.is_some()) + &program_settings(&report))),
+        Format::Yaml => as_comments(&program_settings(&report)) + &report.yaml,
+    })?;
+    Ok(if args.verify && !report.differences.is_empty() { Status::Findings } else { Status::Clean })
+}
+
+impl Args {
+    fn registration(&self) -> anyhow::Result<Registration> {
+        let read =
+            |path: &Path| unwedge_manifest::read_text(path).with_context(|| path.display().to_string());
+        let mut registration = Registration::from_yaml(&read(&self.file)?)
+            .namespace(self.namespace.as_deref().unwrap_or("default"))
+            .webhook_labels(self.webhook_labels.as_deref().unwrap_or_default())
+            .ignored_namespaces(&self.ignored_namespaces)
+            .skip_platform_namespaces(!self.cover_platform_namespaces)
+            .prune(self.prune)
+            .timeout(self.timeout);
+        if let Some(names) = &self.enable {
+            registration = registration.enable(names);
+        }
+        if let Some(name) = &self.platform {
+            registration = registration.platform(name);
+        }
+        if let Some(version) = &self.kube_version {
+            registration = registration.kube_version(version);
+        }
+        if let Some(file) = &self.ca_bundle {
+            registration = registration.ca_bundle(read(file)?);
+        }
+        for (name, webhooks) in &self.integration {
+            registration = registration.integration(name, webhooks.split(','));
+        }
+        self.profile.iter().try_fold(registration, |registration, file| Ok(registration.profile(read(file)?)))
+    }
+
+    /// The outer error is about the connection, the inner one about the registration.
+    async fn act(&self, registration: &Registration) -> anyhow::Result<Result<Report, Error>> {
+        let api = self.cluster.target().connect().await?;
+        let client = api.client();
+        let result = match self.dry_run {
+            _ if self.verify => registration.verify(&client).await,
+            _ if self.remove => registration.remove(&client).await,
+            Some(_) => registration.preview(&client).await,
+            None => registration.apply(&client).await,
+        };
+        match result {
+            Err(error @ Error::Cluster { .. }) => Err(error).context(api.server().to_owned()),
+            result => Ok(result),
+        }
+    }
+}
+
+fn summary(report: &Report, is_dry_run: bool) -> String {
+    let remark = if is_dry_run { " (dry run)" } else { "" };
+    let lines = report.configurations.iter().map(|it| {
+        let webhooks = if it.webhooks.is_empty() { "no webhooks".into() } else { it.webhooks.join(", ") };
+        format!("{} {}{remark}: {webhooks}\n", it.object, it.change)
+    });
+    lines.collect()
+}
+
+fn program_settings(report: &Report) -> String {
+    if report.program_settings.is_empty() && report.configurations.is_empty() {
+        return "Nothing to register, and no setting of the program to change.\n".into();
+    }
+    let groups = report.program_settings.chunk_by(|a, b| a.object == b.object).map(|group| {
+        let settings: String = group.iter().map(|it| format!("  {}\n", it.setting)).collect();
+        format!("For the same effect, set in {}:\n{settings}", group[0].object)
+    });
+    groups.collect()
+}
+
+fn as_comments(text: &str) -> String {
+    // YAML 1.1 also ends a line at these.
+    plain(text).split_terminator(['\n', '\u{2028}', '\u{2029}']).map(|line| format!("# {line}\n")).collect()
+}
+
+fn verdict(report: &Report) -> String {
+    if report.differences.is_empty() {
+        let webhooks = report.configurations.iter().map(|it| it.webhooks.len()).sum();
+        return format!("ok: {} registered, none missing or left over\n", count(webhooks, "webhook"));
+    }
+    let typed = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+    let mut words: Vec<String> =
+        typed.filter(|word| word != "--verify").map(|word| shell_word(&word)).collect();
+    let needs_pruning = report.differences.iter().any(|it| matches!(it, Difference::LeftOverByOthers(_)));
+    if needs_pruning && !words.iter().any(|word| word == "--prune") {
+        words.insert(1, "--prune".into());
+    }
+    let lines: String = report.differences.iter().map(|difference| format!("{difference}\n")).collect();
+    format!("{lines}to mend it, run: unwedge {}\n", words.join(" "))
+}
