@@ -86,7 +86,8 @@ fn denying_server(credentials: KeyAndCertificate) -> u16 {
             let length = head.iter().find_map(|line| line.strip_prefix("Content-Length: ")).unwrap();
             let mut review: Value =
                 serde_json::from_reader(stream.by_ref().take(length.parse().unwrap())).unwrap();
-            review["response"] = json!({"uid": review["request"]["uid"], "allowed": false, "status": {"message": "not today"}});
+            let status = json!({"message": "not today"});
+            review["response"] = json!({"uid": review["request"]["uid"], "allowed": false, "status": status});
             let body = review.to_string();
             let head = "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Type: application/json";
             write!(stream.get_mut(), "{head}\r\nContent-Length: {}\r\n\r\n{body}", body.len()).unwrap();

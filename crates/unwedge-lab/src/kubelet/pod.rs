@@ -141,10 +141,12 @@ impl Kubelet {
             json!({"name": container["name"], "image": container["image"], "imageID": "", "ready": ready,
                    "restartCount": 0, "state": state})
         });
+        let conditions =
+            [condition("Initialized", true), condition("ContainersReady", ready), condition("Ready", ready)];
         // The UID keeps a late patch off a StatefulSet's next pod of the same name.
         let patch = json!({"metadata": {"uid": pod.uid()}, "status": {
             "phase": phase, "hostIP": self.address, "podIP": address, "podIPs": [{"ip": address}], "startTime": now(),
-            "conditions": [condition("Initialized", true), condition("ContainersReady", ready), condition("Ready", ready)],
+            "conditions": conditions,
             "containerStatuses": statuses.collect::<Vec<_>>(),
         }});
         let _ = self.api.patch(&format!("{}/status", path_of(pod)), Patch::Strategic, &patch).await;

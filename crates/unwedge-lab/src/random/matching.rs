@@ -159,7 +159,10 @@ fn rule(dice: &mut Dice) -> Value {
         &["CONNECT"],
     ]);
     let scope = dice.pick(&["*", "*", "*", "Namespaced", "Cluster"]);
-    json!({"apiGroups": [group], "apiVersions": [version], "operations": operations, "resources": [resource], "scope": scope})
+    json!({
+        "apiGroups": [group], "apiVersions": [version], "resources": [resource],
+        "operations": operations, "scope": scope,
+    })
 }
 
 fn expression(dice: &mut Dice) -> String {

@@ -108,7 +108,8 @@ impl Lab {
             "resourceRules": [rule("admissionregistration.k8s.io", "validatingwebhookconfigurations")],
             "objectSelector": {"matchLabels": {PROBE_LABEL: name}},
         });
-        let object = |kind: &str, spec: Value| json!({"apiVersion": GROUP_VERSION, "kind": kind, "metadata": {"name": name}, "spec": spec});
+        let head = json!({"name": name});
+        let object = |kind, spec: Value| json!({"apiVersion": GROUP_VERSION, "kind": kind, "metadata": head, "spec": spec});
         let probes = [
             object(
                 POLICY_KINDS[0],

@@ -51,14 +51,19 @@ impl Evidence<'_> {
                 w.namespace == namespace && w.user == users::controller("service-account-controller")
             }),
         };
+        // Before 1.21, no pod is admitted until its account has a token Secret.
+        let token_secret_refused = self.repeated(|write| {
+            write.namespace == namespace && write.user == CONTROLLER_MANAGER && write.resource == "secrets"
+        });
         creation_refused
             || account_missing
             || self.cannot_apply(workload)
             || self.cannot_apply(&ObjectId::new("Namespace", "", namespace))
-            // Before 1.21, no pod is admitted until its account has a token Secret.
-            || self.repeated(|write| write.namespace == namespace && write.user == CONTROLLER_MANAGER && write.resource == "secrets")
+            || token_secret_refused
             || self.controllers_are_stuck()
-            || (workload.kind == "DaemonSet" && self.state.usable_nodes() == 0 && self.nodes_are_stuck(workload))
+            || (workload.kind == "DaemonSet"
+                && self.state.usable_nodes() == 0
+                && self.nodes_are_stuck(workload))
     }
 
     pub(super) fn explains_webhook(&self, webhook: &Webhook, workloads_down: &BTreeSet<ObjectId>) -> bool {
