@@ -1,10 +1,12 @@
 //! Decides what a path is: a chart, a kustomization, a manifest, or a folder of those.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::ops::Range;
 use std::path::{Path as FilePath, PathBuf};
 
 use unwedge_core::model::Origin;
+use unwedge_core::value::Value;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::gitops;
@@ -132,7 +134,7 @@ impl Loader {
 
     /// Renders what had to wait until all paths were read: a GitOps object may say how a chart is used.
     pub(crate) fn render_the_rest(&mut self) {
-        let steered = self.units.iter().filter(|unit| self.holds_gitops(unit));
+        let steered = self.units.iter().filter(|unit| self.objects_of(unit).any(gitops::is_steering));
         self.found.rival_overlays = self.rivals(&steered.collect::<Vec<_>>());
         if !self.found.rival_overlays.is_empty() {
             return;
@@ -150,13 +152,12 @@ impl Loader {
         self.found.problems.extend(self.units.iter_mut().filter_map(|unit| unit.failure.take()));
     }
 
-    fn holds_gitops(&self, unit: &Unit) -> bool {
+    fn objects_of(&self, unit: &Unit) -> impl Iterator<Item = &Value> {
         let source_of = |origin: &Origin| if let Origin::File(place) = origin { place.source } else { 0 };
         let documents = &self.found.documents;
-        let own = &documents[documents.partition_point(|it| source_of(&it.origin) < unit.sources.start)..];
-        own.iter()
-            .take_while(|it| source_of(&it.origin) < unit.sources.end)
-            .any(|it| gitops::is_steering(&it.body))
+        let [start, end] = [unit.sources.start, unit.sources.end]
+            .map(|source| documents.partition_point(|it| source_of(&it.origin) < source));
+        documents[start..end].iter().map(|document| &document.body)
     }
 
     /// A GitOps object has read these again, with its own namespace and patches.
@@ -178,18 +179,34 @@ impl Loader {
 
     /// Those of `units` that are alternatives to one another.
     fn rivals(&self, units: &[&Unit]) -> Vec<PathBuf> {
-        let are_rivals = |a: &Unit, b: &Unit| {
-            let are_vouched_for =
-                a.is_named && b.is_named && (self.rendering.is_one_cluster || a.parts.is_none());
-            let share_a_base = a
-                .parts
-                .as_ref()
-                .zip(b.parts.as_ref())
-                .is_some_and(|(a, b)| !a.resources.is_disjoint(&b.resources));
-            a.path != b.path && !are_vouched_for && (share_a_base || in_other_clusters(&a.path, &b.path))
+        // Unrelated kustomizations often repeat a Namespace or a definition, but none of these.
+        let landmarks = |unit: &&Unit| -> BTreeSet<[&str; 3]> {
+            let is_landmark = |body: &&Value| {
+                gitops::is_steering(body)
+                    || ["Deployment", "WebhookConfiguration"]
+                        .iter()
+                        .any(|it| body["kind"].str().ends_with(it))
+            };
+            let objects = self.objects_of(unit).filter(is_landmark);
+            objects
+                .map(|it| {
+                    [&it["kind"], &it["metadata"]["namespace"], &it["metadata"]["name"]].map(Value::str)
+                })
+                .collect()
         };
-        let rivals = units.iter().filter(|a| units.iter().any(|b| are_rivals(a, b)));
-        rivals.map(|unit| unit.path.clone()).collect()
+        let units: Vec<(&Unit, _)> = units.iter().map(|unit| (*unit, landmarks(unit))).collect();
+        let pairs_up = |(a, in_a): &&(&Unit, BTreeSet<_>)| {
+            units.iter().any(|(b, in_b)| {
+                let are_files = a.parts.is_none() && b.parts.is_none();
+                let are_vouched_for =
+                    a.is_named && b.is_named && (self.rendering.is_one_cluster || are_files);
+                let parts = a.parts.as_ref().zip(b.parts.as_ref());
+                let share_a_base = parts.is_some_and(|(a, b)| !a.resources.is_disjoint(&b.resources));
+                let overlap = share_a_base || !in_a.is_disjoint(in_b);
+                a.path != b.path && !are_vouched_for && (overlap || in_other_clusters(&a.path, &b.path))
+            })
+        };
+        units.iter().filter(pairs_up).map(|(unit, _)| unit.path.clone()).collect()
     }
 }
 

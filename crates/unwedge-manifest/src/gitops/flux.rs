@@ -84,9 +84,30 @@ fn checkout(context: &Context<'_>, reference: &Value, path: &str) -> Result<Chec
             source(context, reference).ok().and_then(|it| it["spec"]["url"].as_str()),
             path,
         ),
+        "ExternalArtifact" => {
+            let (source, folder) = generated(context, reference["name"].str())
+                .ok_or("its ExternalArtifact is not a plain copy from one Git repository by an ArtifactGenerator in the input")?;
+            checkout(context, source, &format!("{folder}{path}"))?.under(folder)
+        }
         "" => Err("it has no source".into()),
         kind => Err(format!("a source of the kind {kind} is not read")),
     }
+}
+
+/// The Git source of a generated artifact, and the folder in it whose layout the artifact has.
+fn generated<'a>(context: &'a Context<'_>, name: &str) -> Option<(&'a Value, &'a str)> {
+    let generators =
+        context.documents.iter().map(|it| &it.body).filter(|it| it["kind"].str() == "ArtifactGenerator");
+    let (spec, artifact) = generators.map(|it| &it["spec"]).find_map(|spec| {
+        Some((spec, spec["artifacts"].items().iter().find(|artifact| artifact["name"].str() == name)?))
+    })?;
+    let mut origins = artifact["copy"].items().iter().map(|copy| {
+        let from = copy["from"].str().strip_suffix("**").filter(|_| copy["exclude"].is_null())?;
+        from.strip_suffix(copy["to"].str().strip_prefix("@artifact/")?)?.strip_prefix('@')?.split_once('/')
+    });
+    let (alias, folder) = origins.next().filter(|first| origins.all(|other| other == *first))??;
+    let is_it = |it: &&Value| it["alias"].str() == alias && it["kind"].str() == "GitRepository";
+    Some((spec["sources"].items().iter().find(is_it)?, folder))
 }
 
 /// The entries of the ConfigMap or Secret that `reference` names; none if it is optional and absent.

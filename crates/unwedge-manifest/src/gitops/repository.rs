@@ -45,6 +45,11 @@ impl Checkout {
         checkouts.find(|checkout| checkout.path(path).is_ok()).ok_or_else(elsewhere)
     }
 
+    /// The same, with one of its folders for the root.
+    pub fn under(&self, folder: &str) -> Result<Self, Reason> {
+        self.path(folder)?.canonicalize().map(Self).map_err(|error| error.to_string())
+    }
+
     /// An existing path, from the root.
     pub fn path(&self, path: &str) -> Result<PathBuf, Reason> {
         self.beside(&self.0, path)

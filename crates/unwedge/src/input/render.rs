@@ -1,5 +1,6 @@
 //! The flags for charts and GitOps objects.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{bail, ensure};
@@ -62,16 +63,10 @@ impl RenderArgs {
     /// Refuses what was loaded if it makes no one cluster, or if values were given and no chart took them.
     pub fn check(&self, manifests: &Manifests) -> anyhow::Result<()> {
         if !manifests.rival_overlays.is_empty() {
-            let entry = |path: &PathBuf| {
-                let folder = if path.is_dir() { path } else { path.parent().unwrap_or(Path::new(".")) };
-                format!("\n  - {{name: {:?}, paths: [{folder:?}]}}", folder.file_name().unwrap_or_default())
-            };
-            let mut entries: Vec<String> = manifests.rival_overlays.iter().map(entry).collect();
-            entries.dedup();
             bail!(
                 "these overlays look like different clusters, and merging them would invent deadlocks and hide others; \
                  check one at a time, or say in unwedge.yaml which paths make up each cluster:\nclusters:{}",
-                entries.concat()
+                suggested_clusters(&manifests.rival_overlays)
             );
         }
         let assignments = self.set.len() + self.set_string.len() + self.set_json.len();
@@ -82,4 +77,17 @@ impl RenderArgs {
         );
         Ok(())
     }
+}
+
+/// A start for the config file, in which overlays with the same folder name make one cluster.
+fn suggested_clusters(overlays: &[PathBuf]) -> String {
+    let mut clusters: BTreeMap<_, BTreeSet<&Path>> = BTreeMap::new();
+    for path in overlays {
+        let folder = path.parent().filter(|_| !path.is_dir()).unwrap_or(path);
+        clusters.entry(folder.file_name().unwrap_or_default()).or_default().insert(folder);
+    }
+    clusters
+        .iter()
+        .map(|(name, paths)| format!("\n  - {{name: {name:?}, paths: {:?}}}", Vec::from_iter(paths)))
+        .collect()
 }

@@ -89,7 +89,11 @@ fn each_way_to_give_values_counts() {
     let lent = format!(
         "sources: [{{{GIT}, ref: own}}, {{{GIT}, path: chart, helm: {{valueFiles: [$own/chart/values-safe.yaml]}}}}]"
     );
+    let generator = "---\napiVersion: source.extensions.fluxcd.io/v1beta1\nkind: ArtifactGenerator\nmetadata: {name: a}\n\
+                     spec: {sources: [{alias: own, kind: GitRepository, name: own}], \
+                     artifacts: [{name: flux-system, copy: [{from: '@own/plain/**', to: '@artifact/'}]}]}\n";
     let cases = [
+        (kustomization("path: ./").replace("GitRepository", "ExternalArtifact") + generator, "deadlock"),
         (argo("path: chart"), "deadlock"),
         (argo("path: chart, helm: {valueFiles: [values-safe.yaml]}"), "recovers"),
         (argo("path: chart, helm: {values: 'skipNamespaces: [gate]'}"), "recovers"),

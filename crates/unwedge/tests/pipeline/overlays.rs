@@ -51,7 +51,11 @@ fn kubectl_stands_in_for_kustomize() {
 #[test]
 fn overlays_are_never_merged() {
     let project = overlays();
-    for paths in ["repo", "repo/safe repo/strict", "gitops/overlays"] {
+    for copy in ["copies/a", "copies/b"] {
+        project.write(&format!("{copy}/all.yaml"), addon("gate", "gate"));
+        project.write(&format!("{copy}/kustomization.yaml"), "resources: [all.yaml]\n");
+    }
+    for paths in ["repo", "copies", "repo/safe repo/strict", "gitops/overlays"] {
         assert_eq!(project.check(paths).exits(2).says("different clusters").stdout, "");
     }
     // With one overlay left, it is rendered once, and neither its base nor its patch is read again.
