@@ -211,9 +211,9 @@ fn overlaid(live: Vec<Arc<Object>>, overlay: &[Arc<Object>], observed: &mut Obse
         live.iter().map(|object| (&object.id, object)).collect();
     for object in overlay {
         match (objects.insert(&object.id, object), &object.spec) {
-            (None, Spec::Workload(_)) => drop(observed.pods.insert(object.id.to_string(), PodState::Ready)),
+            (None, Spec::Workload(_)) => observed.pods.extend([(object.id.to_string(), PodState::Ready)]),
             (None, Spec::Service(spec)) if !spec.selector.is_empty() => {
-                drop(observed.serving.insert(object.id.to_string()))
+                observed.serving.extend([object.id.to_string()])
             }
             _ => {}
         }

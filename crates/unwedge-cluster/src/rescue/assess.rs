@@ -128,7 +128,8 @@ impl Assessment {
                 .map(|block| cluster.gate_name(block.gate))
                 .collect();
             let goal = limits.map_or_else(Goal::cut, |limits| limits.goal(&cluster, &wedges));
-            assessment.plan(&view.input, goal, &gates, limits.is_some());
+            let input = Limits::without_outsiders(&view.input, &cluster, &goal);
+            assessment.plan(&input, goal, &gates, limits.is_some());
         }
         assessment
     }

@@ -1,7 +1,7 @@
 //! What a rescue may do when nobody is watching.
 
-use unwedge_core::cluster::{Cluster, Gate};
-use unwedge_core::model::Object;
+use unwedge_core::cluster::{Cluster, Gate, Input};
+use unwedge_core::model::{Object, ObjectId};
 use unwedge_core::plan::{Goal, Strategy};
 use unwedge_core::recovery::{Cause, CauseKind, Through};
 use unwedge_core::value::Text;
@@ -44,6 +44,16 @@ impl Limits {
             edits_policies: false,
             ..Goal::cut()
         }
+    }
+
+    /// `input` without the system workloads that `goal` may not exempt, lest a false one keep the backend from its cut.
+    pub(super) fn without_outsiders(input: &Input, cluster: &Cluster, goal: &Goal) -> Input {
+        let is_outside =
+            |id: &ObjectId| goal.namespaces.as_ref().is_some_and(|allowed| !allowed.contains(&id.namespace));
+        let claims =
+            |id: &ObjectId| cluster.workload(id).is_some_and(|at| !cluster.workloads[at].provides.is_empty());
+        let kept = input.objects.iter().filter(|object| !(is_outside(&object.id) && claims(&object.id)));
+        Input { objects: kept.cloned().collect(), settings: input.settings.clone() }
     }
 
     pub(super) fn is_opted_out(configuration: &Object, webhook: &str) -> bool {

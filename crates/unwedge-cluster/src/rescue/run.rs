@@ -130,9 +130,10 @@ impl Run<'_> {
     async fn advance(&mut self, view: &View) -> Result<Option<Ending>, Error> {
         let limits = match &self.rescue.mode {
             Mode::Open(webhook) => {
-                self.make(view, &Cut::opening(view, webhook)?).await?;
+                let cuts = Cut::opening(view, webhook)?;
+                self.make(view, &cuts).await?;
                 self.nudge(view, view.lagging.iter().map(|it| it.object.clone()).collect()).await?;
-                return Ok(self.touched.is_empty().then_some(Ending::NotNeeded));
+                return Ok((self.touched.is_empty() && cuts.is_empty()).then_some(Ending::NotNeeded));
             }
             Mode::Unattended(limits) => Some(limits),
             Mode::Attended => None,
@@ -140,7 +141,7 @@ impl Run<'_> {
         let now = Assessment::of(view, limits);
         self.remember(view, &now);
         self.make(view, &now.cuts).await?;
-        if self.touched.is_empty() {
+        if self.touched.is_empty() && now.cuts.is_empty() {
             return Ok(Some(if now.wedges.is_empty() {
                 Ending::NotNeeded
             } else {

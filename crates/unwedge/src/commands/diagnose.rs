@@ -10,7 +10,8 @@ use crate::input::InputArgs;
 use crate::output::{self, Status};
 
 pub fn run(input: &InputArgs, file: &Path, as_json: bool) -> anyhow::Result<Status> {
-    let text = unwedge_manifest::read_text(file).with_context(|| format!("cannot read {}", file.display()))?;
+    let text =
+        unwedge_manifest::read_text(file).with_context(|| format!("cannot read {}", file.display()))?;
     ensure!(!text.trim().is_empty(), "{} holds no message", file.display());
     let (mut diagnosis, mut status) = (Diagnosis::of_message(&text), Status::Clean);
     if input.cluster || !input.paths.is_empty() {
@@ -27,7 +28,8 @@ pub fn run(input: &InputArgs, file: &Path, as_json: bool) -> anyhow::Result<Stat
 
 fn render(diagnosis: &Diagnosis) -> Result<String, std::fmt::Error> {
     let mut text = format!("{}: {}\n", diagnosis.cause, diagnosis.meaning);
-    let retry = diagnosis.retry_helps.map(|helps| if helps { "should help" } else { "will not help" }.to_owned());
+    let retry =
+        diagnosis.retry_helps.map(|helps| if helps { "should help" } else { "will not help" }.to_owned());
     let chain = Some(diagnosis.chain.join(",\n           ")).filter(|chain| !chain.is_empty());
     let named = [
         ("webhook", &diagnosis.webhook),
@@ -39,7 +41,9 @@ fn render(diagnosis: &Diagnosis) -> Result<String, std::fmt::Error> {
         ("retrying", &retry),
     ];
     let named = named.into_iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
-    for (name, value) in named.chain(diagnosis.notes.iter().map(|note| ("note", note))).chain([("next", &diagnosis.next_step)]) {
+    for (name, value) in
+        named.chain(diagnosis.notes.iter().map(|note| ("note", note))).chain([("next", &diagnosis.next_step)])
+    {
         writeln!(text, "  {name:<8} {value}")?;
     }
     Ok(text)

@@ -28,7 +28,10 @@ struct Checked {
 }
 
 pub fn run(input: &InputArgs, as_json: bool) -> anyhow::Result<Status> {
-    ensure!(input.paths.iter().all(|path| path != "-"), "standard input cannot be read once for each context; give a file");
+    ensure!(
+        input.paths.iter().all(|path| path != "-"),
+        "standard input cannot be read once for each context; give a file"
+    );
     let contexts = input.live.target().contexts()?;
     ensure!(!contexts.is_empty(), "the kubeconfig has no context");
     let width = contexts.iter().map(String::len).max().unwrap_or_default();
@@ -38,13 +41,19 @@ pub fn run(input: &InputArgs, as_json: bool) -> anyhow::Result<Status> {
     let mut all = Vec::new();
     thread::scope(|threads| {
         for sender in vec![sender; contexts.len().min(AT_ONCE)] {
-            let work = move || std::iter::from_fn(next).try_for_each(|context| sender.send(check_one(input, context)).map_err(drop));
+            let work = move || {
+                std::iter::from_fn(next)
+                    .try_for_each(|context| sender.send(check_one(input, context)).map_err(drop))
+            };
             thread::Builder::new().stack_size(crate::STACK_BYTES).spawn_scoped(threads, work)?;
         }
         // Each line is printed as its cluster is done, so that a slow one holds up nothing.
         for checked in results {
             if !as_json {
-                output::raw(&(plain(&format!("{:width$}  {}", checked.context, checked.summary).replace('\n', " ")) + "\n"))?;
+                output::raw(
+                    &(plain(&format!("{:width$}  {}", checked.context, checked.summary).replace('\n', " "))
+                        + "\n"),
+                )?;
             }
             all.push(checked);
         }
@@ -65,9 +74,11 @@ fn check_one(input: &InputArgs, context: &str) -> Checked {
         let report = check::report(&loaded)?;
         let view = View::new(&report, &loaded.input, &loaded.manifests.sources);
         let worst = report.scenarios.iter().map(|it| it.verdict).max().unwrap_or(Verdict::Recovers);
-        let scenarios = report.scenarios.iter().filter(|it| it.verdict == worst && worst != Verdict::Recovers);
+        let scenarios =
+            report.scenarios.iter().filter(|it| it.verdict == worst && worst != Verdict::Recovers);
         let scenarios: Vec<String> = scenarios.map(|it| it.name.to_string()).collect();
-        let occasions = if scenarios.is_empty() { String::new() } else { format!(" ({})", scenarios.join(", ")) };
+        let occasions =
+            if scenarios.is_empty() { String::new() } else { format!(" ({})", scenarios.join(", ")) };
         let first = view.findings.first().map(|it| format!(": {}", it.message)).unwrap_or_default();
         anyhow::Ok(Checked {
             context: context.into(),

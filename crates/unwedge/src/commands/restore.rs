@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use unwedge_cluster::Reading;
 use unwedge_cluster::journal::Record;
 use unwedge_cluster::rescue::{restore, sweep_marks};
-use unwedge_cluster::Reading;
 use unwedge_report::plain;
 
 use crate::input::live::{self, ClusterArgs};

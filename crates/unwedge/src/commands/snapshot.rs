@@ -11,7 +11,8 @@ pub struct Args {
 
 pub fn run(args: &Args) -> anyhow::Result<Status> {
     let input = args.live.cluster.read(args.live.resolve()?.0)?;
-    let documents: Vec<String> = unwedge_cluster::snapshot::documents(&input).iter().map(unwedge_manifest::to_yaml).collect();
+    let documents: Vec<String> =
+        unwedge_cluster::snapshot::documents(&input).iter().map(unwedge_manifest::to_yaml).collect();
     output::raw(&documents.join("---\n"))?;
     Ok(live::completeness(&input))
 }

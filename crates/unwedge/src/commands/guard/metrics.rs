@@ -39,10 +39,22 @@ impl Default for Metrics {
         };
         let registry = &mut metrics.registry;
         registry.register("findings", "Findings that nobody has accepted", metrics.findings.clone());
-        registry.register("scenario_verdict", "1 for the verdict that a scenario has, 0 for the others", metrics.verdicts.clone());
+        registry.register(
+            "scenario_verdict",
+            "1 for the verdict that a scenario has, 0 for the others",
+            metrics.verdicts.clone(),
+        );
         registry.register("wedged", "1 if the cluster is deadlocked now", metrics.wedged.clone());
-        registry.register("analysis_age_seconds", "Time since the analysis was last known to be current", metrics.age.clone());
-        registry.register("rescues", "Rescues that ended a deadlock and put everything back", metrics.rescues.clone());
+        registry.register(
+            "analysis_age_seconds",
+            "Time since the analysis was last known to be current",
+            metrics.age.clone(),
+        );
+        registry.register(
+            "rescues",
+            "Rescues that ended a deadlock and put everything back",
+            metrics.rescues.clone(),
+        );
         registry.register("rescue_failures", "Rescues that did not", metrics.failures.clone());
         metrics
     }
@@ -61,7 +73,13 @@ impl Metrics {
             let severity = if finding.severity == Severity::Error { "error" } else { "warning" };
             // The encoder does not escape, and a name is text from the cluster.
             let webhook = finding.webhook.as_deref().unwrap_or_default().replace(['"', '\\', '\n'], "_");
-            self.findings.get_or_create(&[("id", finding.kind.id.into()), ("webhook", webhook), ("severity", severity.into())]).inc();
+            self.findings
+                .get_or_create(&[
+                    ("id", finding.kind.id.into()),
+                    ("webhook", webhook),
+                    ("severity", severity.into()),
+                ])
+                .inc();
         }
         self.verdicts.clear();
         for scenario in &report.scenarios {

@@ -55,7 +55,11 @@ pub struct Args {
 
 /// Takes `:9683` for every interface, as Kubernetes' own servers do.
 fn address(text: &str) -> Result<SocketAddr, String> {
-    let whole = if text.starts_with(':') { format!("0.0.0.0{text}") } else { text.replace("localhost:", "127.0.0.1:") };
+    let whole = if text.starts_with(':') {
+        format!("0.0.0.0{text}")
+    } else {
+        text.replace("localhost:", "127.0.0.1:")
+    };
     whole.parse().map_err(|_| "expected an address and a port, such as 127.0.0.1:9683".into())
 }
 
@@ -67,7 +71,9 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     let (reading, options) = args.live.resolve()?;
     live::runtime()?.block_on(async {
         let stop = live::stop_signal()?;
-        let listener = TcpListener::bind(args.listen).await.with_context(|| format!("cannot listen on {}", args.listen))?;
+        let listener = TcpListener::bind(args.listen)
+            .await
+            .with_context(|| format!("cannot listen on {}", args.listen))?;
         log(format_args!("listening on http://{}", listener.local_addr()?));
         let metrics = Arc::new(Metrics::default());
         let (publisher, latest) = watch::channel(None);
@@ -88,7 +94,14 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
                 None => stop.await,
             }
         };
-        let watcher = Watcher { target: args.live.cluster.target(), reading, options, metrics, publisher, events: !args.no_events };
+        let watcher = Watcher {
+            target: args.live.cluster.target(),
+            reading,
+            options,
+            metrics,
+            publisher,
+            events: !args.no_events,
+        };
         tokio::select! {
             error = watcher.run() => Err(error),
             () = acting => Ok(Status::Clean),

@@ -63,14 +63,23 @@ impl Rescuer {
                 let analysis = latest.borrow_and_update().clone();
                 situation = analysis.map(|analysis| self.assess(analysis, situation.as_ref()));
             }
-            let holds = |test: fn(&Assessment) -> bool| situation.as_ref().is_some_and(|it| test(&it.assessment));
+            let holds =
+                |test: fn(&Assessment) -> bool| situation.as_ref().is_some_and(|it| test(&it.assessment));
             let is_due = wedged.has_lasted(holds(|it| !it.cuts.is_empty()), self.after);
             let has_journal = situation.as_ref().is_some_and(|it| !it.journals.is_empty());
-            let is_calm = calm.has_lasted(has_journal && holds(|it| it.wedges.is_empty() && it.down.is_empty()), ABANDONED);
-            let Some(Situation { analysis, assessment, journals }) = situation.as_ref().filter(|_| Instant::now() >= not_before) else { continue };
+            let is_calm = calm
+                .has_lasted(has_journal && holds(|it| it.wedges.is_empty() && it.down.is_empty()), ABANDONED);
+            let Some(Situation { analysis, assessment, journals }) =
+                situation.as_ref().filter(|_| Instant::now() >= not_before)
+            else {
+                continue;
+            };
 
-            let is_left = |it: &Journal| it.until < analysis.api.now() || (it.by != Author::Open && (is_starting || is_calm));
-            let left: Vec<ObjectId> = journals.iter().filter(|(_, journal)| is_left(journal)).map(|(id, _)| id.clone()).collect();
+            let is_left = |it: &Journal| {
+                it.until < analysis.api.now() || (it.by != Author::Open && (is_starting || is_calm))
+            };
+            let left: Vec<ObjectId> =
+                journals.iter().filter(|(_, journal)| is_left(journal)).map(|(id, _)| id.clone()).collect();
             let resumes = is_starting && !left.is_empty() && !assessment.wedges.is_empty();
             let succeeded = if is_due || resumes {
                 self.rescue(analysis, stop.clone()).await
@@ -92,12 +101,19 @@ impl Rescuer {
     }
 
     fn assess(&self, analysis: Arc<Analysis>, previous: Option<&Situation>) -> Situation {
-        let admission = analysis.view.input.objects.iter().filter(|object| object.id.group == ADMISSION_GROUP);
-        let journals: Vec<_> = admission.filter_map(|object| Some((object.id.clone(), Journal::of(&object.body).ok()??))).collect();
+        let admission =
+            analysis.view.input.objects.iter().filter(|object| object.id.group == ADMISSION_GROUP);
+        let journals: Vec<_> = admission
+            .filter_map(|object| Some((object.id.clone(), Journal::of(&object.body).ok()??)))
+            .collect();
         let is_quiet = !analysis.is_wedged && journals.is_empty();
-        let assessment = if is_quiet { Assessment::default() } else { Assessment::of(&analysis.view, Some(&self.limits)) };
-        let is_beyond = |analysis: &Analysis, assessment: &Assessment| analysis.is_wedged && assessment.cuts.is_empty();
-        if is_beyond(&analysis, &assessment) && !previous.is_some_and(|it| is_beyond(&it.analysis, &it.assessment)) {
+        let assessment =
+            if is_quiet { Assessment::default() } else { Assessment::of(&analysis.view, Some(&self.limits)) };
+        let is_beyond =
+            |analysis: &Analysis, assessment: &Assessment| analysis.is_wedged && assessment.cuts.is_empty();
+        if is_beyond(&analysis, &assessment)
+            && !previous.is_some_and(|it| is_beyond(&it.analysis, &it.assessment))
+        {
             let reasons: String = assessment.unsolved.iter().map(|reason| format!("; {reason}")).collect();
             log(format_args!("this wedge is beyond an unattended rescue, so run `unwedge rescue`{reasons}"));
         }
@@ -114,22 +130,32 @@ impl Rescuer {
             log(describe_event(&event));
         };
         let mode = Mode::Unattended(self.limits.clone());
-        let rescue = Rescue { api, mode, timeout: self.timeout, folder: self.folder.clone(), progress: &progress };
-        let outcome = async { rescue.run(&mut Mirror::follow(api, self.reading.clone()).await?, stop).await }.await;
+        let rescue =
+            Rescue { api, mode, timeout: self.timeout, folder: self.folder.clone(), progress: &progress };
+        let outcome =
+            async { rescue.run(&mut Mirror::follow(api, self.reading.clone()).await?, stop).await }.await;
         let about = outcome.as_ref().ok().and_then(|it| it.cuts.first()).map(|cut| cut.object.id.clone());
-        let result = outcome.map_err(|error| error.to_string()).and_then(|outcome| match (outcome.unrestored.first(), &outcome.ending) {
-            (Some(error), _) => Err(format!("a cut is still in place: {error}")),
-            (_, Ending::Failed(reason)) => Err(reason.clone()),
-            (_, Ending::TimedOut) => Err("the time was up, and everything was put back".into()),
-            (_, Ending::NotNeeded | Ending::Interrupted) => Ok(None),
-            (_, Ending::Recovered | Ending::Unblocked) => Ok(Some(outcome)),
+        let result = outcome.map_err(|error| error.to_string()).and_then(|outcome| {
+            match (outcome.unrestored.first(), &outcome.ending) {
+                (Some(error), _) => Err(format!("a cut is still in place: {error}")),
+                (_, Ending::Failed(reason)) => Err(reason.clone()),
+                (_, Ending::TimedOut) => Err("the time was up, and everything was put back".into()),
+                (_, Ending::NotNeeded | Ending::Interrupted) => Ok(None),
+                (_, Ending::Recovered | Ending::Unblocked) => Ok(Some(outcome)),
+            }
         });
         let (kind, message) = match &result {
             Ok(None) => return true,
             Ok(Some(outcome)) => {
                 let unchecked: Vec<String> = outcome.unchecked.iter().map(ObjectId::to_string).collect();
                 let seconds = outcome.open_for.as_secs_f64();
-                (events::Kind::Rescued, format!("rescued with a cut of {seconds:.1} s; perhaps admitted unchecked: [{}]", unchecked.join(", ")))
+                (
+                    events::Kind::Rescued,
+                    format!(
+                        "rescued with a cut of {seconds:.1} s; perhaps admitted unchecked: [{}]",
+                        unchecked.join(", ")
+                    ),
+                )
             }
             Err(reason) => {
                 self.metrics.failures.inc();
@@ -147,8 +173,15 @@ impl Rescuer {
 /// Puts back what an interrupted rescue has left.
 async fn finish(analysis: &Analysis, left: &[ObjectId]) -> bool {
     let restoration = restore(&analysis.api, &Record::default(), |id| left.contains(id), BEAT * 20).await;
-    restoration.restored.iter().for_each(|id| log(format_args!("restored {id:#}, which a rescue had left cut")));
+    restoration
+        .restored
+        .iter()
+        .for_each(|id| log(format_args!("restored {id:#}, which a rescue had left cut")));
     let kept = sweep_marks(&analysis.api, analysis.view.marked.clone()).await;
-    restoration.failures.iter().chain(kept.iter().map(|(_, error)| error)).for_each(|error| log(format_args!("warning: {error}")));
+    restoration
+        .failures
+        .iter()
+        .chain(kept.iter().map(|(_, error)| error))
+        .for_each(|error| log(format_args!("warning: {error}")));
     restoration.failures.is_empty()
 }

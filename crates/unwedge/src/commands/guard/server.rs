@@ -26,21 +26,33 @@ pub async fn serve(listener: TcpListener, metrics: Arc<Metrics>, latest: Latest)
         };
         let (metrics, latest) = (metrics.clone(), latest.clone());
         let service = service_fn(move |request| answer(request, metrics.clone(), latest.clone()));
-        tokio::spawn(http1::Builder::new().timer(TokioTimer::new()).serve_connection(TokioIo::new(socket), service));
+        tokio::spawn(
+            http1::Builder::new().timer(TokioTimer::new()).serve_connection(TokioIo::new(socket), service),
+        );
     }
 }
 
-async fn answer<B>(request: Request<B>, metrics: Arc<Metrics>, latest: Latest) -> Result<Response<String>, Infallible> {
+async fn answer<B>(
+    request: Request<B>,
+    metrics: Arc<Metrics>,
+    latest: Latest,
+) -> Result<Response<String>, Infallible> {
     let analysis = latest.borrow().clone();
     let (status, format, body) = match (request.uri().path(), analysis) {
-        _ if ![Method::GET, Method::HEAD].contains(request.method()) => (StatusCode::METHOD_NOT_ALLOWED, TEXT, "only GET\n".into()),
+        _ if ![Method::GET, Method::HEAD].contains(request.method()) => {
+            (StatusCode::METHOD_NOT_ALLOWED, TEXT, "only GET\n".into())
+        }
         ("/metrics", _) => (StatusCode::OK, OPEN_METRICS, metrics.text()),
         ("/healthz", _) | ("/readyz", Some(_)) => (StatusCode::OK, TEXT, "ok\n".into()),
-        ("/readyz" | "/report", None) => (StatusCode::SERVICE_UNAVAILABLE, TEXT, "the cluster cannot be read\n".into()),
-        ("/report", Some(analysis)) => match tokio::task::spawn_blocking(move || analysis.json().to_owned()).await {
-            Ok(json) => (StatusCode::OK, "application/json", json),
-            Err(_) => (StatusCode::INTERNAL_SERVER_ERROR, TEXT, "the report could not be made\n".into()),
-        },
+        ("/readyz" | "/report", None) => {
+            (StatusCode::SERVICE_UNAVAILABLE, TEXT, "the cluster cannot be read\n".into())
+        }
+        ("/report", Some(analysis)) => {
+            match tokio::task::spawn_blocking(move || analysis.json().to_owned()).await {
+                Ok(json) => (StatusCode::OK, "application/json", json),
+                Err(_) => (StatusCode::INTERNAL_SERVER_ERROR, TEXT, "the report could not be made\n".into()),
+            }
+        }
         _ => (StatusCode::NOT_FOUND, TEXT, "there are /metrics, /report, /healthz and /readyz\n".into()),
     };
     let mut response = Response::new(body);

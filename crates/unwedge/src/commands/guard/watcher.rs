@@ -40,8 +40,18 @@ impl Analysis {
     /// What `check -o json` would print. Its advice takes most of the time, so it is made on demand.
     pub fn json(&self) -> &str {
         self.json.get_or_init(|| {
-            let render = |report| serde_json::to_string(&unwedge_report::View::new(&report, &self.view.input, &Sources::default())).ok();
-            finding::check(&self.view.input, &self.options).ok().and_then(render).unwrap_or_else(|| "null".into())
+            let render = |report| {
+                serde_json::to_string(&unwedge_report::View::new(
+                    &report,
+                    &self.view.input,
+                    &Sources::default(),
+                ))
+                .ok()
+            };
+            finding::check(&self.view.input, &self.options)
+                .ok()
+                .and_then(render)
+                .unwrap_or_else(|| "null".into())
         })
     }
 }
@@ -112,9 +122,16 @@ impl Watcher {
                 log(format_args!("watching {}", api.server()));
             }
             self.announce(api, &report, told);
-            let is_wedged = report.scenarios.iter().any(|it| it.name == Scenario::Now && it.verdict == Verdict::Deadlock);
+            let is_wedged =
+                report.scenarios.iter().any(|it| it.name == Scenario::Now && it.verdict == Verdict::Deadlock);
             self.metrics.show(&report, is_wedged);
-            let analysis = Analysis { api: api.clone(), view, is_wedged, options: self.options.clone(), json: OnceLock::new() };
+            let analysis = Analysis {
+                api: api.clone(),
+                view,
+                is_wedged,
+                options: self.options.clone(),
+                json: OnceLock::new(),
+            };
             self.publisher.send_replace(Some(Arc::new(analysis)));
         }
         self.metrics.confirm();
@@ -124,12 +141,24 @@ impl Watcher {
     fn announce(&self, api: &Api, report: &Report, told: &mut Told) {
         let key = |finding: &Finding| {
             let object = finding.labels.first().map(|label| label.site.object.clone());
-            (finding.kind.id, finding.webhook.clone(), object.clone(), object.is_none().then(|| finding.message.clone()))
+            (
+                finding.kind.id,
+                finding.webhook.clone(),
+                object.clone(),
+                object.is_none().then(|| finding.message.clone()),
+            )
         };
         let open = report.findings.iter().filter(|finding| finding.accepted.is_none());
         let current: BTreeMap<Key, Finding> = open.map(|finding| (key(finding), finding.clone())).collect();
-        let new = current.iter().filter(|(key, _)| !told.findings.contains_key(key)).map(|(_, it)| (events::Kind::Found, "new", it));
-        let cleared = told.findings.iter().filter(|(key, _)| !current.contains_key(key)).map(|(_, it)| (events::Kind::Cleared, "cleared", it));
+        let new = current
+            .iter()
+            .filter(|(key, _)| !told.findings.contains_key(key))
+            .map(|(_, it)| (events::Kind::Found, "new", it));
+        let cleared = told
+            .findings
+            .iter()
+            .filter(|(key, _)| !current.contains_key(key))
+            .map(|(_, it)| (events::Kind::Cleared, "cleared", it));
         for (kind, word, finding) in new.chain(cleared) {
             let message = format!("{word} finding [{}]: {}", finding.kind.id, finding.message);
             log(&message);

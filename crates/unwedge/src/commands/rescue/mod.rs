@@ -78,12 +78,15 @@ fn is_confirmed(args: &Args) -> std::io::Result<bool> {
 
 async fn free(args: &Args, api: &Api, mirror: &mut Mirror, view: &View) -> anyhow::Result<Status> {
     let (assessment, flags) = (Assessment::of(view, None), args.live.cluster.words());
-    let has_leftover = view.input.objects.iter().any(|object| object.annotation(JOURNAL_ANNOTATION).is_some());
+    let has_leftover =
+        view.input.objects.iter().any(|object| object.annotation(JOURNAL_ANNOTATION).is_some());
     if view.observed().nodes < NodeState::Schedulable {
         say("No node can take a pod. Add one: no cut can make up for that.\n\n")?;
     }
     if has_leftover {
-        say(&format!("Another rescue's cut is in place. Unless it still runs, undo it with: unwedge restore{flags}\n\n"))?;
+        say(&format!(
+            "Another rescue's cut is in place. Unless it still runs, undo it with: unwedge restore{flags}\n\n"
+        ))?;
     }
     if assessment.wedges.is_empty() {
         say(&text::not_wedged(&assessment, view.observed().unread.is_empty(), &flags))?;
@@ -101,7 +104,13 @@ async fn free(args: &Args, api: &Api, mirror: &mut Mirror, view: &View) -> anyho
     carry_out(args, api, mirror, Mode::Attended, args.timeout).await
 }
 
-async fn open(args: &Args, api: &Api, mirror: &mut Mirror, view: &View, webhook: &str) -> anyhow::Result<Status> {
+async fn open(
+    args: &Args,
+    api: &Api,
+    mirror: &mut Mirror,
+    view: &View,
+    webhook: &str,
+) -> anyhow::Result<Status> {
     let (cuts, time) = (Cut::opening(view, webhook)?, args.open_for.unwrap_or(OPEN_FOR));
     if cuts.is_empty() {
         say(&format!("Webhook {webhook} fails open already. Nothing was changed.\n"))?;
@@ -114,10 +123,24 @@ async fn open(args: &Args, api: &Api, mirror: &mut Mirror, view: &View, webhook:
     carry_out(args, api, mirror, Mode::Open(webhook.into()), time).await
 }
 
-async fn carry_out(args: &Args, api: &Api, mirror: &mut Mirror, mode: Mode, timeout: Duration) -> anyhow::Result<Status> {
+async fn carry_out(
+    args: &Args,
+    api: &Api,
+    mirror: &mut Mirror,
+    mode: Mode,
+    timeout: Duration,
+) -> anyhow::Result<Status> {
     let (started, is_open) = (Instant::now(), matches!(mode, Mode::Open(_)));
-    let progress = |event| output::log(format_args!("[{:5.1}s] {}", started.elapsed().as_secs_f64(), text::event(&event)));
-    let rescue = Rescue { api, mode, timeout, folder: live::state_folder(args.state_dir.as_ref()), progress: &progress };
+    let progress = |event| {
+        output::log(format_args!("[{:5.1}s] {}", started.elapsed().as_secs_f64(), text::event(&event)))
+    };
+    let rescue = Rescue {
+        api,
+        mode,
+        timeout,
+        folder: live::state_folder(args.state_dir.as_ref()),
+        progress: &progress,
+    };
     let outcome = rescue.run(mirror, live::stop_signal()?).await?;
     say(&text::outcome(&outcome, is_open))?;
     if !outcome.unrestored.is_empty() {
@@ -140,7 +163,10 @@ async fn remove_orphan(args: &Args, api: &Api, view: &View, name: &str) -> anyho
     for id in &orphans {
         let backup = rescue::remove_orphan(api, id, &live::state_folder(args.state_dir.as_ref())).await?;
         let file = unwedge_report::shell_word(&backup.to_string_lossy());
-        say(&format!("Deleted {id:#}. To put it back: kubectl{} create -f {file}\n", args.live.cluster.words()))?;
+        say(&format!(
+            "Deleted {id:#}. To put it back: kubectl{} create -f {file}\n",
+            args.live.cluster.words()
+        ))?;
     }
     Ok(Status::Clean)
 }

@@ -16,9 +16,16 @@ fn lines(lines: impl IntoIterator<Item = String>) -> String {
 
 pub fn wedged(assessment: &Assessment, server: &str) -> String {
     let chains = assessment.wedges.iter().map(|chain| format!("  {}\n", chain.join(",\n    ")));
-    let lost = assessment.lost.iter().map(|id| format!("{id:#} is lost. Apply it again while the cut is open.\n"));
+    let lost =
+        assessment.lost.iter().map(|id| format!("{id:#} is lost. Apply it again while the cut is open.\n"));
     let unsolved = assessment.unsolved.iter().map(|reason| format!("Not freed by this plan: {reason}\n"));
-    lines([format!("The cluster at {server} is wedged:\n")].into_iter().chain(chains).chain(lost).chain(unsolved))
+    lines(
+        [format!("The cluster at {server} is wedged:\n")]
+            .into_iter()
+            .chain(chains)
+            .chain(lost)
+            .chain(unsolved),
+    )
 }
 
 pub fn not_wedged(assessment: &Assessment, is_whole: bool, flags: &str) -> String {
@@ -29,10 +36,16 @@ pub fn not_wedged(assessment: &Assessment, is_whole: bool, flags: &str) -> Strin
     for down in &assessment.down {
         text.push(format!("\n{:#} does not serve: {}.", down.service, down.reason));
         text.extend(down.orphans.iter().map(|id| {
-            format!("  If it is gone for good: unwedge rescue{flags} --remove-orphan {}", shell_word(&id.to_string()))
+            format!(
+                "  If it is gone for good: unwedge rescue{flags} --remove-orphan {}",
+                shell_word(&id.to_string())
+            )
         }));
         text.extend(down.webhooks.iter().map(|name| {
-            format!("  To let writes through meanwhile: unwedge rescue{flags} --open {} --for 30m", shell_word(name))
+            format!(
+                "  To let writes through meanwhile: unwedge rescue{flags} --open {} --for 30m",
+                shell_word(name)
+            )
         }));
     }
     if assessment.down.is_empty() && is_whole {
@@ -44,9 +57,14 @@ pub fn not_wedged(assessment: &Assessment, is_whole: bool, flags: &str) -> Strin
 }
 
 pub fn plan(cuts: &[Cut], until: &str, limit: Duration, flags: &str) -> String {
-    let each = cuts.iter().map(|cut| format!("  {:#}: {}\n    meanwhile, {}", cut.object.id, cut.summary, cut.gives_up));
-    let by_hand = Commands::of(cuts).into_iter().map(|it| format!("\nBy hand:\n  kubectl{flags} {}\nAnd to undo that:\n  kubectl{flags} {}", it.cut, it.undo));
-    let head = format!("The cut, which stays {until}, and for {} at most:\n", humantime::format_duration(limit));
+    let each = cuts
+        .iter()
+        .map(|cut| format!("  {:#}: {}\n    meanwhile, {}", cut.object.id, cut.summary, cut.gives_up));
+    let by_hand = Commands::of(cuts).into_iter().map(|it| {
+        format!("\nBy hand:\n  kubectl{flags} {}\nAnd to undo that:\n  kubectl{flags} {}", it.cut, it.undo)
+    });
+    let head =
+        format!("The cut, which stays {until}, and for {} at most:\n", humantime::format_duration(limit));
     lines([head].into_iter().chain(each).chain(by_hand))
 }
 
@@ -54,7 +72,9 @@ pub fn event(event: &Event) -> String {
     match event {
         Event::Recorded(file) => format!("the originals are in {} until they are restored", file.display()),
         Event::Cut(summary) => format!("cut: {summary}"),
-        Event::Reverted(id, None) => format!("something undid the cut on {id:#}, so it was made again; its managedFields say what"),
+        Event::Reverted(id, None) => {
+            format!("something undid the cut on {id:#}, so it was made again; its managedFields say what")
+        }
         Event::Reverted(id, Some(owner)) => format!(
             "{} undid the cut on {id:#}, so it was made again\n  pause it:   {}\n  afterwards: {}",
             owner.name, owner.pause, owner.resume
@@ -86,11 +106,16 @@ pub fn outcome(outcome: &Outcome, is_open: bool) -> String {
     if !outcome.unchecked.is_empty() {
         text.push("\nMade meanwhile, and so perhaps admitted unchecked:".into());
         text.extend(outcome.unchecked.iter().take(LISTED).map(|id| format!("  {id:#}")));
-        text.extend(outcome.unchecked.len().checked_sub(LISTED + 1).map(|more| format!("  and {} more", more + 1)));
+        text.extend(
+            outcome.unchecked.len().checked_sub(LISTED + 1).map(|more| format!("  and {} more", more + 1)),
+        );
     }
     let repair = plan::plan(&outcome.view.input, &Goal::repair(Selection::default()));
     if !repair.edits.is_empty() {
-        text.push("\nA deadlock can happen again. The lasting fix, which `unwedge fix` makes in the manifests:".into());
+        text.push(
+            "\nA deadlock can happen again. The lasting fix, which `unwedge fix` makes in the manifests:"
+                .into(),
+        );
         text.extend(repair.edits.iter().map(|edit| format!("  {}", edit.summary)));
     }
     lines(text)

@@ -1,0 +1,185 @@
+//! Reading a cluster: `check`, `snapshot` and `explain`.
+
+use std::net::TcpListener;
+use std::sync::atomic::Ordering::SeqCst;
+
+use base64::Engine;
+use serde_json::{Value, json};
+
+use crate::relay::Relay;
+use crate::stage::{CONFIGURATION, GUARD, Stage, WEBHOOK, gate, until};
+
+const CHECK: &[&str] = &["check", "-o", "json"];
+
+#[tokio::test(flavor = "multi_thread")]
+async fn reads_a_cluster_and_says_what_is_wrong_with_it() {
+    let mut stage = Stage::start("1.34").await;
+    the_shipped_role_suffices_and_nothing_is_written(&stage).await;
+    no_secret_value_is_received(&stage).await;
+    a_snapshot_checks_like_its_cluster(&stage).await;
+    manifests_are_laid_over_the_cluster(&stage).await;
+    a_forbidden_list_is_named_and_leaves_verdicts_unknown(&stage).await;
+    a_cluster_that_cannot_be_used_is_named(&stage).await;
+    an_expired_bundle_is_an_error(&stage).await;
+
+    stage.lab.set_crashing(&gate(), true);
+    until("the crash shows", async || stage.run(CHECK).await.findings() == ["no-endpoints", "self-deadlock"])
+        .await;
+    stage.run(&["check"]).await.is(1, &["CrashLoopBackOff"]);
+    stage.lab.set_crashing(&gate(), false);
+    stage.lab.wait_until_serving(WEBHOOK, crate::stage::LIMIT).await.unwrap();
+
+    stage.wedge().await;
+    assert_eq!(stage.run(CHECK).await.is(1, &[]).findings(), ["self-deadlock", "wedged"]);
+    a_snapshot_checks_like_its_cluster(&stage).await;
+    the_servers_own_error_is_traced_to_the_wedge(&stage).await;
+
+    stage.delete("/api/v1/namespaces/gate-system/services/gate").await;
+    assert!(stage.run(CHECK).await.is(1, &[]).findings().contains(&"orphaned-configuration".into()));
+}
+
+fn verdict(report: &Value, scenario: &str) -> Value {
+    report["scenarios"].as_array().unwrap().iter().find(|it| it["name"] == scenario).unwrap()["verdict"]
+        .clone()
+}
+
+async fn the_shipped_role_suffices_and_nothing_is_written(stage: &Stage) {
+    let reader = stage.lab.kubeconfig_for(GUARD, &[]).unwrap();
+    let ended = stage.spawn_as(&reader, CHECK).end().await.is(1, &["Secrets may not be listed"]);
+    let report = ended.json();
+    assert_eq!(ended.findings(), ["self-deadlock"]);
+    assert_eq!([verdict(&report, "now"), verdict(&report, "cold-start")], ["recovers", "deadlock"]);
+    assert_eq!(report["checked"]["kubeVersion"], "1.34");
+    assert!(stage.writes_by(GUARD).is_empty());
+}
+
+async fn no_secret_value_is_received(stage: &Stage) {
+    let applied =
+        json!({"metadata": {"annotations": {"kubectl.kubernetes.io/last-applied-configuration": "hush"}}});
+    stage.merge("/api/v1/namespaces/gate-system/secrets/key", applied).await;
+    let relay = Relay::start(stage).await;
+    stage.spawn_as(&relay.kubeconfig, &["snapshot"]).end().await.is(0, &["kind: Secret"]);
+    assert!(!relay.state.passed_a_secret.load(SeqCst));
+}
+
+async fn a_snapshot_checks_like_its_cluster(stage: &Stage) {
+    let snapshot = stage.run(&["snapshot"]).await.is(0, &[]).stdout;
+    assert!(!snapshot.contains("hush"), "{snapshot}");
+    let offline =
+        stage.run(&["check", "-o", "json", &stage.file("snapshot.yaml", &snapshot)]).await.is(1, &[]).json();
+    let live = stage.run(CHECK).await.json();
+    let words = |report: &Value| -> Vec<_> {
+        report["findings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| ["id", "message", "chain", "fix"].map(|key| it[key].clone()))
+            .collect()
+    };
+    assert_eq!((&offline["scenarios"], words(&offline)), (&live["scenarios"], words(&live)));
+}
+
+async fn manifests_are_laid_over_the_cluster(stage: &Stage) {
+    let mut configuration = stage.get(CONFIGURATION).await;
+    configuration["metadata"] = json!({"name": "gate"});
+    configuration["webhooks"][0]["namespaceSelector"] =
+        json!({"matchLabels": {"kubernetes.io/metadata.name": "shop"}});
+    let safe = stage.file("safe.json", &configuration.to_string());
+    assert_eq!(
+        verdict(
+            &stage.run(&["check", "--cluster", &safe, "-o", "json"]).await.is(0, &[]).json(),
+            "cold-start"
+        ),
+        "recovers"
+    );
+}
+
+async fn a_forbidden_list_is_named_and_leaves_verdicts_unknown(stage: &Stage) {
+    let mut role = stage.get("/apis/rbac.authorization.k8s.io/v1/clusterroles/unwedge-reader").await;
+    role["metadata"] = json!({"name": "no-pods"});
+    role["rules"][1]["resources"].as_array_mut().unwrap().retain(|resource| resource != "pods");
+    let binding = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: no-pods},
+        roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: no-pods}, subjects: [{kind: User, name: no-pods}]}";
+    stage.apply(&format!("{role}\n---\n{binding}")).await;
+    let user = stage.lab.kubeconfig_for("no-pods", &[]).unwrap();
+    let ended = stage.spawn_as(&user, CHECK).end().await.is(2, &["`list` on pods"]);
+    assert_eq!(ended.findings(), ["forbidden", "self-deadlock"]);
+    assert_eq!(verdict(&ended.json(), "now"), "unknown");
+}
+
+async fn a_cluster_that_cannot_be_used_is_named(stage: &Stage) {
+    let mut file: Value = serde_json::from_slice(&std::fs::read(stage.lab.kubeconfig()).unwrap()).unwrap();
+    let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+    let token = file["users"][0]["user"]["token"].clone();
+    let plugin = |script: String| json!({"exec": {"apiVersion": "client.authentication.k8s.io/v1", "command": "sh", "args": ["-c", script], "interactiveMode": "Never"}});
+    let issued = json!({"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": {"token": token}});
+    let users = [
+        ("stale", json!({"token": "hush"})),
+        ("plugin", plugin(format!("echo '{issued}'"))),
+        ("broken", plugin("echo hush; exit 3".into())),
+    ];
+    let lab = file["clusters"][0]["name"].clone();
+    let mut add = |list: &str, entry| file[list].as_array_mut().unwrap().push(entry);
+    for (name, user) in users {
+        add("users", json!({"name": name, "user": user}));
+        add("contexts", json!({"name": name, "context": {"cluster": lab, "user": name}}));
+    }
+    add("clusters", json!({"name": "gone", "cluster": {"server": format!("http://{closed}")}}));
+    add("contexts", json!({"name": "gone", "context": {"cluster": "gone", "user": "stale"}}));
+    let file = stage.file("fleet.kubeconfig", &file.to_string());
+
+    let cases: [(&str, i32, &[&str]); 5] = [
+        ("plugin", 1, &["self-deadlock"]),
+        ("stale", 2, &["context stale", "expired or invalid"]),
+        ("broken", 2, &["context broken", "credential plugin"]),
+        ("gone", 2, &["cannot reach", &closed]),
+        ("typo", 2, &["no context \"typo\"", "plugin"]),
+    ];
+    for (context, code, phrases) in cases {
+        let ended =
+            stage.run(&["check", "--kubeconfig", &file, "--context", context]).await.is(code, phrases);
+        assert!(!ended.stderr.contains("hush"), "{ended:?}");
+    }
+    let fleet = stage.run(&["check", "--kubeconfig", &file, "--all-contexts"]).await.is(2, &[]).stdout;
+    let lines = |word| fleet.lines().filter(|line| line.contains(word)).count();
+    assert_eq!((lines(""), lines(" deadlock ("), lines("not checked")), (5, 2, 3), "{fleet}");
+}
+
+async fn an_expired_bundle_is_an_error(stage: &Stage) {
+    let mut authority = rcgen::CertificateParams::default();
+    authority.not_after = rcgen::date_time_ymd(2001, 1, 1);
+    let pem = authority.self_signed(&rcgen::KeyPair::generate().unwrap()).unwrap().pem();
+    stage
+        .set_webhook(
+            json!({"clientConfig": {"caBundle": base64::engine::general_purpose::STANDARD.encode(pem)}}),
+        )
+        .await;
+    assert_eq!(
+        stage.run(CHECK).await.is(1, &["2001-01-01"]).findings(),
+        ["expired-ca-bundle", "self-deadlock"]
+    );
+    stage.set_webhook(json!({"clientConfig": {"caBundle": stage.lab.ca_bundle()}})).await;
+}
+
+async fn the_servers_own_error_is_traced_to_the_wedge(stage: &Stage) {
+    let pod =
+        json!({"metadata": {"name": "one"}, "spec": {"containers": [{"name": "main", "image": "one"}]}});
+    let refusal = crate::stage::request(
+        &stage.lab.client(),
+        "POST",
+        "/api/v1/namespaces/shop/pods",
+        "application/json",
+        &pod,
+    )
+    .await;
+    let file = stage.file("error.txt", &refusal.unwrap_err().to_string());
+    let alone = stage.run(&["explain", "--error", &file, "-o", "json"]).await.is(0, &[]).json();
+    assert_eq!(
+        [&alone["webhook"], &alone["service"], &alone["retryHelps"]],
+        [&json!(WEBHOOK), &json!("gate-system/gate"), &Value::Null]
+    );
+    stage
+        .run(&["explain", "--cluster", "--error", &file])
+        .await
+        .is(0, &["replicaset-controller", "will not help", "unwedge rescue"]);
+}

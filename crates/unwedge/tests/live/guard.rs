@@ -1,0 +1,167 @@
+//! `guard`, with the shipped RBAC.
+
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio::time::sleep;
+
+use crate::control_plane::setting;
+use crate::relay::Relay;
+use crate::stage::{CONFIGURATION, GUARD, Guard, LIMIT, Stage, WEBHOOK, gate, until, web};
+
+const AT_ONCE: &[&str] = &["--rescue", "--after", "0s"];
+const UNSAFE: &str = r#"unwedge_findings{id="self-deadlock",webhook="gate.example.com""#;
+const RESCUES: &str = "unwedge_rescues_total";
+/// Many times what a guard that meant to act would take.
+const A_WHILE: Duration = Duration::from_secs(3);
+
+#[tokio::test(flavor = "multi_thread")]
+async fn watches_without_writing_and_outlasts_its_server() {
+    let mut stage = Stage::start("1.34").await;
+    let guard = stage.guard(&[]).await;
+    let report: Value = serde_json::from_str(&guard.page("GET", "/report").1).unwrap();
+    assert_eq!(report["findings"][0]["id"], "self-deadlock");
+    assert_eq!([guard.page("POST", "/report").0, guard.page("GET", "/rescue").0], [405, 404]);
+    follows_a_change(&stage, &guard).await;
+    for reason in ["UnwedgeFinding", "UnwedgeCleared"] {
+        until("there is an Event", async || stage.get("/api/v1/events").await.to_string().contains(reason))
+            .await;
+    }
+
+    stage.lab.stop_api_server();
+    until("the guard is unready", async || guard.page("GET", "/readyz").0 == 503).await;
+    assert_eq!(guard.page("GET", "/healthz").0, 200);
+    stage.lab.restart_api_server().await.unwrap();
+    follows_a_change(&stage, &guard).await;
+
+    let relay = Relay::start(&stage).await;
+    let relayed = Guard::start(&stage, &relay.kubeconfig, &["--no-events"]).await;
+    relayed.shows(UNSAFE, 1).await;
+    relay.state.expire_watches.store(true, SeqCst);
+    relay.state.hang_up.notify_one();
+    sleep(A_WHILE).await;
+    stage.set_webhook(json!({"failurePolicy": "Ignore"})).await;
+    relay.state.expire_watches.store(false, SeqCst);
+    relayed.shows(UNSAFE, 0).await;
+    stage.set_webhook(json!({"failurePolicy": "Fail"})).await;
+    relayed.shows(UNSAFE, 1).await;
+
+    stage.wedge().await;
+    guard.shows("unwedge_wedged", 1).await;
+    sleep(A_WHILE).await;
+    assert!(stage.writes_by(GUARD).is_empty());
+    guard.process.signal("TERM");
+    guard.process.end().await.is(0, &["new finding [wedged]"]);
+}
+
+async fn follows_a_change(stage: &Stage, guard: &Guard) {
+    for (policy, findings) in [("Ignore", 0), ("Fail", 1)] {
+        stage.set_webhook(json!({"failurePolicy": policy})).await;
+        guard.shows(UNSAFE, findings).await;
+        guard.shows(r#"unwedge_scenario_verdict{scenario="cold-start",verdict="deadlock"}"#, findings).await;
+    }
+}
+
+/// `UNWEDGE_ROUNDS` says how many.
+#[tokio::test(flavor = "multi_thread")]
+async fn frees_one_cold_start_after_another() {
+    let mut stage = Stage::start("1.34").await;
+    let (before, guard) = (stage.admission().await, stage.guard(&["--rescue", "--after", "1s"]).await);
+    for round in 1..=setting("UNWEDGE_ROUNDS", 2) {
+        stage.lab.wait_for_admission().await.unwrap();
+        stage.lab.cold_start().await.unwrap();
+        guard.shows(RESCUES, round).await;
+        assert!(stage.lab.is_serving(WEBHOOK));
+        assert_eq!(stage.admission().await, before, "round {round}");
+        stage.lab.wait_until_running(&web(), LIMIT).await.unwrap();
+        println!("round {round}: recovered");
+    }
+    assert!(stage.writes_by(GUARD).iter().all(|write| write.code != 403), "{}", guard.process.log());
+    assert_eq!(guard.metric("unwedge_rescue_failures_total"), 0);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn acts_only_within_its_limits() {
+    let mut stage = Stage::start("1.34").await;
+    a_backend_that_only_crashes_causes_no_write(&stage).await;
+    a_webhook_can_opt_out(&mut stage).await;
+    a_killed_guards_successor_finishes(&mut stage).await;
+    two_guards_do_no_harm(&mut stage).await;
+    a_tenant_that_poses_as_a_network_plugin_earns_nothing(&mut stage).await;
+}
+
+async fn a_backend_that_only_crashes_causes_no_write(stage: &Stage) {
+    let guard = stage.guard(AT_ONCE).await;
+    stage.lab.set_crashing(&gate(), true);
+    guard.shows(r#"unwedge_findings{id="no-endpoints""#, 1).await;
+    sleep(A_WHILE).await;
+    assert!(stage.writes_by(GUARD).is_empty());
+    stage.lab.set_crashing(&gate(), false);
+    stage.lab.wait_until_serving(WEBHOOK, LIMIT).await.unwrap();
+}
+
+async fn a_webhook_can_opt_out(stage: &mut Stage) {
+    let opt_out = |value: Value| json!({"metadata": {"annotations": {"unwedge/no-auto-rescue": value}}});
+    stage.merge(CONFIGURATION, opt_out(WEBHOOK.into())).await;
+    stage.wedge().await;
+    let guard = stage.guard(AT_ONCE).await;
+    guard.process.logs("opted out").await;
+    sleep(A_WHILE).await;
+    assert!(stage.writes_by(GUARD).is_empty());
+    stage.merge(CONFIGURATION, opt_out(Value::Null)).await;
+    guard.shows(RESCUES, 1).await;
+}
+
+async fn a_killed_guards_successor_finishes(stage: &mut Stage) {
+    let before = stage.admission().await;
+    stage.wedge().await;
+    let relay = Relay::start(stage).await;
+    // Just after the cut.
+    relay.state.stall_at.store(2, SeqCst);
+    let first = Guard::start(stage, &relay.kubeconfig, &[AT_ONCE, &["--no-events"]].concat()).await;
+    until("the cut is made", async || relay.state.stalled.load(SeqCst)).await;
+    drop(first);
+    assert!(stage.is_cut().await);
+
+    let _second = stage.guard(&["--rescue", "--after", "1h"]).await;
+    stage.lab.wait_until_serving(WEBHOOK, LIMIT).await.unwrap();
+    until("everything is put back", async || stage.admission().await == before).await;
+}
+
+async fn two_guards_do_no_harm(stage: &mut Stage) {
+    let (before, guards) =
+        (stage.admission().await, [stage.guard(AT_ONCE).await, stage.guard(AT_ONCE).await]);
+    stage.wedge().await;
+    until("one has rescued", async || guards.iter().any(|guard| guard.metric(RESCUES) > 0)).await;
+    sleep(A_WHILE).await;
+    assert!(stage.lab.is_serving(WEBHOOK));
+    until("everything is put back", async || stage.admission().await == before).await;
+    assert!(guards.iter().all(|guard| guard.metric("unwedge_rescue_failures_total") == 0));
+}
+
+async fn a_tenant_that_poses_as_a_network_plugin_earns_nothing(stage: &mut Stage) {
+    stage.wedge().await;
+    let poser = "
+apiVersion: apps/v1
+kind: DaemonSet
+metadata: {name: poser, namespace: shop}
+spec:
+  selector: {matchLabels: {app: poser}}
+  template:
+    metadata: {labels: {app: poser}}
+    spec:
+      hostNetwork: true
+      containers: [{name: main, image: poser}]
+      volumes: [{name: cni, hostPath: {path: /etc/cni/net.d}}]";
+    stage.apply(poser).await;
+    stage.run(&["rescue"]).await.is(1, &["pods in shop"]);
+    let guard = stage.guard(AT_ONCE).await;
+    guard.shows(RESCUES, 1).await;
+    let log = guard.process.log();
+    let cuts: Vec<&str> = log.lines().filter(|line| line.contains(" cut: ")).collect();
+    assert!(
+        !cuts.is_empty() && cuts.iter().all(|cut| !cut.contains("shop") && !cut.contains("Ignore")),
+        "{log}"
+    );
+}

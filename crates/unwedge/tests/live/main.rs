@@ -1,0 +1,15 @@
+//! `check`, `snapshot`, `rescue`, `restore` and `guard` against a real control plane.
+//!
+//! Starting one takes longer than most checks, so each test walks one cluster through several.
+
+#[path = "../control_plane/mod.rs"]
+mod control_plane;
+
+mod cases;
+mod check;
+mod deploy;
+mod guard;
+mod interrupt;
+mod relay;
+mod rescue;
+mod stage;

@@ -1,0 +1,116 @@
+//! Passes unwedge's requests on to the real API server, and can stall at a chosen write or spoil the watches.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
+use hyper::{Method, Request, Response};
+use hyper_util::rt::TokioIo;
+use kube::client::Body;
+use serde_json::json;
+use tokio::net::TcpListener;
+use tokio::sync::Notify;
+use tokio::task::{JoinHandle, JoinSet};
+
+use crate::stage::Stage;
+
+#[derive(Default)]
+pub struct State {
+    /// Each write has two moments: before it is passed on, and after. The relay stalls at this one, from 1.
+    pub stall_at: AtomicUsize,
+    moments: AtomicUsize,
+    pub stalled: AtomicBool,
+    /// While set, watches are answered as a server does once their version has been compacted.
+    pub expire_watches: AtomicBool,
+    /// Closes every connection.
+    pub hang_up: Notify,
+    /// Whether an answer has held a value that the cluster keeps in a Secret.
+    pub passed_a_secret: AtomicBool,
+}
+
+pub struct Relay {
+    pub kubeconfig: PathBuf,
+    pub state: Arc<State>,
+    task: JoinHandle<()>,
+}
+
+impl Relay {
+    pub async fn start(stage: &Stage) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let address = listener.local_addr().unwrap();
+        let kubeconfig = json!({
+            "current-context": "relay",
+            "clusters": [{"name": "relay", "cluster": {"server": format!("http://{address}"), "disable-compression": true}}],
+            "contexts": [{"name": "relay", "context": {"cluster": "relay"}}],
+        });
+        let (client, state) = (stage.lab.client(), Arc::<State>::default());
+        let shared = state.clone();
+        let task = tokio::spawn(async move {
+            let mut connections = JoinSet::new();
+            loop {
+                let socket = tokio::select! {
+                    accepted = listener.accept() => accepted.unwrap().0,
+                    () = shared.hang_up.notified() => { connections.shutdown().await; continue }
+                };
+                let (client, state) = (client.clone(), shared.clone());
+                let service = hyper::service::service_fn(move |request| {
+                    pass_on(request, client.clone(), state.clone())
+                });
+                connections.spawn(
+                    hyper::server::conn::http1::Builder::new()
+                        .serve_connection(TokioIo::new(socket), service),
+                );
+            }
+        });
+        Self {
+            kubeconfig: stage.file(&format!("relay-{}", address.port()), &kubeconfig.to_string()).into(),
+            state,
+            task,
+        }
+    }
+}
+
+impl Drop for Relay {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+async fn pass_on(
+    request: Request<Incoming>,
+    client: kube::Client,
+    state: Arc<State>,
+) -> kube::Result<Response<Body>> {
+    let (mut head, body) = request.into_parts();
+    let (is_write, uri) = (head.method != Method::GET, head.uri.to_string());
+    if uri.contains("watch=true") && state.expire_watches.load(SeqCst) {
+        let expired =
+            json!({"type": "ERROR", "object": {"kind": "Status", "code": 410, "reason": "Expired"}});
+        return Ok(Response::new(format!("{expired}\n").into_bytes().into()));
+    }
+    let moment = async || {
+        if is_write && state.moments.fetch_add(1, SeqCst) + 1 == state.stall_at.load(SeqCst) {
+            state.stalled.store(true, SeqCst);
+            std::future::pending::<()>().await;
+        }
+    };
+    let body = body.collect().await.map_err(kube::Error::HyperError)?.to_bytes().to_vec();
+    head.headers.remove("host");
+    head.headers.remove("accept-encoding");
+    moment().await;
+    let response = client.send(Request::from_parts(head, body.into())).await?;
+    moment().await;
+    if !uri.contains("/secrets") || uri.contains("watch=true") {
+        return Ok(response);
+    }
+    let (head, body) = response.into_parts();
+    let body = body.collect().await?.to_bytes().to_vec();
+    // The value, and its base64.
+    state.passed_a_secret.fetch_or(
+        ["hush", "aHVzaA"].iter().any(|value| String::from_utf8_lossy(&body).contains(value)),
+        SeqCst,
+    );
+    Ok(Response::from_parts(head, body.into()))
+}

@@ -1,0 +1,188 @@
+//! `rescue`, for each kind of trouble.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::deploy::tool;
+use crate::stage::{CONFIGURATION, LIMIT, Stage, WEBHOOK, gate, until, web};
+
+pub const RESCUE: &[&str] = &["rescue", "--yes"];
+
+#[tokio::test(flavor = "multi_thread")]
+async fn frees_each_kind_of_wedge_and_puts_everything_back() {
+    let mut stage = Stage::start("1.34").await;
+    a_healthy_cluster_gets_no_write(&stage).await;
+    the_printed_commands_do_what_the_plan_says(&mut stage).await;
+    a_cold_start_is_freed(&mut stage).await;
+    two_rescues_at_once_agree(&mut stage).await;
+    a_crashing_backend_is_only_opened_on_request(&stage).await;
+    a_policy_is_cut_at_its_binding(&mut stage).await;
+    a_nudge_that_the_webhook_refuses_is_let_through(&mut stage).await;
+    a_lost_object_holds_the_cut_open(&mut stage).await;
+    an_orphan_is_removed_only_on_request(&stage).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn frees_a_server_that_has_neither_conditions_nor_name_labels() {
+    let mut stage = Stage::start("1.20").await;
+    let before = stage.admission().await;
+    stage.lab.cold_start().await.unwrap();
+    stage.run(RESCUE).await.is(0, &["failurePolicy: Ignore", "has recovered"]);
+    assert!(stage.lab.is_serving(WEBHOOK));
+    assert_eq!(stage.admission().await, before);
+}
+
+fn set_resources(groups: &[&str], resources: &[&str]) -> Value {
+    json!({"rules": [{"apiGroups": groups, "apiVersions": ["*"], "operations": ["CREATE", "UPDATE"], "resources": resources}]})
+}
+
+async fn a_healthy_cluster_gets_no_write(stage: &Stage) {
+    let user = stage.administrator("idle");
+    stage.spawn_as(&user, RESCUE).end().await.is(0, &["not wedged"]);
+    stage.spawn_as(&user, &["restore"]).end().await.is(0, &["nothing to restore"]);
+    assert!(stage.writes_by("idle").is_empty());
+}
+
+async fn the_printed_commands_do_what_the_plan_says(stage: &mut Stage) {
+    let before = stage.admission().await;
+    stage.wedge().await;
+    let plan = stage
+        .spawn_as(&stage.administrator("reader"), &["rescue"])
+        .end()
+        .await
+        .is(1, &["matchConditions", "--yes"])
+        .stdout;
+    assert!(stage.writes_by("reader").is_empty());
+    let commands: Vec<&str> = plan.lines().filter_map(|line| line.trim().strip_prefix("kubectl ")).collect();
+    let run = |arguments: &str| {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("\"$0\" {arguments}")]).arg(tool("kubernetes-client", "kubectl"));
+        let output = shell
+            .env("KUBECONFIG", stage.lab.kubeconfig())
+            .env("HOME", stage.folder.path())
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{output:?}");
+    };
+    run(commands[0]);
+    stage.lab.wait_until_serving(WEBHOOK, LIMIT).await.unwrap();
+    stage.run(&["check"]).await.is(1, &["leftover-cut"]);
+    run(commands[1]);
+    assert_eq!(stage.admission().await, before);
+}
+
+async fn a_cold_start_is_freed(stage: &mut Stage) {
+    let before = stage.admission().await;
+    stage.lab.cold_start().await.unwrap();
+    let ended = stage.run(RESCUE).await.is(0, &["has recovered", "Pod gate-system/gate-", "lasting fix"]);
+    assert!(stage.lab.is_serving(WEBHOOK));
+    assert!(!ended.stdout.contains("Pod shop/"), "the cut reached no other namespace: {ended:?}");
+    stage.lab.wait_until_running(&web(), LIMIT).await.unwrap();
+    assert_eq!(stage.admission().await, before);
+    let everything = [stage.get(CONFIGURATION).await, stage.get("/apis/apps/v1/replicasets").await];
+    assert!(
+        !everything[0].to_string().contains("unwedge-rescue")
+            && !everything[1].to_string().contains("unwedge/nudge"),
+        "{everything:?}"
+    );
+}
+
+async fn two_rescues_at_once_agree(stage: &mut Stage) {
+    let before = stage.admission().await;
+    stage.wedge().await;
+    for rescue in [stage.spawn(RESCUE), stage.spawn(RESCUE)] {
+        let ended = rescue.end().await;
+        // One that reads the cluster just as the other finishes sees a cut, and no wedge.
+        assert!(ended.code == Some(0) || ended.stdout.contains("not wedged"), "{ended:?}");
+    }
+    assert!(stage.lab.is_serving(WEBHOOK));
+    assert_eq!(stage.admission().await, before);
+}
+
+async fn a_crashing_backend_is_only_opened_on_request(stage: &Stage) {
+    let (before, user) = (stage.admission().await, stage.administrator("wary"));
+    stage.lab.set_crashing(&gate(), true);
+    until("the crash shows", async || {
+        stage.spawn_as(&user, RESCUE).end().await.stdout.contains("CrashLoopBackOff")
+    })
+    .await;
+    stage.spawn_as(&user, RESCUE).end().await.is(1, &["--open gate.example.com --for 30m"]);
+    assert!(stage.writes_by("wary").is_empty());
+
+    let opening = stage.spawn(&["rescue", "--yes", "--open", WEBHOOK, "--for", "30m"]);
+    until("the webhook fails open", async || {
+        stage.get(CONFIGURATION).await["webhooks"][0]["failurePolicy"] == "Ignore"
+    })
+    .await;
+    opening.signal("INT");
+    opening.end().await.is(0, &["restored"]);
+    stage.run(&["rescue", "--yes", "--open", WEBHOOK, "--for", "1s"]).await.is(0, &["restored"]);
+    assert_eq!(stage.admission().await, before);
+    let managers = stage.get(CONFIGURATION).await["metadata"]["managedFields"].to_string();
+    assert!(!managers.contains("unwedge-rescue"), "failurePolicy is still ours: {managers}");
+    stage.lab.set_crashing(&gate(), false);
+    stage.lab.wait_until_serving(WEBHOOK, LIMIT).await.unwrap();
+}
+
+async fn a_policy_is_cut_at_its_binding(stage: &mut Stage) {
+    let policy = |namespace| {
+        format!(
+            "{{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {{name: none}}, spec: {{
+              matchConstraints: {{resourceRules: [{{apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [pods]}}]}},
+              validations: [{{expression: \"request.namespace != '{namespace}'\"}}]}}}}\n---
+{{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {{name: none}},
+              spec: {{policyName: none, validationActions: [Deny]}}}}"
+        )
+    };
+    stage.apply(&policy("gate-system")).await;
+    let before = stage.admission().await;
+    stage.wedge().await;
+    stage.run(RESCUE).await.is(0, &["restored ValidatingAdmissionPolicyBinding none"]);
+    assert!(stage.lab.is_serving(WEBHOOK));
+    assert_eq!(stage.admission().await, before);
+
+    // A policy that refuses a bystander is doing its job.
+    stage.apply(&policy("shop")).await;
+    stage.lab.wait_for_admission().await.unwrap();
+    stage.lab.lose_pods(&web()).await.unwrap();
+    stage.spawn_as(&stage.administrator("strict"), RESCUE).end().await.is(0, &["nothing to cut"]);
+    assert!(stage.writes_by("strict").is_empty());
+    stage.delete("/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings/none").await;
+}
+
+async fn a_nudge_that_the_webhook_refuses_is_let_through(stage: &mut Stage) {
+    stage.wedge().await;
+    stage.back_off().await;
+    stage.set_webhook(set_resources(&["", "apps"], &["pods", "replicasets", "replicasets/status"])).await;
+    let before = stage.admission().await;
+    stage.run(RESCUE).await.is(0, &["can be nudged", "has recovered"]);
+    assert_eq!(stage.admission().await, before);
+}
+
+async fn a_lost_object_holds_the_cut_open(stage: &mut Stage) {
+    stage.set_webhook(set_resources(&[""], &["configmaps"])).await;
+    let before = stage.admission().await;
+    stage.lab.lose_object(&unwedge_lab::ObjectId::new("ConfigMap", "gate-system", "settings")).await.unwrap();
+    stage.lab.stop_reapplying();
+    let rescue = stage.spawn(RESCUE);
+    rescue.logs("apply ConfigMap gate-system/settings again").await;
+    let settings = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings", "namespace": "gate-system"}});
+    until("the ConfigMap is admitted", async || stage.lab.apply(&settings).await.is_ok()).await;
+    rescue.end().await.is(0, &["has recovered", "unchecked:\n  ConfigMap gate-system/settings"]);
+    assert_eq!(stage.admission().await, before);
+}
+
+async fn an_orphan_is_removed_only_on_request(stage: &Stage) {
+    let remove = ["rescue", "--yes", "--remove-orphan", "gate"];
+    stage.run(&remove).await.is(2, &["no orphan"]);
+    stage.delete("/api/v1/namespaces/gate-system/services/gate").await;
+    let before = stage.admission().await;
+    stage.run(RESCUE).await.is(1, &["--remove-orphan MutatingWebhookConfiguration/gate"]);
+    assert_eq!(stage.admission().await, before);
+
+    let printed = stage.run(&remove).await.is(0, &[]).stdout;
+    assert!(stage.admission().await.is_empty());
+    stage.apply(&std::fs::read_to_string(printed.split("create -f ").nth(1).unwrap().trim()).unwrap()).await;
+    assert_eq!(stage.admission().await[0]["webhooks"], before[0]["webhooks"]);
+}

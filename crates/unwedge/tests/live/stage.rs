@@ -1,0 +1,371 @@
+//! A cluster with one webhook that can wedge it, and ways to run unwedge there.
+#![allow(dead_code)] // The benchmark shares this file, and uses its own part.
+
+use std::fs::File;
+use std::io::{Read, Write as _};
+use std::net::TcpStream;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+use tempfile::{NamedTempFile, TempDir};
+use unwedge_core::value::yaml;
+use unwedge_lab::{Input, Lab, ObjectId, Options, Write};
+
+use crate::control_plane::{binaries, unwedge};
+
+/// Only a guard against hanging: nothing here is about speed.
+pub const LIMIT: Duration = Duration::from_secs(180);
+pub const WEBHOOK: &str = "gate.example.com";
+pub const CONFIGURATION: &str = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/gate";
+pub const GUARD: &str = "unwedge-guard";
+
+const CLUSTER: &str = "
+{apiVersion: v1, kind: Namespace, metadata: {name: gate-system}}
+---
+{apiVersion: v1, kind: Namespace, metadata: {name: shop}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: gate-system}, data: {key: hush}}
+---
+{apiVersion: v1, kind: Secret, metadata: {name: key, namespace: gate-system}, stringData: {key: hush}}
+---
+{apiVersion: v1, kind: Service, metadata: {name: gate, namespace: gate-system}, spec: {selector: {app: gate}, ports: [{port: 443}]}}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: gate, namespace: gate-system}
+spec:
+  selector: {matchLabels: {app: gate}}
+  template:
+    metadata: {labels: {app: gate}}
+    spec:
+      containers:
+        - name: main
+          image: example.com/gate:1
+          args: [--token=hush]
+          env: [{name: TOKEN, value: hush}]
+          envFrom: [{configMapRef: {name: settings}}, {secretRef: {name: key}}]
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web, namespace: shop}
+spec:
+  selector: {matchLabels: {app: web}}
+  template: {metadata: {labels: {app: web}}, spec: {containers: [{name: main, image: 'example.com/web:1'}]}}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata: {name: gate}
+webhooks:
+  - name: gate.example.com
+    clientConfig: {service: {namespace: gate-system, name: gate}}
+    rules: [{apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [pods]}]
+    sideEffects: None
+    admissionReviewVersions: [v1]
+";
+
+pub fn gate() -> ObjectId {
+    ObjectId::new("Deployment", "gate-system", "gate")
+}
+
+pub fn web() -> ObjectId {
+    ObjectId::new("Deployment", "shop", "web")
+}
+
+pub fn objects(text: &str) -> Vec<Value> {
+    let documents = yaml::documents(text, yaml::Detail::Whole).unwrap();
+    documents.into_iter().filter(|(body, _)| !body.is_null()).map(|(body, _)| body.to_json()).collect()
+}
+
+pub fn shipped(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../deploy").join(path)
+}
+
+/// Waits until `holds` does.
+pub async fn until(what: &str, mut holds: impl AsyncFnMut() -> bool) {
+    let started = Instant::now();
+    while !holds().await {
+        assert!(started.elapsed() < LIMIT, "gave up waiting until {what}");
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+}
+
+pub async fn request(
+    client: &kube::Client,
+    method: &str,
+    path: &str,
+    format: &str,
+    body: &Value,
+) -> kube::Result<Value> {
+    let body = if body.is_null() { Vec::new() } else { body.to_string().into_bytes() };
+    client
+        .request(
+            hyper::Request::builder()
+                .method(method)
+                .uri(path)
+                .header("content-type", format)
+                .body(body)
+                .unwrap(),
+        )
+        .await
+}
+
+/// Every webhook configuration and binding, without the counters that any write moves.
+pub async fn admission(client: &kube::Client) -> Vec<Value> {
+    let mut all = Vec::new();
+    for resource in [
+        "mutatingwebhookconfigurations",
+        "validatingwebhookconfigurations",
+        "validatingadmissionpolicybindings",
+    ] {
+        match request(
+            client,
+            "GET",
+            &format!("/apis/admissionregistration.k8s.io/v1/{resource}"),
+            "",
+            &Value::Null,
+        )
+        .await
+        {
+            Err(kube::Error::Api(status)) if status.code == 404 => {}
+            list => all.extend(list.unwrap()["items"].as_array().cloned().unwrap_or_default()),
+        }
+    }
+    for metadata in all.iter_mut().map(|object| object["metadata"].as_object_mut().unwrap()) {
+        metadata.retain(|key, _| !["resourceVersion", "generation", "managedFields"].contains(&key.as_str()));
+    }
+    all
+}
+
+pub struct Stage {
+    pub lab: Lab,
+    pub folder: TempDir,
+}
+
+impl Stage {
+    /// A healthy cluster whose webhook covers its own pod, with the shipped RBAC.
+    pub async fn start(series: &str) -> Self {
+        let mut lab = Lab::start(&binaries(series), Options::default()).await.unwrap();
+        assert_eq!(lab.bring_up(&Input::new(objects(CLUSTER), "default")).await.unwrap(), []);
+        let stage = Self { lab, folder: TempDir::new().unwrap() };
+        for file in ["rbac/reader.yaml", "rbac/guard.yaml", "rbac/rescuer.yaml"] {
+            stage.apply(&std::fs::read_to_string(shipped(file)).unwrap()).await;
+        }
+        stage
+    }
+
+    pub async fn apply(&self, text: &str) {
+        for object in objects(text) {
+            self.lab.apply(&object).await.unwrap();
+        }
+    }
+
+    pub async fn get(&self, path: &str) -> Value {
+        request(&self.lab.client(), "GET", path, "", &Value::Null).await.unwrap()
+    }
+
+    pub async fn delete(&self, path: &str) {
+        request(&self.lab.client(), "DELETE", path, "", &Value::Null).await.unwrap();
+    }
+
+    pub async fn merge(&self, path: &str, patch: Value) {
+        request(&self.lab.client(), "PATCH", path, "application/strategic-merge-patch+json", &patch)
+            .await
+            .unwrap();
+    }
+
+    /// Changes fields of the webhook.
+    pub async fn set_webhook(&self, mut fields: Value) {
+        fields["name"] = WEBHOOK.into();
+        self.merge(CONFIGURATION, json!({"webhooks": [fields]})).await;
+        self.lab.wait_for_admission().await.unwrap();
+    }
+
+    pub async fn admission(&self) -> Vec<Value> {
+        admission(&self.lab.client()).await
+    }
+
+    pub async fn is_cut(&self) -> bool {
+        self.get(CONFIGURATION).await["metadata"]["annotations"]["unwedge/journal"].is_string()
+    }
+
+    /// Takes the backend's pod, once the webhook is in force again.
+    pub async fn wedge(&mut self) {
+        self.lab.wait_for_admission().await.unwrap();
+        self.lab.lose_pods(&gate()).await.unwrap();
+    }
+
+    /// Makes the backend's controller fail until its pause, which doubles each time, is over a minute.
+    pub async fn back_off(&self) {
+        let sets = "/apis/apps/v1/namespaces/gate-system/replicasets";
+        let set =
+            format!("{sets}/{}", self.get(sets).await["items"][0]["metadata"]["name"].as_str().unwrap());
+        for attempt in 0..16 {
+            self.merge(&set, json!({"metadata": {"annotations": {"attempt": attempt.to_string()}}})).await;
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+    }
+
+    /// A kubeconfig for a user of this name who may do anything, so that the audit log tells its writes apart.
+    pub fn administrator(&self, name: &str) -> PathBuf {
+        self.lab.kubeconfig_for(name, &["system:masters"]).unwrap()
+    }
+
+    pub fn writes_by(&self, user: &str) -> Vec<Write> {
+        self.lab.audit_log().unwrap().into_iter().filter(|write| write.user == user).collect()
+    }
+
+    pub fn file(&self, name: &str, content: &str) -> String {
+        let path = self.folder.path().join(name);
+        std::fs::write(&path, content).unwrap();
+        path.to_str().unwrap().to_owned()
+    }
+
+    pub fn spawn_as(&self, kubeconfig: &Path, arguments: &[&str]) -> Running {
+        Running::start(
+            unwedge().args(arguments).env("KUBECONFIG", kubeconfig).env("XDG_STATE_HOME", self.folder.path()),
+        )
+    }
+
+    pub fn spawn(&self, arguments: &[&str]) -> Running {
+        self.spawn_as(self.lab.kubeconfig(), arguments)
+    }
+
+    pub async fn run(&self, arguments: &[&str]) -> Ended {
+        self.spawn(arguments).end().await
+    }
+
+    /// A guard with the shipped RBAC and no more, once it is ready.
+    pub async fn guard(&self, flags: &[&str]) -> Guard {
+        let guard = Guard::start(self, &self.lab.kubeconfig_for(GUARD, &[]).unwrap(), flags).await;
+        until("the guard is ready", async || guard.page("GET", "/readyz").0 == 200).await;
+        guard
+    }
+}
+
+/// A process of unwedge. Dropping it sends SIGKILL.
+pub struct Running {
+    pub child: Child,
+    stdout: NamedTempFile,
+    stderr: NamedTempFile,
+}
+
+#[derive(Debug)]
+pub struct Ended {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Running {
+    pub fn start(command: &mut Command) -> Self {
+        let (stdout, stderr) = (NamedTempFile::new().unwrap(), NamedTempFile::new().unwrap());
+        let open = |file: &NamedTempFile| File::create(file.path()).unwrap();
+        let child = command.stdin(Stdio::null()).stdout(open(&stdout)).stderr(open(&stderr)).spawn().unwrap();
+        Self { child, stdout, stderr }
+    }
+
+    pub fn output(&self) -> String {
+        std::fs::read_to_string(self.stdout.path()).unwrap()
+    }
+
+    pub fn log(&self) -> String {
+        std::fs::read_to_string(self.stderr.path()).unwrap()
+    }
+
+    pub fn has_ended(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
+    }
+
+    pub async fn logs(&self, text: &str) {
+        until(&format!("the log has {text:?}"), async || self.log().contains(text)).await;
+    }
+
+    pub fn signal(&self, name: &str) {
+        assert!(
+            Command::new("sh")
+                .args(["-c", &format!("kill -{name} {}", self.child.id())])
+                .status()
+                .unwrap()
+                .success()
+        );
+    }
+
+    pub async fn end(mut self) -> Ended {
+        until("unwedge ends", async || self.has_ended()).await;
+        Ended { code: self.child.wait().unwrap().code(), stdout: self.output(), stderr: self.log() }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+        if std::thread::panicking() {
+            eprintln!("unwedge had printed:\n{}{}", self.output(), self.log());
+        }
+    }
+}
+
+impl Ended {
+    /// Checks the exit status, and that each phrase was printed.
+    #[track_caller]
+    pub fn is(self, code: i32, phrases: &[&str]) -> Self {
+        let printed = format!("{}{}", self.stdout, self.stderr);
+        assert_eq!(self.code, Some(code), "{printed}");
+        phrases.iter().for_each(|phrase| assert!(printed.contains(phrase), "no {phrase:?} in:\n{printed}"));
+        self
+    }
+
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("no JSON: {self:?}"))
+    }
+
+    /// The ids of a JSON report's findings, sorted.
+    pub fn findings(&self) -> Vec<String> {
+        let mut ids: Vec<String> = self.json()["findings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| it["id"].as_str().unwrap().into())
+            .collect();
+        ids.sort();
+        ids
+    }
+}
+
+pub struct Guard {
+    pub process: Running,
+    address: String,
+}
+
+impl Guard {
+    pub async fn start(stage: &Stage, kubeconfig: &Path, flags: &[&str]) -> Self {
+        let process = stage.spawn_as(kubeconfig, &[&["guard", "--listen", "127.0.0.1:0"], flags].concat());
+        process.logs("\n").await;
+        let log = process.log();
+        let address = log.split("listening on http://").nth(1).and_then(|rest| rest.lines().next());
+        Self { address: address.unwrap().to_owned(), process }
+    }
+
+    /// The status and body of one of its pages.
+    pub fn page(&self, method: &str, path: &str) -> (u16, String) {
+        let (mut socket, mut answer) = (TcpStream::connect(&self.address).unwrap(), String::new());
+        write!(socket, "{method} {path} HTTP/1.0\r\n\r\n").unwrap();
+        socket.read_to_string(&mut answer).unwrap();
+        (answer[9..12].parse().unwrap(), answer.split_once("\r\n\r\n").unwrap().1.to_owned())
+    }
+
+    /// The sum of the samples that begin like this.
+    pub fn metric(&self, start: &str) -> u64 {
+        let text = self.page("GET", "/metrics").1;
+        text.lines()
+            .filter(|line| line.starts_with(start))
+            .map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap())
+            .sum()
+    }
+
+    pub async fn shows(&self, start: &str, value: u64) {
+        until(&format!("{start} is {value}"), async || self.metric(start) == value).await;
+    }
+}

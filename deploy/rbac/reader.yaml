@@ -1,0 +1,37 @@
+# All that `check`, `snapshot`, `explain --cluster` and `guard` need. It allows no write, and no access to Secrets.
+# For `check` alone, `list` is enough. Add the kind of any policy's parameter that is not named here.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: unwedge-reader
+rules:
+  - apiGroups: [admissionregistration.k8s.io]
+    resources:
+      - mutatingwebhookconfigurations
+      - validatingwebhookconfigurations
+      - mutatingadmissionpolicies
+      - mutatingadmissionpolicybindings
+      - validatingadmissionpolicies
+      - validatingadmissionpolicybindings
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [configmaps, endpoints, namespaces, nodes, pods, replicationcontrollers, serviceaccounts, services]
+    verbs: [list, watch]
+  - {apiGroups: [apps], resources: [daemonsets, deployments, replicasets, statefulsets], verbs: [list, watch]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
+  - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [list, watch]}
+  - {apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [list, watch]}
+  - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list, watch]}
+  - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch]}
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [kube-controller-manager, kube-scheduler]
+    verbs: [list, watch]
+  # Listed only where the program that they configure is installed.
+  - {apiGroups: [cert-manager.io], resources: [certificates], verbs: [list, watch]}
+  - {apiGroups: [capsule.clastix.io], resources: [capsuleconfigurations], verbs: [list, watch]}
+  - {apiGroups: [kyverno.io], resources: [clusterpolicies, policies], verbs: [list, watch]}
+  - {apiGroups: [policies.kyverno.io], resources: [validatingpolicies], verbs: [list, watch]}
+  - {apiGroups: [sources.knative.dev], resources: [sinkbindings], verbs: [list, watch]}
