@@ -100,6 +100,9 @@ pub enum Note {
         /// What is no longer enforced, and who could make use of that.
         gives_up: String,
     },
+    /// A program that registers itself has no known setting for something that was asked for, or that its
+    /// recovery needs. Logged as an error.
+    Unsupported(String),
     /// Something may not work as intended.
     Warning(String),
     /// Something was decided or assumed.
@@ -119,6 +122,7 @@ impl Note {
             Self::Exemption { summary, gives_up } => {
                 tracing::warn!("exemption: {} ({})", one_line(summary), one_line(gives_up));
             }
+            Self::Unsupported(text) => tracing::error!("{}", one_line(text)),
             Self::Warning(text) => tracing::warn!("{}", one_line(text)),
             Self::Info(text) => tracing::info!("{}", one_line(text)),
         }

@@ -76,8 +76,6 @@ impl Stored {
         let name = wanted["name"].str();
         let stored = self.webhook(name);
         let kept = stored.entries().iter().filter(|(key, _)| !self.is_only_ours(name, &[key]));
-        let bundle = Some(&stored["clientConfig"]["caBundle"])
-            .filter(|_| !self.is_only_ours(name, &["clientConfig", "caBundle"]));
         let conditions = stored["matchConditions"].items().iter().filter(|condition| {
             let condition = condition["name"].str();
             let steps =
@@ -85,10 +83,15 @@ impl Stored {
             wanted.at(&Path::of("matchConditions").named(condition)).is_null()
                 && !self.has_no_other_owner(steps)
         });
-        Value::map(kept.cloned())
+        let webhook = Value::map(kept.cloned())
             .merged(wanted)
-            .with_at(&Path::of("clientConfig.caBundle"), wanted["clientConfig"]["caBundle"].or(bundle))
-            .with("matchConditions", wanted["matchConditions"].extended(conditions.cloned()))
+            .with("matchConditions", wanted["matchConditions"].extended(conditions.cloned()));
+        // Injectors write the bundle, and some programs their own path.
+        let nested: [&[&str]; 2] = [&["clientConfig", "caBundle"], &["clientConfig", "service", "path"]];
+        nested.into_iter().filter(|field| !self.is_only_ours(name, field)).fold(webhook, |webhook, field| {
+            let path = Path::of(&field.join("."));
+            webhook.with_at(&path, wanted.at(&path).or(stored.at(&path)))
+        })
     }
 
     /// Whether `configuration` means the same as what is stored.

@@ -72,7 +72,7 @@ pub(super) fn of_platform(
     if registration.skips_platform_namespaces { namespaces } else { Vec::new() }
 }
 
-fn opts_out(enforcer: &Enforcer, metadata: &Value) -> bool {
+pub(super) fn opts_out(enforcer: &Enforcer, metadata: &Value) -> bool {
     ["labels", "annotations"].iter().any(|field| metadata[*field][enforcer.opt_out.as_str()].str() == "true")
 }
 

@@ -4,6 +4,7 @@ use unwedge_core::cluster::{Cluster, Workload};
 use unwedge_core::map;
 use unwedge_core::model::{NAME_LABEL, ObjectId};
 use unwedge_core::profile::{Effect, Program};
+use unwedge_core::scenario::Scenario;
 use unwedge_core::value::{Text, Value};
 
 use super::{distinct, namespaces, safety};
@@ -18,7 +19,15 @@ pub(super) fn settings(
     labels: &Value,
     notes: &mut Vec<Note>,
 ) -> Vec<ProgramSetting> {
-    let cluster = Cluster::new(&manifest.input);
+    let platform = manifest.input.settings.platform.as_deref();
+    let metadata = map! { "labels" => labels };
+    let mut input = manifest.input.clone();
+    // Once the program has these labels, the enforcer no longer keeps it out of harm's way.
+    input
+        .settings
+        .platform
+        .take_if(|it| it.enforcer.as_ref().is_some_and(|it| namespaces::opts_out(it, &metadata)));
+    let cluster = Cluster::new(&input);
     let mut all = Vec::new();
     for (id, workload) in cluster.workloads.iter().enumerate() {
         for program in
@@ -28,19 +37,19 @@ pub(super) fn settings(
             notes.push(Note::Warning(format!(
                 "{owner:#} registers its own webhooks and would undo any change, so unwedge leaves them alone"
             )));
-            let platform = cluster.settings.platform.as_deref();
             let mut skipped: Vec<Text> = registration.ignored_namespaces.iter().map(Text::from).collect();
-            skipped.extend(namespaces::of_platform(
-                registration,
-                platform,
-                &map! { "labels" => labels },
-                notes,
-            ));
-            if !skipped.contains(&owner.namespace) && safety::blocks_itself(&cluster, id) {
+            skipped.extend(namespaces::of_platform(registration, platform, &metadata, notes));
+            if !skipped.contains(&owner.namespace)
+                && safety::program_deadlocks(&cluster, id, &[Scenario::PodLoss])
+            {
                 let text =
                     format!("{owner:#} blocks its own pods unless its webhooks skip {}", owner.namespace);
                 notes.push(Note::Warning(text));
                 skipped.push(owner.namespace.clone());
+            }
+            if safety::program_deadlocks(&cluster, id, &[Scenario::ColdStart, Scenario::LostObject]) {
+                let text = "can deadlock as they are; `unwedge fix` looks for a repair";
+                notes.push(Note::Warning(format!("the webhooks of {owner:#} {text}")));
             }
             let skipped = distinct(skipped);
             if !skipped.is_empty() && !cluster.version.sets_name_label() {
@@ -79,7 +88,7 @@ pub(super) fn settings(
                 match setting(workload, program, effect, variable, &argument) {
                     Some(setting) => all.push(setting),
                     None => {
-                        notes.push(Note::Warning(format!("{owner:#} has no known setting for {purpose}")))
+                        notes.push(Note::Unsupported(format!("{owner:#} has no known setting for {purpose}")))
                     }
                 }
             }

@@ -212,13 +212,12 @@ fn remaining(input: &Input, ours: &Names, outages: &Selection, notes: &mut Vec<N
     deadlocks.into_iter().map(|(scenario, chain)| format!("{}, {chain}", scenario.occasion())).collect()
 }
 
-/// Whether a webhook that the program in `workload` registers keeps that very workload from coming back.
-pub(super) fn blocks_itself(cluster: &Cluster, workload: usize) -> bool {
-    let selection = Selection {
-        named: vec![Scenario::PodLoss],
-        lose: Some(cluster.workloads[workload].object.id.clone()),
-    };
+/// Whether a webhook that the program in `workload` registers has a part in a deadlock of these scenarios.
+pub(super) fn program_deadlocks(cluster: &Cluster, workload: usize, scenarios: &[Scenario]) -> bool {
+    let selection = Selection { named: scenarios.to_vec(), lose: None };
     let is_its_own =
         |gate| matches!(gate, Gate::Webhook(at) if cluster.webhooks[at].life == Life::RunTime(workload));
-    causes(cluster, &selection).iter().any(|(_, cause)| gates(cause).any(is_its_own))
+    causes(cluster, &selection)
+        .iter()
+        .any(|(_, cause)| cause.doubts.is_empty() && gates(cause).any(is_its_own))
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, bail};
 use clap::ValueEnum;
-use unwedge_register::{Difference, Error, Registration, Report};
+use unwedge_register::{Difference, Error, Note, Registration, Report};
 use unwedge_report::{count, plain, shell_word};
 
 use crate::input::live::{ClusterArgs, runtime};
@@ -115,6 +115,9 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
         Format::Text => plain(&(summary(&report, args.dry_run.is_some()) + &program_settings(&report))),
         Format::Yaml => as_comments(&program_settings(&report)) + &report.yaml,
     })?;
+    if report.notes.iter().any(|note| matches!(note, Note::Unsupported(_))) {
+        return Ok(Status::Incomplete);
+    }
     Ok(if args.verify && !report.differences.is_empty() { Status::Findings } else { Status::Clean })
 }
 

@@ -18,7 +18,7 @@ async fn on_a_recent_server() {
     labels_are_written_and_an_invalid_one_drops_them_all(&cluster).await;
     ignored_namespaces_are_admitted_while_the_backend_is_down(&cluster).await;
     a_webhook_fails_closed_only_once_it_can_be_called(&cluster).await;
-    a_given_bundle_is_kept_by_later_runs(&cluster).await;
+    a_given_bundle_and_a_program_s_path_are_kept_by_later_runs(&cluster).await;
     the_aks_enforcer_is_not_fought(&cluster).await;
     another_s_deadlock_neither_stops_a_registration_nor_hides_its_own(&cluster).await;
     a_cycle_with_another_webhook_is_cut_in_ours(&cluster).await;
@@ -187,12 +187,15 @@ async fn a_webhook_fails_closed_only_once_it_can_be_called(cluster: &Cluster) {
     cluster.register(&manifest, "--remove").exits(0);
 }
 
-async fn a_given_bundle_is_kept_by_later_runs(cluster: &Cluster) {
+async fn a_given_bundle_and_a_program_s_path_are_kept_by_later_runs(cluster: &Cluster) {
     use base64::Engine;
     let (manifest, file) = (gate("gate", "things.example.com"), tempfile::NamedTempFile::new().unwrap());
     std::fs::write(&file, CERTIFICATE).unwrap();
     cluster.register(&manifest, &format!("--ca-bundle {}", file.path().display())).exits(0);
     cluster.register(&manifest, "--webhook-labels a:1").exits(0);
+    let by_program = json!({"name": "check.gate.example.com", "clientConfig": {"service": {"path": "/own"}}});
+    cluster.patch(&path(VALIDATING, "gate"), json!({"webhooks": [by_program]})).await;
+    cluster.register_without_writing(&manifest, "--webhook-labels a:1").exits(0);
     let expected = base64::engine::general_purpose::STANDARD.encode(CERTIFICATE);
     assert_eq!(stored_gate(cluster).await["webhooks"][0]["clientConfig"]["caBundle"], expected);
     cluster.register(&manifest, "--remove").exits(0);

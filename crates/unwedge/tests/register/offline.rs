@@ -144,8 +144,17 @@ fn a_program_that_registers_itself_gets_its_own_flags() {
         run(&manifest, "--platform gke --webhook-labels oops").logs(r#"item="oops""#).stdout,
         format!("{heading}  --ignored-vpa-object-namespaces=kube-node-lease,kube-system\n")
     );
+    // Out of the enforcer's shelter, a fail-closed one in kube-system would block its own pod.
+    let mut strict = backend("kube-system", "example.com/vpa-admission-controller:1.3.0");
+    strict[2]["spec"]["template"]["spec"]["containers"][0]["args"] =
+        json!(["--webhook-failure-policy-fail=true", "--webhook-service=kube-system"]);
+    let exposed = run(&strict, "--platform aks --webhook-labels admissions.enforcer/disabled:true");
+    assert!(exposed.stdout.contains("--ignored-vpa-object-namespaces=kube-system"), "{exposed:?}");
+
     let older = backend("vpa", "example.com/vpa-admission-controller:1.2.0");
-    run(&older, "--webhook-labels a:1").logs("no known setting for labelling");
+    without_cluster(&older, "register - --webhook-labels a:1")
+        .exits(2)
+        .logs("no known setting for labelling");
     without_cluster(&manifest, "register - --verify").exits(2);
 }
 
@@ -166,7 +175,7 @@ fn bad_input_is_an_error_that_says_what_is_wrong() {
         (
             with("clientConfig", json!({"service": {"namespace": "gate", "name": "gate", "port": 1}})),
             "",
-            "has no port 1",
+            "could never be called",
         ),
         (fine.clone(), "--ignored-namespaces Upper", "invalid ignored namespace"),
         (fine.clone(), "--platform moon", "there are aks"),

@@ -45,5 +45,17 @@ async fn on_1_20_exclusions_work_by_a_label_that_is_written_too() {
     cluster.lab.lose_pods(&ObjectId::new("Deployment", "gate", "gate")).await.unwrap();
     assert_eq!(cluster.lab.settle().await.unwrap().verdict, Verdict::Recovers);
     cluster.register(&manifest, "--remove").exits(0);
+
+    // With no conditions to exempt them, the writes for nodes go to a twin that fails open.
+    let mut everything = gate("gate", "*.*");
+    first_webhook(&mut everything)["rules"][0]["operations"] = json!(["CREATE", "UPDATE"]);
+    cluster.register(&everything, "").exits(0);
+    assert_eq!(
+        names(&cluster.get(&path(VALIDATING, "gate")).await),
+        ["check.gate.example.com", "fail-open.check.gate.example.com"]
+    );
+    cluster.register_without_writing(&everything, "").exits(0);
+    cluster.register(&everything, "--remove").exits(0);
+    assert_eq!(cluster.get(&path(VALIDATING, "gate")).await, Value::Null);
     crate::hooks::the_jobs_work_with_the_permissions_that_the_chart_gives(&cluster, "1.20.0").await;
 }
