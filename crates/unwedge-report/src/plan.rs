@@ -66,7 +66,7 @@ impl<'a> PlanView<'a> {
         });
         let commands = self.commands.iter().map(|command| format!("run: {command}\n"));
         let unsolved = self.unsolved.iter().map(|reason| format!("not repaired: {reason}\n"));
-        let nothing = (self.edits.is_empty() && self.recovers)
+        let nothing = (self.edits.is_empty() && self.unsolved.is_empty() && self.recovers)
             .then(|| "nothing to repair: every scenario recovers\n".to_owned());
         plain(&edits.chain(commands).chain(unsolved).chain(nothing).collect::<String>())
     }

@@ -10,6 +10,7 @@ pub use explain::{Decision, Explanation, explain};
 pub(crate) use policy::required_param;
 pub use request::Request;
 
+use crate::cel::Bindings;
 use crate::cluster::{Cluster, Gate};
 use crate::model::{Condition, Truth};
 use crate::value::{Text, Value};
@@ -60,8 +61,8 @@ pub struct Rejection {
     pub reason: Text,
     /// The expression at fault.
     pub condition: Option<Condition>,
-    /// That expression, rewritten so that an absent field is no error.
-    pub guarded: Option<String>,
+    /// What it was evaluated with.
+    bindings: Bindings,
 }
 
 /// The ways in which the API server refuses a request by itself.
@@ -79,9 +80,17 @@ pub enum RejectionKind {
     DryRun,
 }
 
+impl Rejection {
+    /// The expression at fault, rewritten so that an absent field is no error.
+    pub(crate) fn guarded(&self) -> Option<(&Condition, String)> {
+        let condition = self.condition.as_ref().filter(|_| self.kind == RejectionKind::Error)?;
+        Some((condition, condition.expression.guarded(&self.bindings)?))
+    }
+}
+
 impl Outcome {
     fn rejected(kind: RejectionKind, reason: Text) -> Self {
-        Self::Rejected(Box::new(Rejection { kind, reason, condition: None, guarded: None }))
+        Self::Rejected(Box::new(Rejection { kind, reason, condition: None, bindings: Bindings::default() }))
     }
 
     /// This outcome, if the selectors that may or may not hold do.
@@ -102,7 +111,7 @@ pub struct Admission<'a> {
     namespace_labels: Option<Value>,
     /// The resource's other groups and versions.
     equivalents: Vec<(Text, Text)>,
-    blurred: std::cell::OnceCell<[crate::cel::Bindings; 2]>,
+    blurred: std::cell::OnceCell<[Bindings; 2]>,
 }
 
 impl<'a> Admission<'a> {

@@ -185,7 +185,7 @@ impl Admission<'_> {
                     kind: RejectionKind::Validation,
                     reason: "its validation is false".into(),
                     condition: Some(validation.clone()),
-                    guarded: None,
+                    bindings: Bindings::default(),
                 })),
                 Err(Stop::Error(failure)) if policy.fails_closed => error_in(validation, &failure, &bindings),
                 Err(Stop::Error(_)) => Outcome::Called,

@@ -86,19 +86,10 @@ pub(super) fn match_conditions(conditions: &[Condition], bindings: &Bindings, fa
 }
 
 pub(super) fn error_in(condition: &Condition, failure: &Failure, bindings: &Bindings) -> Outcome {
-    let source = condition.expression.source().trim();
-    // A trailing comment would swallow the closing parenthesis.
-    let source = if source.contains("//") { format!("{source}\n") } else { source.to_owned() };
-    let guarded = failure.presence_test.as_ref().map(|present| {
-        match condition.expression.test_with_absent_as_empty(bindings) {
-            Ok(false) => format!("{present} && ({source})"),
-            _ => format!("!({present}) || ({source})"),
-        }
-    });
     Outcome::Rejected(Box::new(Rejection {
         kind: RejectionKind::Error,
         reason: text!("its CEL expression ends in an error ({})", failure.message),
         condition: Some(condition.clone()),
-        guarded,
+        bindings: bindings.clone(),
     }))
 }

@@ -8,7 +8,7 @@ use cel::common::ast::{
 };
 
 use super::syntax::{declared_names, identifier};
-use super::{Bindings, Stop, guard, library};
+use super::{Bindings, Failure, Stop, guard, library};
 use crate::value::{Text, Value, text};
 
 /// Bounds the work of one evaluation, as the API server's cost budget does.
@@ -115,7 +115,7 @@ impl<'a> Evaluator<'a> {
                 if let Some(root @ ("variables" | "authorizer")) = identifier(&select.operand) {
                     return self.name(&text!("{root}.{}", select.field));
                 }
-                let parent = self.eval(&select.operand).map_err(Stop::fallible)?;
+                let parent = self.eval(&select.operand).map_err(|stop| self.failed_in(node, stop))?;
                 let key = select.field.as_str().into();
                 if select.test {
                     data(lookup(&parent, &key)?.is_some())
@@ -146,17 +146,28 @@ impl<'a> Evaluator<'a> {
             (found, Val::Optional(_)) => Ok(Val::Optional(found)),
             (Some(value), _) => data(value),
             (None, _) if self.absent_as_empty => data(""),
-            (None, _) => {
-                let is_null = |root: &str| self.bindings.get(root) == Some(&Ok(Value::Null));
-                Err(Stop::Error(super::Failure {
-                    message: match key.as_int() {
-                        Some(index) => text!("index out of bounds: {index}"),
-                        None => text!("no such key: {}", key.str()),
-                    },
-                    presence_test: guard::presence_test(node, is_null).map(Text::from),
-                }))
-            }
+            (None, _) => Err(Stop::Error(Failure {
+                message: match key.as_int() {
+                    Some(index) => text!("index out of bounds: {index}"),
+                    None => text!("no such key: {}", key.str()),
+                },
+                presence_test: self.presence_test(node),
+            })),
         }
+    }
+
+    /// A chain of fields failed part of the way; its guard has to cover the rest too.
+    fn failed_in(&self, chain: &IdedExpr, stop: Stop) -> Stop {
+        match stop {
+            Stop::Error(Failure { message, presence_test: Some(partial) }) => {
+                Stop::Error(Failure { message, presence_test: self.presence_test(chain).or(Some(partial)) })
+            }
+            other => other.fallible(),
+        }
+    }
+
+    fn presence_test(&self, chain: &IdedExpr) -> Option<Text> {
+        guard::presence_test(chain, |root| self.bindings.get(root) == Some(&Ok(Value::Null))).map(Text::from)
     }
 
     /// Evaluates every node: a sure error outweighs a doubt, since strict functions pass errors on.
@@ -217,6 +228,9 @@ impl<'a> Evaluator<'a> {
                 Ok((entries.iter().map(|(k, v)| (k.into(), v.clone())).collect(), true))
             }
             Val::Data(Value::Unknown(unknown)) => Err(Stop::unknown(unknown.what.clone()).fallible()),
+            Val::Data(Value::Text(text)) if self.absent_as_empty && text.is_empty() => {
+                Ok((Vec::new(), false))
+            }
             _ => Err(Stop::no_overload()),
         }
     }
@@ -237,18 +251,20 @@ impl<'a> Evaluator<'a> {
                 None => break,
             }
         }
-        self.with(&[(it.accu_var.as_str(), total)], |inner| inner.eval(&it.result))
+        self.with(&[(it.accu_var.as_str(), total)], |inner| inner.eval(&it.result)).map_err(Stop::conditional)
     }
 
     fn call(&mut self, node: &IdedExpr, call: &'a CallExpr) -> Outcome {
         let function = call.func_name.as_str();
         match (function, call.args.as_slice()) {
             (op::LOGICAL_AND | op::LOGICAL_OR, sides) => {
-                logic(function == op::LOGICAL_OR, sides.iter().map(|side| self.truth(side))).and_then(data)
+                logic(function == op::LOGICAL_OR, sides.iter().map(|side| self.truth(side)))
+                    .map_err(Stop::conditional)
+                    .and_then(data)
             }
             (op::NOT_STRICTLY_FALSE, [inner]) => data(self.truth(inner) != Ok(false)),
             (op::CONDITIONAL, [condition, then, otherwise]) => match self.truth(condition) {
-                Ok(holds) => self.eval(if holds { then } else { otherwise }),
+                Ok(holds) => self.eval(if holds { then } else { otherwise }).map_err(Stop::conditional),
                 Err(error @ Stop::Error(_)) => Err(error),
                 Err(doubt) => match (self.eval(then), self.eval(otherwise)) {
                     (Ok(Val::Data(Value::Bool(a))), Ok(Val::Data(Value::Bool(b))))
@@ -264,8 +280,11 @@ impl<'a> Evaluator<'a> {
             },
             (op::INDEX | op::OPT_INDEX | op::OPT_SELECT, [parent, key]) => {
                 let operands = self.all_of([parent, key].into_iter());
-                let operands =
-                    if function == op::INDEX { operands.map_err(Stop::fallible)? } else { operands? };
+                let operands = if function == op::INDEX {
+                    operands.map_err(|stop| self.failed_in(node, stop))?
+                } else {
+                    operands?
+                };
                 let [parent, Val::Data(key)] = operands.as_slice() else { return Err(Stop::no_overload()) };
                 if function == op::INDEX {
                     self.read(node, parent, key)
@@ -275,7 +294,7 @@ impl<'a> Evaluator<'a> {
             }
             ("orValue" | "or", [fallback]) if call.target.is_some() => {
                 match call.target.as_deref().map(|target| self.eval(target)).transpose()? {
-                    Some(Val::Optional(None)) => self.eval(fallback),
+                    Some(Val::Optional(None)) => self.eval(fallback).map_err(Stop::conditional),
                     Some(Val::Optional(Some(value))) if function == "orValue" => data(value),
                     Some(present @ Val::Optional(_)) => Ok(present),
                     _ => Err(Stop::no_overload()),
@@ -283,7 +302,7 @@ impl<'a> Evaluator<'a> {
             }
             (_, arguments) => match call.target.as_deref() {
                 Some(target) if declared_names(function, arguments.len()) > 0 => {
-                    self.macro_call(function, target, arguments)
+                    self.macro_call(function, target, arguments).map_err(Stop::conditional)
                 }
                 Some(target)
                     if let Some(space) = identifier(target).filter(|name| self.is_namespace(name)) =>

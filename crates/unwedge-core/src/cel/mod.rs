@@ -17,6 +17,9 @@ use crate::value::{Text, Value};
 /// The longest expression that the API server takes.
 const MAX_LENGTH: usize = 100_000;
 
+/// Bounds the depth of a tree before it is built, since dropping one recurses.
+const MAX_NODES: usize = 10_000;
+
 /// A parsed expression.
 #[derive(Clone, Debug)]
 pub struct Expression {
@@ -43,8 +46,8 @@ pub enum Stop {
 pub struct Failure {
     /// As the API server words it, where we know that.
     pub message: Text,
-    /// If a field was absent: a CEL test that holds exactly when it is present.
-    pub presence_test: Option<Text>,
+    /// If the expression always reads a field that was absent: a test that holds exactly when it is present.
+    presence_test: Option<Text>,
 }
 
 impl Stop {
@@ -65,6 +68,14 @@ impl Stop {
         match self {
             Self::Unknown { what, .. } => Self::Unknown { what, may_fail: true },
             error => error,
+        }
+    }
+
+    /// The same, seen from outside a construct that does not always read the absent field.
+    fn conditional(self) -> Self {
+        match self {
+            Self::Error(failure) => Self::error(failure.message),
+            doubt => doubt,
         }
     }
 
@@ -100,14 +111,16 @@ impl Expression {
         if source.len() > MAX_LENGTH {
             return Err(format!("the expression passes the limit of {MAX_LENGTH} characters"));
         }
-        let tree =
-            cel::parser::Parser::new().enable_optional_syntax(true).parse(source).map_err(|failed| {
-                let first = failed
-                    .errors
-                    .first()
-                    .map(|error| format!("{} at {}:{}", error.msg, error.pos.0, error.pos.1));
-                format!("the CEL expression does not parse: {}", first.unwrap_or_default())
-            })?;
+        // The default parser takes milliseconds to warm up, which is a tenth of a whole check.
+        let parser =
+            cel::parser::PrattParser::new().enable_optional_syntax(true).max_expression_node_count(MAX_NODES);
+        let tree = parser.parse(source).map_err(|failed| {
+            let first = failed
+                .errors
+                .first()
+                .map(|error| format!("{} at {}:{}", error.msg, error.pos.0, error.pos.1));
+            format!("the CEL expression does not parse: {}", first.unwrap_or_default())
+        })?;
         syntax::check_depth(&tree)?;
         Ok(Self { source: source.into(), tree: Arc::new(tree) })
     }
@@ -132,9 +145,9 @@ impl Expression {
         eval::Evaluator::new(bindings).truth(&self.tree)
     }
 
-    /// What the author most likely meant for an absent field: the answer if it were empty.
-    pub(crate) fn test_with_absent_as_empty(&self, bindings: &Bindings) -> Result<bool, Stop> {
-        eval::Evaluator::new(bindings).reading_absent_as_empty().truth(&self.tree)
+    /// This expression, rewritten so that the absent field that makes it fail on `bindings` reads as empty.
+    pub(crate) fn guarded(&self, bindings: &Bindings) -> Option<String> {
+        guard::guarded(self.source.trim(), bindings)
     }
 }
 

@@ -63,19 +63,34 @@ fn gives_each_of_the_answers() {
 }
 
 #[test]
-fn an_absent_field_comes_with_its_presence_test() {
+fn only_the_operand_that_fails_is_guarded() {
+    let label = "has(object.metadata.labels) && 'a' in object.metadata.labels";
     let cases = [
         (
             "object.metadata.labels['a'] == 'x'",
-            "has(object.metadata.labels) && 'a' in object.metadata.labels",
+            Some(format!("{label} && (object.metadata.labels['a'] == 'x')")),
         ),
-        ("oldObject.metadata.name == 'x'", "oldObject != null"),
+        (
+            "object.metadata.labels['a'] != 'x'",
+            Some(format!("!({label}) || (object.metadata.labels['a'] != 'x')")),
+        ),
+        (
+            "'a||b' == '' || !(object.metadata.labels['a'] == 'x' && true)",
+            Some(format!("'a||b' == '' || !(({label} && (object.metadata.labels['a'] == 'x')) && true)")),
+        ),
+        (
+            "object.spec.a.all(x, x && x)",
+            Some("!(has(object.spec) && has(object.spec.a)) || (object.spec.a.all(x, x && x))".into()),
+        ),
+        (
+            "oldObject.kind == 'x'",
+            Some("oldObject != null && has(oldObject.kind) && (oldObject.kind == 'x')".into()),
+        ),
+        ("true ? object.absent : true", None),
+        ("object.ports.all(p, object.absent)", None),
     ];
     for (source, expected) in cases {
-        let Err(Stop::Error(failure)) = Expression::parse(source).unwrap().test(&bindings()) else {
-            panic!("{source}")
-        };
-        assert_eq!(failure.presence_test.as_deref(), Some(expected));
+        assert_eq!(Expression::parse(source).unwrap().guarded(&bindings()), expected);
     }
 }
 

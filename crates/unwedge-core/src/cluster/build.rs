@@ -9,7 +9,7 @@ use super::{
     WorkloadId,
 };
 use crate::model::{Controller, Endpoint, KubeVersion, Object, ObjectId, Spec, Stage, WebhookSpec};
-use crate::profile::{Capability, ProfileError, Program, Surroundings};
+use crate::profile::{Capability, ProfileError, Program, Routing, Surroundings};
 use crate::value::{Path, Value};
 
 impl Cluster {
@@ -312,7 +312,18 @@ impl Cluster {
     fn backend_for(&mut self, endpoint: &Endpoint) -> Option<BackendId> {
         let Endpoint::Service(service, port) = endpoint else { return None };
         let (workloads, absence) = match self.objects.get(service).map(|object| &object.spec) {
-            Some(Spec::Service(spec)) if spec.is_external => return None,
+            Some(Spec::Service(spec)) if spec.is_external => {
+                let target = Endpoint::from_url(&format!(
+                    "{}:{port}",
+                    self.objects[service].body["spec"]["externalName"].str()
+                ));
+                let is_alias = |id: &ObjectId| matches!(self.objects.get(id).map(|it| &it.spec), Some(Spec::Service(it)) if it.is_external);
+                return if matches!(&target, Endpoint::Service(id, _) if !is_alias(id)) {
+                    self.backend_for(&target)
+                } else {
+                    None
+                };
+            }
             Some(Spec::Service(spec)) if spec.selector.is_empty() && self.has_written_endpoints(service) => {
                 return None;
             }
@@ -321,8 +332,13 @@ impl Cluster {
             }
             Some(Spec::Service(_)) => {
                 let behind = self.behind(service);
-                let absence = behind.is_empty().then_some(Absence::Workload);
-                (behind, absence)
+                match behind.is_empty() {
+                    true => (behind, Some(Absence::Workload)),
+                    false if !self.port_leads_somewhere(service, *port, &behind) => {
+                        (Vec::new(), Some(Absence::Port(*port)))
+                    }
+                    false => (behind, None),
+                }
             }
             _ => (Vec::new(), Some(Absence::Service)),
         };
@@ -334,6 +350,26 @@ impl Cluster {
             self.backends.push(Backend { service: service.clone(), workloads, absence });
             self.backends.len() - 1
         }))
+    }
+
+    /// A named target port has to be declared by a container, and a cluster IP can be dialled only if there is one.
+    fn port_leads_somewhere(&self, service: &ObjectId, port: i64, behind: &[WorkloadId]) -> bool {
+        let spec = &self.objects[service].body["spec"];
+        let by_cluster_ip =
+            self.settings.platform.as_ref().is_some_and(|platform| platform.routing == Routing::ClusterIp);
+        let entry = spec["ports"].items().iter().find(|entry| entry["port"].as_int() == Some(port));
+        let name =
+            entry.and_then(|entry| entry["targetPort"].as_str()).filter(|name| name.parse::<u16>().is_err());
+        let pods = behind.iter().map(|id| &self.workloads[*id]);
+        let mut ports = pods
+            .clone()
+            .flat_map(|it| it.template.containers())
+            .flat_map(|container| container["ports"].items());
+        // What was read from a server is trimmed, and its endpoints tell the truth anyway.
+        let is_declared = |name| {
+            ports.any(|it| it["name"].str() == name) || pods.clone().any(|it| it.object.is_from_server())
+        };
+        name.is_none_or(is_declared) && !(by_cluster_ip && spec["clusterIP"].str() == "None")
     }
 
     /// The workloads that a Service selects.

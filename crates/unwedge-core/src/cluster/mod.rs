@@ -57,7 +57,7 @@ pub struct Backend {
 pub enum Absence {
     /// There is no such Service.
     Service,
-    /// The Service does not offer this port.
+    /// The Service does not offer this port, or it leads nowhere.
     Port(i64),
     /// The Service selects no workload.
     Workload,
@@ -299,7 +299,7 @@ impl Backend {
         let place = if whole_cluster { "the cluster" } else { "the input" };
         Some(match self.absence? {
             Absence::Service => format!("{service:#} is not in {place}"),
-            Absence::Port(port) => format!("{service:#} has no port {port}"),
+            Absence::Port(port) => format!("port {port} of {service:#} leads to no container"),
             Absence::Workload => format!("{service:#} selects no workload in {place}"),
         })
     }

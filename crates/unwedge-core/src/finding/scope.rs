@@ -99,9 +99,11 @@ pub(super) fn assumptions(cluster: &Cluster, all: &[Trials]) -> Vec<String> {
             .then(|| "a backend that is up allows everything and mutates nothing".to_owned()),
         (!outside.is_empty())
             .then(|| format!("webhook {} is served from outside the cluster, and is up", some_of(outside))),
-        settings.observed.as_ref().filter(|observed| observed.secrets_assumed).map(|_| {
-            "the Secrets that backends mount exist, since Secrets may not be listed".to_owned()
-        }),
+        settings
+            .observed
+            .as_ref()
+            .filter(|observed| observed.secrets_assumed)
+            .map(|_| "the Secrets that backends mount exist, since Secrets may not be listed".to_owned()),
         has_outside_issuer
             .then(|| "the certificate issuer, which is not in the input, is running".to_owned()),
     ];

@@ -69,7 +69,7 @@ fn system_pods(cluster: &Cluster, webhooks: &[(usize, &Webhook)]) -> Vec<Finding
             if is_guess { "a typical network plugin or DNS pod".to_owned() } else { format!("{id:#}") };
         let finding = Finding::warning(
             catalog::SYSTEM_NAMESPACE,
-            format!("webhook {names} fails closed over {}, and would hold up {victim}", id.namespace),
+            format!("{victim} in {} would have to wait for webhook {names}", id.namespace),
         )
         .at(webhooks[0].site("rules"), format!("covers CREATE pods in {}", id.namespace))
         .about(&webhooks[0].spec.name)
@@ -98,7 +98,7 @@ fn api_server_start(cluster: &Cluster, webhooks: &[(usize, &Webhook)]) -> Vec<Fi
         let names = some_of(webhooks.iter().map(|it| &it.spec.name));
         Finding::warning(
             catalog::API_SERVER_START,
-            format!("an upgraded API server exits at start if webhook {names} is down"),
+            format!("an upgraded API server cannot start without webhook {names}"),
         )
         .at(webhooks[0].site("rules"), format!("covers {write} by the API server itself"))
         .about(&webhooks[0].spec.name)

@@ -249,6 +249,8 @@ impl Spec {
                 Self::ApiService(Endpoint::read(body, &Path::of("spec"), default_namespace)?)
             }
             (group, kind) => match Controller::of_kind(group, kind) {
+                // A Rollout may borrow a Deployment's template.
+                Some(_) if !body["spec"]["workloadRef"].is_null() => Self::Other,
                 Some(controller) => Self::Workload(PodTemplate::read(body, id, controller)?),
                 None => Self::Other,
             },

@@ -191,7 +191,7 @@ impl Endpoint {
     }
 
     /// A URL that names a Service still leads into the cluster.
-    fn from_url(url: &str) -> Self {
+    pub(crate) fn from_url(url: &str) -> Self {
         let authority = url.trim_start_matches("https://").split(['/', '?']).next().unwrap_or_default();
         let (host, port) = authority.split_once(':').unwrap_or((authority, "443"));
         match host.split('.').collect::<Vec<_>>().as_slice() {

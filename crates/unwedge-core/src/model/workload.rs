@@ -34,11 +34,11 @@ impl Controller {
     pub(super) fn of_kind(group: &str, kind: &str) -> Option<Self> {
         Some(match (group, kind) {
             ("apps", "Deployment") => Self::Deployment,
-            ("apps", "ReplicaSet") => Self::ReplicaSet,
+            ("apps", "ReplicaSet") | ("argoproj.io", "Rollout") => Self::ReplicaSet,
             ("apps", "StatefulSet") => Self::StatefulSet,
             ("apps", "DaemonSet") => Self::DaemonSet,
             ("batch", "Job") => Self::Job,
-            ("", "ReplicationController") => Self::Replication,
+            ("", "ReplicationController") | ("apps.openshift.io", "DeploymentConfig") => Self::Replication,
             ("", "Pod") => Self::Nobody,
             _ => return None,
         })
@@ -180,6 +180,14 @@ impl PodTemplate {
     /// The labels that the template gives each pod.
     pub fn labels(&self) -> &Value {
         &self.body["metadata"]["labels"]
+    }
+
+    /// The claim template of the first ephemeral volume.
+    pub fn ephemeral_claim(&self) -> Option<&Value> {
+        self.body["spec"]["volumes"]
+            .items()
+            .iter()
+            .find_map(|volume| volume["ephemeral"].get("volumeClaimTemplate"))
     }
 
     /// The containers, without the init containers.

@@ -6,27 +6,32 @@ use super::{Change, Edit, Strategy};
 use crate::admission::Outcome;
 use crate::cluster::{Gate, Life};
 use crate::map;
-use crate::model::{NAME_LABEL, ObjectId, Operator, Selector, Truth};
+use crate::model::{NAME_LABEL, ObjectId, Operator, Selector};
 use crate::recovery::Write;
 use crate::value::{Path, Text, Value};
 
 /// The API server's limit.
 const MAX_CONDITIONS: usize = 64;
 
+/// Labels of the platform have effects that no manifest shows, such as switching off Pod Security.
+fn is_reserved(key: &str) -> bool {
+    let domain = key.split_once('/').map_or("", |(domain, _)| domain);
+    ["kubernetes.io", "k8s.io", "openshift.io", "kubernetes.azure.com", "istio.io"]
+        .iter()
+        .any(|it| domain.ends_with(it))
+        || key == "istio-injection"
+}
+
 impl Problem<'_> {
     pub fn guard_expression(&self) -> Option<Edit> {
         let (object, _) = self.written()?;
         let (condition, guarded) = self.blocks.iter().find_map(|block| match &block.outcome {
-            Outcome::Rejected(rejection) => rejection.condition.as_ref().zip(rejection.guarded.as_ref()),
+            Outcome::Rejected(rejection) => rejection.guarded(),
             _ => None,
         })?;
-        let fate = match (guarded.starts_with("!("), condition.name.is_empty()) {
-            (true, false) => "are checked like any other",
-            (true, true) => "pass this validation",
-            (false, false) => "skip it",
-            (false, true) => return None,
-        };
-        let gives_up = format!("requests that lack the field were refused outright, and now {fate}");
+        let gives_up =
+            "nothing that worked: requests that the error refused are now judged as if the field were empty"
+                .to_owned();
         let changes = vec![Self::set(object, condition.path.clone(), guarded.as_str())];
         Some(self.edit(
             Strategy::GuardExpression,
@@ -55,7 +60,7 @@ impl Problem<'_> {
                     _ => self.label_on_pod(&term.key).unwrap_or("true").into(),
                 };
                 // Newer servers write the name label themselves, so every author who selects by it expects it.
-                let harmless = term.key == NAME_LABEL || !self.switches_off_others(at, &labels, &labels.with(&term.key, &value));
+                let harmless = term.key == NAME_LABEL || !(is_reserved(&term.key) || self.affects_others(at, &labels, &labels.with(&term.key, &value)));
                 let summary = format!("label Namespace {namespace} {}={value}", term.key);
                 let gives_up = format!("{} no longer sees anything in {namespace}, as its selector intends; whoever may write there can use that", self.name());
                 harmless.then(|| self.edit(Strategy::LabelNamespace, summary, gives_up, vec![self.label(&namespace, &term.key, &value)]))
@@ -71,7 +76,7 @@ impl Problem<'_> {
     }
 
     /// Webhooks that one program registers under one name share their author's exclusion; all others must be unaffected.
-    fn switches_off_others(&self, at: usize, before: &Value, after: &Value) -> bool {
+    fn affects_others(&self, at: usize, before: &Value, after: &Value) -> bool {
         let own = &self.cluster.webhooks[at];
         let is_sibling = |other: &crate::cluster::Webhook| {
             let registered_together = own.life != Life::Always && other.life == own.life;
@@ -93,9 +98,9 @@ impl Problem<'_> {
         let policies = self.cluster.policies.iter().flat_map(|it| {
             [&it.policy.constraints.namespace_selector, &it.binding.resources.namespace_selector]
         });
-        webhooks.chain(policies).any(|selector: &Selector| {
-            selector.matches(before) != Truth::No && selector.matches(after) == Truth::No
-        })
+        webhooks
+            .chain(policies)
+            .any(|selector: &Selector| selector.matches(before) != selector.matches(after))
     }
 
     fn label(&self, namespace: &str, key: &str, value: &str) -> Change {
@@ -144,20 +149,9 @@ impl Problem<'_> {
             _ => self.written().map(|(object, path)| (object, path.key("namespaceSelector")))?,
         };
         // A webhook that watches only its own objects would be left with nothing, which is worse than failing open.
-        if let Gate::Webhook(at) = self.gate {
-            let webhook = &self.cluster.webhooks[at].spec;
-            let is_narrow = webhook
-                .namespace_selector
-                .terms
-                .iter()
-                .chain(&webhook.object_selector.terms)
-                .any(|term| !term.excludes());
-            if is_narrow
-                && self.goal.preferred != Some(Strategy::SkipNamespace)
-                && self.blocks.iter().all(|it| !matches!(it.write, Write::Pod(..)))
-            {
-                return None;
-            }
+        let blocks_pods = self.blocks.iter().any(|it| matches!(it.write, Write::Pod(..)));
+        if self.is_narrow() && !blocks_pods && self.goal.preferred != Some(Strategy::SkipNamespace) {
+            return None;
         }
         let expression = map! { "key" => NAME_LABEL, "operator" => "NotIn", "values" => namespaces.iter().collect::<Value>() };
         let mut changes = vec![Self::append(object, selector.key("matchExpressions"), expression)];

@@ -21,8 +21,7 @@ impl Problem<'_> {
                 let split = (webhook.life == Life::Always && self.goal.lasting)
                     .then(|| self.split(&webhook.spec))
                     .flatten();
-                split.or_else(|| {
-                    let (object, path) = self.written()?;
+                split.or_else(|| { let (object, path) = self.written().filter(|_| self.may_open_whole())?;
                     let gives_up = "while its backend is down, all that it covers is admitted unchecked; whoever can take the backend down can use that";
                     let changes = vec![Self::set(object, path.key("failurePolicy"), "Ignore")];
                     Some(self.edit(Strategy::FailOpen, format!("set failurePolicy: Ignore on {}", self.name()), gives_up.into(), changes))
@@ -36,8 +35,12 @@ impl Problem<'_> {
     fn split(&self, spec: &WebhookSpec) -> Option<Edit> {
         let (object, path) = self.written()?;
         let written = object.body.at(&path);
-        let twin = written.with("name", format!("fail-open.{}", spec.name)).with("failurePolicy", "Ignore");
-        let (change, twin, words) = match describe(self.cluster, self.exemptible())
+        let mut names = (1..).map(|n| {
+            if n == 1 { format!("fail-open.{}", spec.name) } else { format!("fail-open-{n}.{}", spec.name) }
+        });
+        let name = names.find(|name| object.webhooks().iter().all(|other| other.name != *name))?;
+        let twin = written.with("name", name).with("failurePolicy", "Ignore");
+        let (change, twin, words) = match describe(self.cluster, self.blocks.iter().copied())
             .and_then(|it| Some((self.condition_against(written, &it.test)?, it)))
         {
             Some((condition, described)) => {
@@ -50,17 +53,11 @@ impl Problem<'_> {
                 (Self::set(object, path.key("rules"), kept), twin.with("rules", moved), words)
             }
         };
-        let name_is_free = object.webhooks().iter().all(|other| other.name != twin["name"].str());
+
         let summary = format!("move {words} from {} to a twin with failurePolicy: Ignore", self.name());
         let gives_up = "while the backend is down, those writes are admitted unchecked; whoever can take it down can use that".to_owned();
-        name_is_free.then(|| {
-            self.edit(
-                Strategy::FailOpen,
-                summary,
-                gives_up,
-                vec![change, Self::append(object, Path::of("webhooks"), twin)],
-            )
-        })
+        let changes = vec![change, Self::append(object, Path::of("webhooks"), twin)];
+        Some(self.edit(Strategy::FailOpen, summary, gives_up, changes))
     }
 
     /// Rules cannot subtract from a wildcard, but can part by resource or by scope.

@@ -18,6 +18,7 @@ use std::str::FromStr;
 use serde::Serialize;
 
 pub use edit::{Change, Edit, apply};
+pub(crate) use search::advice;
 pub use search::plan;
 
 use crate::cluster::Input;

@@ -80,7 +80,7 @@ impl Problem<'_> {
                 i64::from(self.fitting_timeout()?).into(),
                 "a slower call is admitted unchecked; whoever can slow the backend down can use that".into(),
             ),
-            (Strategy::FailOpen, Effect::FailOpen) => (
+            (Strategy::FailOpen, Effect::FailOpen) if self.may_open_whole() => (
                 "unused",
                 Value::Null,
                 "while the backend is down, all is admitted unchecked; whoever can take it down can use that"

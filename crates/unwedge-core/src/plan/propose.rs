@@ -17,6 +17,8 @@ pub(super) struct Problem<'a> {
     pub cluster: &'a Cluster,
     pub gate: Gate,
     pub blocks: Vec<&'a Block>,
+    /// Whether the writes get through on a second apply anyway, so that little is to be gained.
+    pub only_delays: bool,
 }
 
 /// Says why no edit lifts a block.
@@ -45,7 +47,18 @@ impl Problem<'_> {
         {
             return None;
         }
-        let strategies = self.goal.preferred.iter().chain(&self.goal.strategies);
+        // Under Ignore an error skips the webhook even while its backend is up.
+        let errs = self.goal.lasting
+            && matches!(self.gate, Gate::Webhook(_))
+            && self.blocks.iter().any(|it| {
+                matches!(it.outcome, Outcome::Rejected(_) | Outcome::Unknown { may_reject: true, .. })
+            });
+        let strategies = self
+            .goal
+            .preferred
+            .iter()
+            .chain(&self.goal.strategies)
+            .filter(|it| **it != Strategy::FailOpen || !errs);
         let candidates = strategies.flat_map(|strategy| {
             let direct = match strategy {
                 Strategy::RemoveUnused => self.remove_unused(),
@@ -63,7 +76,9 @@ impl Problem<'_> {
             self.goal.adds_namespaces
                 || !edit.changes.iter().any(|change| matches!(change, Change::Add { .. }))
         };
-        candidates.filter(|edit| is_allowed(edit) && self.is_within_reach(edit) && self.lasts(edit)).find(|edit| self.helps(edit))
+        candidates
+            .filter(|edit| is_allowed(edit) && self.is_within_reach(edit) && self.lasts(edit))
+            .find(|edit| self.helps(edit))
     }
 
     /// Whether the edit keeps to [`Goal::webhooks`], and to the Namespace labels that those select by.
@@ -146,13 +161,32 @@ impl Problem<'_> {
         Some((self.cluster.applied.get(id).filter(|object| !object.body.at(&path).is_null())?, path))
     }
 
+    /// Whether the gate is a webhook that sees only what opts in, as one that guards its program's own objects does.
+    pub fn is_narrow(&self) -> bool {
+        let Gate::Webhook(at) = self.gate else { return false };
+        let webhook = &self.cluster.webhooks[at].spec;
+        webhook
+            .namespace_selector
+            .terms
+            .iter()
+            .chain(&webhook.object_selector.terms)
+            .any(|term| !term.excludes())
+    }
+
+    /// Whether all that the gate covers may fail open, which is too much to spare a retry.
+    pub fn may_open_whole(&self) -> bool {
+        !self.only_delays || self.is_narrow() || self.goal.preferred == Some(Strategy::FailOpen)
+    }
+
     pub fn name(&self) -> String {
         self.cluster.gate_name(self.gate)
     }
 
     pub fn edit(&self, strategy: Strategy, summary: String, gives_up: String, changes: Vec<Change>) -> Edit {
         let effect = match strategy {
-            Strategy::SkipNamespace | Strategy::MatchCondition => Some(Effect::SkipNamespaces),
+            Strategy::SkipNamespace | Strategy::MatchCondition if !self.namespaces().is_empty() => {
+                Some(Effect::SkipNamespaces)
+            }
             Strategy::FailOpen => Some(Effect::FailOpen),
             _ => None,
         };

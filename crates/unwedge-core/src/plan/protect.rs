@@ -71,11 +71,18 @@ fn reorder(cluster: &Cluster, trials: &[Trial]) -> Option<Edit> {
         })
         .collect();
 
+    let sources = cluster
+        .applied
+        .values()
+        .filter_map(|it| if let Origin::File(place) = &it.origin { Some(place.source) } else { None });
+    let sources: IndexSet<usize> = sources.collect();
     let is_movable =
         |id: &ObjectId| cluster.applied.get(id).is_some_and(|it| matches!(it.origin, Origin::File(_)));
     let is_last =
         |id: &ObjectId| cluster.applied.keys().rev().take_while(|it| it.group == id.group).any(|it| it == id);
     let changes: Vec<Change> = match cluster.settings.installer.unwrap_or(Installer::Kubectl) {
+        // Across files, the order is the caller's.
+        Installer::Kubectl if sources.len() > 1 => Vec::new(),
         Installer::Kubectl => {
             let firsts = late_namespaces.into_iter().map(|object| Change::MoveFirst { object });
             let lasts = early.into_iter().filter(|id| !is_last(id)).map(|object| Change::MoveLast { object });

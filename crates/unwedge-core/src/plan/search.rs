@@ -33,22 +33,32 @@ struct Planner<'a> {
 
 /// Finds edits after which the selected scenarios recover, and from which none can be dropped.
 pub fn plan(input: &Input, goal: &Goal) -> Plan {
-    let small = reduced(input, goal);
-    let mut planner = Planner { goal, fragile: Vec::new() };
-    let start = planner.assess(&small);
-    planner.fragile = start.fragile_objects();
-    let mut edits = planner.search(&small);
-    planner.prune(&small, &mut edits);
-    let edited = |edits: &[Edit]| apply(input, edits.iter().flat_map(|edit| &edit.changes));
-    let after = edited(&edits).unwrap_or_else(|| input.clone());
+    let small = if input.objects.len() > LARGE {
+        reduced(input, goal, &Recovery::new(&Cluster::new(input)))
+    } else {
+        Cow::Borrowed(input)
+    };
+    let (planner, before, edits, _) = Planner::solve(&small, goal);
+    let after = edited(input, &edits).unwrap_or_else(|| input.clone());
     let end = planner.assess(&after);
-    let worsens = end.verdicts.iter().zip(&start.verdicts).any(|(after, before)| after > before);
-    if worsens || breaks_another(input, &after, goal) {
+    if end.verdicts.iter().zip(&before).any(|(after, before)| after > before)
+        || breaks_another(input, &after, goal)
+    {
         let unsolved = vec!["the edits that would repair this break another scenario".to_owned()];
         return Plan { edits: Vec::new(), recovers: false, unsolved, input: input.clone() };
     }
     let recovers = end.trials.iter().all(|trial| goal.selection.is_optional(trial.scenario));
     Plan { edits, recovers, unsolved: end.unsolved(), input: after }
+}
+
+/// The edits of [`plan`] and what they leave unsolved, confirmed on the part of `input` that recovery depends on.
+pub(crate) fn advice(input: &Input, goal: &Goal, recovery: &Recovery<'_>) -> (Vec<Edit>, Vec<String>) {
+    let (.., edits, end) = Planner::solve(&reduced(input, goal, recovery), goal);
+    (edits, end.unsolved())
+}
+
+fn edited<'a>(input: &Input, edits: impl IntoIterator<Item = &'a Edit>) -> Option<Input> {
+    apply(input, edits.into_iter().flat_map(|edit| &edit.changes))
 }
 
 fn breaks_another(before: &Input, after: &Input, goal: &Goal) -> bool {
@@ -64,18 +74,34 @@ fn breaks_another(before: &Input, after: &Input, goal: &Goal) -> bool {
 }
 
 /// A large input without the namespaces that take no part in recovery.
-fn reduced<'a>(input: &'a Input, goal: &Goal) -> Cow<'a, Input> {
+fn reduced<'a>(input: &'a Input, goal: &Goal, recovery: &Recovery<'_>) -> Cow<'a, Input> {
     if input.objects.len() <= LARGE {
         return Cow::Borrowed(input);
     }
-    let cluster = Cluster::new(input);
-    let recovery = Recovery::new(&cluster);
+    let cluster = recovery.cluster;
     let witnesses = recovery.witnesses().iter().map(|id| &cluster.workloads[*id].object.id);
     let also: Vec<&str> = witnesses.chain(&goal.selection.lose).map(|id| id.namespace.as_str()).collect();
-    Cow::Owned(scenario::essential(input, &cluster, &also))
+    Cow::Owned(scenario::essential(input, cluster, &also))
 }
 
-impl Planner<'_> {
+impl<'a> Planner<'a> {
+    /// Gives the verdicts before the edits, the edits, and the state after them.
+    fn solve(input: &Input, goal: &'a Goal) -> (Self, Vec<Verdict>, Vec<Edit>, State) {
+        let mut planner = Self { goal, fragile: Vec::new() };
+        let mut state = planner.assess(input);
+        let before = state.verdicts.clone();
+        planner.fragile = state.fragile_objects();
+        let (mut edits, mut current) = (Vec::new(), input.clone());
+        for _ in 0..MAX_ROUNDS {
+            let fresh = planner.round(&state, &current, &edits);
+            let Some(next) = edited(&current, &fresh).filter(|_| !fresh.is_empty()) else { break };
+            (state, current) = (planner.assess(&next), next);
+            edits.extend(fresh);
+        }
+        planner.prune(input, &mut edits, &state);
+        (planner, before, edits, state)
+    }
+
     fn assess(&self, input: &Input) -> State {
         let cluster = Cluster::new(input);
         let recovery = Recovery::new(&cluster);
@@ -101,27 +127,8 @@ impl Planner<'_> {
         State { cluster, trials, verdicts }
     }
 
-    fn search(&self, input: &Input) -> Vec<Edit> {
-        let (mut edits, mut current) = (Vec::new(), input.clone());
-        for _ in 0..MAX_ROUNDS {
-            let state = self.assess(&current);
-            let proposed = self.round(&state, &current);
-            let fresh: Vec<Edit> = proposed.into_iter().filter(|edit| !edits.contains(edit)).collect();
-            match apply(&current, fresh.iter().flat_map(|edit| &edit.changes)) {
-                Some(next) if !fresh.is_empty() => current = next,
-                _ => break,
-            }
-            edits.extend(fresh);
-        }
-        edits
-    }
-
-    /// Edits for the gravest kind of trouble that has any. Whole-object edits go first, as they may make exemptions needless.
-    fn round(&self, state: &State, input: &Input) -> Vec<Edit> {
-        let whole = protect::propose(self.goal, &state.cluster, &state.trials);
-        if !whole.is_empty() {
-            return whole;
-        }
+    /// New edits for the gravest kind of trouble that has any. Those that exempt nothing go first.
+    fn round(&self, state: &State, input: &Input, made: &[Edit]) -> Vec<Edit> {
         let (optional, required): (Vec<&Trial>, Vec<&Trial>) =
             state.trials.iter().partition(|it| self.goal.selection.is_optional(it.scenario));
         let retried = |named: bool| {
@@ -138,31 +145,46 @@ impl Planner<'_> {
             strategies: self.goal.strategies.iter().copied().filter(|it| *it != Strategy::FailOpen).collect(),
             ..self.goal.clone()
         };
-        let attempts: [&dyn Fn() -> Vec<Edit>; 4] = [
+        let attempts: [&dyn Fn() -> Vec<Edit>; 5] = [
+            &|| protect::propose(self.goal, &state.cluster, &state.trials),
             &|| state.break_causes(self.goal, input, &required),
-            &|| state.lift(self.goal, input, retried(true)),
+            &|| state.lift(self.goal, input, retried(true), true),
             &|| state.break_causes(&gentle, input, &optional),
-            &|| state.lift(&gentle, input, retried(false)),
+            &|| state.lift(&gentle, input, retried(false), true),
         ];
-        attempts.iter().map(|attempt| attempt()).find(|edits| !edits.is_empty()).unwrap_or_default()
+        let fresh = |edits: Vec<Edit>| {
+            edits
+                .into_iter()
+                .filter(|edit| made.iter().all(|it| it.changes != edit.changes))
+                .collect::<Vec<_>>()
+        };
+        attempts.iter().map(|attempt| fresh(attempt())).find(|edits| !edits.is_empty()).unwrap_or_default()
     }
 
     /// Drops every edit without which the result is as good, those that give up most first.
-    fn prune(&self, input: &Input, edits: &mut Vec<Edit>) {
-        let troubles = |edits: &[Edit]| {
-            let state = self.assess(&apply(input, edits.iter().flat_map(|edit| &edit.changes))?);
-            Some((state.verdicts, state.trials.iter().map(|trial| trial.causes.len().max(1)).sum::<usize>()))
+    fn prune(&self, input: &Input, edits: &mut Vec<Edit>, reached: &State) {
+        let troubles =
+            |state: &State| state.trials.iter().map(|trial| trial.causes.len().max(1)).sum::<usize>();
+        let is_as_good = |state: State| {
+            troubles(&state) <= troubles(reached)
+                && state.verdicts.iter().zip(&reached.verdicts).all(|(a, b)| a <= b)
         };
-        let Some(best) = troubles(edits).filter(|_| edits.len() <= MAX_PRUNED) else { return };
-        let mut candidates = edits.clone();
-        candidates.retain(|edit| Some(edit.strategy) != self.goal.preferred || best.1 > 0);
+        if edits.len() > MAX_PRUNED || (edits.len() == 1 && reached.trials.is_empty()) {
+            return;
+        }
+        // A webhook that fails open still leaves an outage once the object is gone, which the policy prevents.
+        let keeps_policies = edits.iter().any(|edit| edit.strategy == Strategy::FailOpen);
+        let is_kept = |strategy| {
+            Some(strategy) == self.goal.preferred || (strategy == Strategy::RefuseDeletion && keeps_policies)
+        };
+        let mut candidates: Vec<Edit> =
+            edits.iter().filter(|edit| !is_kept(edit.strategy)).cloned().collect();
         candidates.sort_by_key(|edit| std::cmp::Reverse(edit.strategy));
         for candidate in candidates {
-            let rest: Vec<Edit> = edits.iter().filter(|edit| **edit != candidate).cloned().collect();
-            if troubles(&rest).is_some_and(|(verdicts, count)| {
-                count <= best.1 && verdicts.iter().zip(&best.0).all(|(a, b)| a <= b)
-            }) {
-                *edits = rest;
+            if edited(input, edits.iter().filter(|edit| **edit != candidate))
+                .is_some_and(|rest| is_as_good(self.assess(&rest)))
+            {
+                edits.retain(|edit| *edit != candidate);
             }
         }
     }
@@ -176,29 +198,42 @@ impl State {
             goal,
             input,
             causes().filter(|cause| cause.cuts.len() == 1).flat_map(|cause| &cause.cuts[0]),
+            false,
         );
         if !forced.is_empty() {
             return forced;
         }
         let price = |cut: &[Block]| {
-            Some((self.lift(goal, input, cut).iter().map(|edit| edit.strategy).max()?, cut.len()))
+            Some((self.lift(goal, input, cut, false).iter().map(|edit| edit.strategy).max()?, cut.len()))
         };
         let cheapest = causes().filter(|cause| cause.cuts.len() > 1).filter_map(|cause| {
             cause.cuts.iter().filter_map(|cut| Some((price(cut)?, cut))).min_by_key(|(price, _)| *price)
         });
-        self.lift(goal, input, cheapest.flat_map(|(_, cut)| cut))
+        self.lift(goal, input, cheapest.flat_map(|(_, cut)| cut), false)
     }
 
     /// For each gate, the least edit that lets some of its blocked writes through.
-    fn lift<'b>(&self, goal: &Goal, input: &Input, blocks: impl IntoIterator<Item = &'b Block>) -> Vec<Edit> {
+    fn lift<'b>(
+        &self,
+        goal: &Goal,
+        input: &Input,
+        blocks: impl IntoIterator<Item = &'b Block>,
+        only_delays: bool,
+    ) -> Vec<Edit> {
         let mut by_gate: IndexMap<Gate, IndexMap<_, &Block>> = IndexMap::new();
         for block in blocks {
             by_gate.entry(block.gate).or_default().entry(&block.write).or_insert(block);
         }
         let mut edits: Vec<Edit> = Vec::new();
         for (gate, blocks) in by_gate {
-            let problem =
-                Problem { goal, input, cluster: &self.cluster, gate, blocks: blocks.into_values().collect() };
+            let problem = Problem {
+                goal,
+                input,
+                cluster: &self.cluster,
+                gate,
+                blocks: blocks.into_values().collect(),
+                only_delays,
+            };
             match problem.least_edit() {
                 Some(edit) if let Some(same) = edits.iter_mut().find(|it| it.changes == edit.changes) => {
                     same.gates.extend(edit.gates)

@@ -354,7 +354,7 @@ impl Search<'_> {
         let steps: Vec<(Fact, Vec<Block>)> =
             way.iter().map(|at| (self.fact(*at), self.blocks_at(*at))).collect();
         let facts = || steps.iter().map(|(fact, _)| *fact);
-        let through = facts().filter_map(|fact| match fact {
+        let through = facts().rev().filter_map(|fact| match fact {
             Fact::Certified(_) => Some((0, Through::Certificate)),
             Fact::Exists(object) => Some((1, Through::Object(self.recovery.objects.value(object)))),
             Fact::Provided(capability) => Some((2, Through::Capability(capability))),

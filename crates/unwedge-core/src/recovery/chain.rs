@@ -111,7 +111,7 @@ impl Recovery<'_> {
         let who = actor.name();
         let action = match &write {
             Write::Pod(_, PodStep::Revision) => format!("whose first revision is created by {who}"),
-            Write::Pod(_, PodStep::Claim) => format!("whose claim is created by {who}"),
+            Write::Pod(_, PodStep::Claim | PodStep::Scratch) => format!("whose claim is created by {who}"),
             Write::Pod(_, PodStep::Create) => format!("whose pod is created by {who}"),
             Write::Pod(_, PodStep::Bind) => format!("whose pod is bound to a node by {who}"),
             Write::Pod(_, PodStep::Token) => format!("whose pod gets its token through {who}"),

@@ -269,6 +269,7 @@ impl Recovery<'_> {
             needs.push(self.admitted(Write::to(token, Create, Actor::System(CONTROLLER_MANAGER))));
         }
         needs.push(step(PodStep::Create));
+        needs.extend(template.ephemeral_claim().map(|_| step(PodStep::Scratch)));
         (Rule::All, needs)
     }
 

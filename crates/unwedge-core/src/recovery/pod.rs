@@ -34,6 +34,17 @@ pub(super) fn written(
     match step {
         PodStep::Revision => (Operation::Create, "", revision(workload)),
         PodStep::Claim => (Operation::Create, "", claim(workload)),
+        PodStep::Scratch => {
+            let template = workload.template.ephemeral_claim().unwrap_or(&Value::Null);
+            let name =
+                Value::unknown_text("the pod's generated name", &text!("{}-", workload.object.id.name));
+            let metadata = metadata(&template["metadata"], namespace, name);
+            (
+                Operation::Create,
+                "",
+                map! { "apiVersion" => "v1", "kind" => "PersistentVolumeClaim", "metadata" => metadata, "spec" => &template["spec"] },
+            )
+        }
         PodStep::Create => (Operation::Create, "", pod(cluster, workload)),
         PodStep::Bind => {
             let target = map! { "kind" => "Node", "name" => Value::unknown_text("the node's name", "") };

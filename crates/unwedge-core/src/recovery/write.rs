@@ -36,6 +36,8 @@ pub enum PodStep {
     Claim,
     /// The pod itself.
     Create,
+    /// The claim of an ephemeral volume, which every new pod needs afresh.
+    Scratch,
     /// Its binding to a node.
     Bind,
     /// Its token.
@@ -152,6 +154,7 @@ impl Write {
             Self::Object(write) => write.by.clone(),
             Self::Endpoints(..) if reads_endpoints(cluster) => Actor::Controller("endpoint-controller"),
             Self::Endpoints(..) => Actor::Controller("endpointslice-controller"),
+            Self::Pod(_, PodStep::Scratch) => Actor::Controller("ephemeral-volume-controller"),
             Self::Pod(_, PodStep::Bind) => Actor::System("kube-scheduler"),
             Self::Pod(_, PodStep::Token | PodStep::Status | PodStep::Delete) => Actor::Kubelet,
             Self::Pod(workload, PodStep::Relabel) => Actor::of_workload(cluster, *workload),

@@ -77,14 +77,14 @@ fn pieces_of(source: &Source) -> Vec<Piece> {
         let end = if at + 1 < source.documents.len() { cut(at + 1) } else { source.text.len() };
         Piece {
             start: Some(source.documents[at].start),
-            text: source.text[if at == 0 { 0 } else { cut(at) }..end].to_owned(),
+            text: source.text[cut(at)..end].to_owned(),
             displaced: false,
         }
     };
-    match source.documents.len() {
-        0 => vec![Piece { start: None, text: source.text.clone(), displaced: false }],
-        count => (0..count).map(piece).collect(),
-    }
+    // A licence or a directive at the top belongs to the file, and stays there when the first document moves.
+    let header = &source.text[..if source.documents.is_empty() { source.text.len() } else { cut(0) }];
+    let header = Piece { start: None, text: header.to_owned(), displaced: false };
+    [header].into_iter().chain((0..source.documents.len()).map(piece)).collect()
 }
 
 impl<'a> Editor<'a> {
@@ -169,10 +169,29 @@ impl<'a> Editor<'a> {
             Piece { displaced: true, ..self.pieces[place.source].remove(at) }
         } else {
             let body = self.rewrite(object, place, |_| Value::Null)?;
-            self.fresh_piece(place.source, &body)
+            self.add(place.source, &body, to_front);
+            return Ok(());
         };
         self.insert(place.source, piece, to_front);
         Ok(())
+    }
+
+    /// A file that is one JSON List stays one; elsewhere the object becomes a document.
+    fn add(&mut self, source: usize, body: &Value, to_front: bool) {
+        let into_list = |text: &str| {
+            let (parsed, is_json) = parse(text, Detail::Whole).ok()?;
+            let (list, _) =
+                parsed.into_iter().next().filter(|(root, _)| is_json && !root["items"].is_null())?;
+            let mut items = list["items"].items().to_vec();
+            items.insert(if to_front { 0 } else { items.len() }, body.clone());
+            let new = list.with("items", Value::from_iter(items));
+            splice::rewrite(text, &list, &new)
+                .filter(|text| parse(text, Detail::Whole).is_ok_and(|(read, _)| read[0].0 == new))
+        };
+        match self.pieces[source].as_mut_slice() {
+            [_, only] if let Some(text) = into_list(&only.text) => only.text = text,
+            _ => self.insert(source, self.fresh_piece(source, body), to_front),
+        }
     }
 
     fn fresh_piece(&self, source: usize, body: &Value) -> Piece {
@@ -187,10 +206,10 @@ impl<'a> Editor<'a> {
 
     fn insert(&mut self, source: usize, piece: Piece, to_front: bool) {
         let pieces = &mut self.pieces[source];
-        if let (true, Some(first)) = (to_front, pieces.first_mut()) {
+        if let (true, Some(first)) = (to_front, pieces.get_mut(1)) {
             first.displaced = true;
         }
-        pieces.insert(if to_front { 0 } else { pieces.len() }, piece);
+        pieces.insert(if to_front { 1 } else { pieces.len() }, piece);
     }
 
     /// Every source as it is now. New objects go into the first one that holds a webhook configuration.
@@ -204,7 +223,7 @@ impl<'a> Editor<'a> {
         if !self.pieces.is_empty() {
             for (id, body) in std::mem::take(&mut self.added) {
                 let source = if id.is_core("Namespace") { 0 } else { home.unwrap_or_default() };
-                self.insert(source, self.fresh_piece(source, &body), id.is_core("Namespace"));
+                self.add(source, &body, id.is_core("Namespace"));
             }
         }
         self.sources

@@ -30,9 +30,11 @@ fn starts_document(text: &str) -> bool {
 /// Joins texts, with a line break and a separator wherever one is asked for and missing.
 fn join<'a>(parts: impl Iterator<Item = (&'a str, bool)>, separator: &str, newline: &str) -> String {
     parts.fold(String::new(), |mut all, (text, separate)| {
-        if separate && !all.is_empty() {
+        if separate && !all.trim().is_empty() {
             all += if all.ends_with('\n') { "" } else { newline };
-            all += &if starts_document(text) || separator.is_empty() {
+            all += &if text.starts_with('%') {
+                format!("...{newline}")
+            } else if starts_document(text) || separator.is_empty() {
                 String::new()
             } else {
                 format!("{separator}{newline}")
@@ -96,6 +98,9 @@ impl<'a> Edited<'a> {
             let refusal = match () {
                 () if metadata.permissions().readonly() => Some("the file is read-only"),
                 () if text != self.source.text => Some("the file has changed since it was read"),
+                () if crate::load::parse(&self.text, Default::default()).is_err() => {
+                    Some("the edited text would not read back")
+                }
                 () if lossy => {
                     Some("the file is not valid UTF-8 or UTF-16, so writing it back would lose bytes")
                 }

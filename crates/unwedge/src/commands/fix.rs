@@ -54,8 +54,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
 
     // Uninstalling a release would delete a Namespace that it holds, with everything in it.
     let is_chart = loaded.input.settings.installer == Some(Installer::Helm);
-    let is_rendered_chart = loaded.input.objects.iter().any(|it| it.labels()["app.kubernetes.io/managed-by"].str() == "Helm")
-        && loaded.manifests.sources.all.iter().any(|source| source.text.contains("# Source: "));
+    let is_rendered_chart = is_helm_output(&loaded);
     let adds_namespaces = args.output == Format::Yaml && !is_chart && !is_rendered_chart;
     let plan = choose_plan(args, &loaded, args.output == Format::Yaml && is_rendered_chart && !is_chart);
     let view = PlanView::new(&plan, !adds_namespaces);
@@ -78,6 +77,9 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
             object.id
         ));
     }
+    if args.output == Format::Diff {
+        super::fix_rendered::advice(&loaded, &changes).iter().for_each(output::log);
+    }
     deliver(args, &loaded, &view, &changes)?;
     let leaves_work =
         !view.commands.is_empty() && (args.write || matches!(args.output, Format::Yaml | Format::Kustomize));
@@ -93,7 +95,8 @@ fn choose_plan(args: &Args, loaded: &Loaded, stands_alone: bool) -> Plan {
     }
     let alone =
         stands_alone.then(|| plan::plan(&loaded.input, &Goal { adds_namespaces: false, ..goal.clone() }));
-    let is_as_tight = |plan: &Plan| plan.recovers && plan.edits.iter().all(|edit| edit.strategy != Strategy::FailOpen);
+    let is_as_tight =
+        |plan: &Plan| plan.recovers && plan.edits.iter().all(|edit| edit.strategy != Strategy::FailOpen);
     let plan = alone.filter(is_as_tight).unwrap_or_else(|| plan::plan(&loaded.input, &goal));
     if let Some(strategy) = args
         .strategy
@@ -132,6 +135,17 @@ fn deliver(args: &Args, loaded: &Loaded, view: &PlanView<'_>, changes: &[&Change
         }
     }
     Ok(())
+}
+
+/// Whether the input is what Helm renders, as a post-renderer is given.
+fn is_helm_output(loaded: &Loaded) -> bool {
+    let is_marked = |object: &Object| {
+        object.labels()["app.kubernetes.io/managed-by"].str() == "Helm"
+            || object.annotation("postrenderer.helm.sh/postrender-filename").is_some()
+    };
+    let comments: usize =
+        loaded.manifests.sources.all.iter().map(|source| source.text.matches("# Source: ").count()).sum();
+    comments >= loaded.input.objects.len() || loaded.input.objects.iter().any(|object| is_marked(object))
 }
 
 /// controller-gen always gives these names, and leaves the real ones to kustomize.

@@ -38,6 +38,12 @@ fn picks_the_edit_that_gives_up_least() {
             "guard-expression",
         ),
         ("", gate(PODS), "match-condition"),
+        ("", gate(&by_label.replace("exempt", "pod-security.kubernetes.io/enforce")), "match-condition"),
+        (
+            "",
+            gate(&format!("{PODS}, {}", condition("namespaceObject.metadata.name != 'gate'"))) + &shop,
+            "unsolved",
+        ),
         ("--kube-version 1.27", gate(PODS), "skip-namespace"),
         ("--kube-version 1.20", gate(&format!("{PODS}, {}", skipping("gate"))), "label-namespace"),
         ("--kube-version 1.27", gate(&rules("UPDATE", "nodes, secrets")), "fail-open"),
@@ -67,6 +73,31 @@ fn a_warning_that_nobody_asked_about_never_costs_the_failure_policy() {
         + &workload("Deployment", "web", "shop", "");
     let chosen = strategies("", &everything);
     assert!(chosen.contains("match-condition") && !chosen.contains("fail-open"), "{chosen}");
+}
+
+#[test]
+fn sparing_a_retry_opens_only_the_refused_objects() {
+    let everything = gate(&rules("CREATE, UPDATE", "'*'")) + &backend("shop", "");
+    let fixed = run("fix - -o yaml --scenario reinstall", everything).stdout;
+    assert_eq!(verdict("--scenario reinstall", &fixed), "recovers");
+    let pod = "operation: CREATE, resource: {group: '', version: v1, resource: pods}, namespace: shop, userInfo: {username: a, groups: []}, object: {}";
+    assert_eq!(outcome(&fixed, "webhooks", "", pod), "called");
+    assert!(fixed.contains("fail-open.gate.example.com"));
+}
+
+#[test]
+fn a_reorder_keeps_the_header_and_never_crosses_files() {
+    let (configuration, rest) = (webhook("gate", &rules("CREATE", "deployments")), backend("gate", ""));
+    for header in ["# A licence.\n", "%YAML 1.1\n"] {
+        let fixed = run("fix - -o yaml --scenario install", format!("{header}{configuration}{rest}")).stdout;
+        assert_eq!(fixed, format!("{header}{rest}{configuration}"));
+    }
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("a.yaml"), configuration).unwrap();
+    fs::write(folder.path().join("b.yaml"), rest).unwrap();
+    let statuses = ["fix . --write", "check ."]
+        .map(|command| run_in(folder.path(), &format!("{command} --scenario install"), "").status);
+    assert_eq!(statuses, [0, 0]);
 }
 
 fn outcome(manifest: &str, list: &str, flags: &str, request: &str) -> Value {

@@ -85,7 +85,7 @@ fn no_input_is_never_clean() {
 #[test]
 fn input_past_a_limit_is_refused() {
     let long_sum = condition(&vec!["1"; 40_000].join("+"));
-    let deep = condition(&format!("{}true{}", "(".repeat(5_000), ")".repeat(5_000)));
+    let deep = condition(&format!("{}true{}", "[".repeat(5_000), "]".repeat(5_000)));
     for manifest in ["[".repeat(100_000), "{\"a\":".repeat(100_000), gate(&long_sum), gate(&deep)] {
         assert_eq!(run("check -", manifest).status, 2);
     }

@@ -99,10 +99,11 @@ fn unused_and_missing_webhooks_are_named() {
 fn warnings_short_of_a_deadlock() {
     let own_skipped = gate(&format!("{PODS}, {}", skipping("gate")));
     let safe = gate(&format!("{PODS}, {}, timeoutSeconds: 30", skipping("gate, kube-system")));
-    let cases: [(&str, String, &[&str]); 5] = [
+    let cases: [(&str, String, &[&str]); 6] = [
         ("", safe.clone(), &[]),
         ("", own_skipped.clone(), &["system-namespace"]),
         ("--platform aks", own_skipped, &["platform-skips"]),
+        ("", safe.replace("port: 443", "port: 443, targetPort: undeclared"), &["missing-backend"]),
         ("", safe.replace("port: 443", "port: 8443"), &["missing-backend"]),
         ("", safe + &object("argoproj.io/v1alpha1", "Application", "name: a", ""), &["not-rendered"]),
     ];

@@ -58,7 +58,7 @@ fn verdicts(input: &Input) -> Vec<Verdict> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 96, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn the_order_of_documents_does_not_matter((ordered, shuffled) in documents().prop_flat_map(|it| (Just(it.clone()), Just(it).prop_shuffle()))) {

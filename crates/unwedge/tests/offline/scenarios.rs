@@ -147,6 +147,31 @@ fn cold_start() {
                     + &policy("validations: [{expression: \"object.spec.dnsPolicy == 'ClusterFirst'\"}]", ""),
                 "recovers",
             ),
+            (
+                "an alias that leads inside",
+                "",
+                gate(PODS).replace("service: {name: gate,", "service: {name: alias,")
+                    + &object(
+                        "v1",
+                        "Service",
+                        "name: alias, namespace: gate",
+                        "spec: {type: ExternalName, externalName: gate.gate.svc.cluster.local}",
+                    ),
+                "deadlock",
+            ),
+            (
+                "ephemeral volume",
+                "",
+                backend("gate", "volumes: [{name: v, ephemeral: {volumeClaimTemplate: {}}}]")
+                    + &webhook("gate", &rules("CREATE", "persistentvolumeclaims")),
+                "deadlock",
+            ),
+            (
+                "Rollout",
+                "",
+                gate(PODS).replace("apps/v1, kind: Deployment", "argoproj.io/v1alpha1, kind: Rollout"),
+                "deadlock",
+            ),
             ("node provisioner", "", gate(&own_skipped) + &provisioner, "deadlock"),
             ("kube-system spared by AKS", "--platform aks", gate(&own_skipped), "recovers"),
             (
