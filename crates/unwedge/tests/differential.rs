@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 
-use control_plane::{binaries, json_values, predict, setting, sorted, unwedge};
+use control_plane::{binaries, drill_repaired, json_values, predict, setting, side_by_side, sorted, unwedge};
 use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 use unwedge_lab::random::{MatchingRound, Observed, RandomCluster};
@@ -14,6 +14,8 @@ use unwedge_lab::{Lab, Options, Scenario};
 
 /// The seeds of the scenarios other than the two restarts begin here.
 const FIRST_OTHER_SEED: u64 = 100;
+/// The seeds whose deadlocks are repaired begin here.
+const FIRST_REPAIR_SEED: u64 = 1000;
 
 /// Where inputs and observations are left, for whoever has to look into a disagreement.
 fn records() -> PathBuf {
@@ -69,6 +71,35 @@ async fn random_clusters_meet_the_other_scenarios_as_predicted() {
     use Scenario::{Install, LostObject, Reinstall, Slow, Uninstall};
     let seeds = FIRST_OTHER_SEED..FIRST_OTHER_SEED + setting("UNWEDGE_CLUSTERS", 5);
     compare_clusters(seeds, &[LostObject, Install, Reinstall, Uninstall, Slow]).await;
+}
+
+/// Nothing if the drill sees the repaired cluster of `seed` recover, or else what went wrong.
+fn failed_repair(seed: u64, scenario: Scenario, series: &str, manifest: &std::path::Path) -> Option<String> {
+    let flags = ["--scenario", scenario.name(), "--kube-version", series];
+    let seen = drill_repaired(&[manifest.to_owned()], &flags);
+    println!("{seed} {scenario} {series}: {seen}");
+    (seen != "recovers").then(|| format!("{} ({scenario}, {series}): {seen}", manifest.display()))
+}
+
+#[test]
+fn repaired_random_deadlocks_recover() {
+    use Scenario::{ColdStart, Install, LostObject, PodLoss, Reinstall, Slow, Uninstall};
+    let scenarios = [ColdStart, PodLoss, LostObject, ColdStart, Install, Reinstall, Uninstall, Slow];
+    let deadlocks = (FIRST_REPAIR_SEED..).filter_map(|seed| {
+        let (scenario, series) =
+            (scenarios[seed as usize % scenarios.len()], if seed % 11 == 10 { "1.20" } else { "1.34" });
+        let manifest = records().join(format!("{seed}.yaml"));
+        fs::write(&manifest, RandomCluster::generate(seed, scenario, binaries(series).minor()).manifest())
+            .unwrap();
+        (predict(&manifest, scenario.name(), series)["verdict"] == "deadlock")
+            .then_some((seed, scenario, series, manifest))
+    });
+    let deadlocks: Vec<_> = deadlocks.take(setting("UNWEDGE_REPAIRS", 2) as usize).collect();
+    let failures = side_by_side(&deadlocks, |(seed, scenario, series, manifest)| {
+        failed_repair(*seed, *scenario, series, manifest)
+    });
+    println!("{} deadlocks, {} not repaired", deadlocks.len(), failures.len());
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
 /// `explain` does not convert objects, so a condition on one in another API version is beyond it.

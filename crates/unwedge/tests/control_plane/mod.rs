@@ -1,8 +1,9 @@
 //! What the tests that need a real control plane share.
 #![allow(dead_code)] // Each test program uses its own part.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Mutex;
 
 use serde_json::Value;
 use unwedge_lab::{Binaries, Fetcher};
@@ -36,6 +37,36 @@ pub fn json_values(command: &mut Command) -> Vec<Value> {
 pub fn predict(manifest: &Path, scenario: &str, series: &str) -> Value {
     let flags = ["--scenario", scenario, "--kube-version", series, "-o", "json"];
     json_values(unwedge().arg("check").arg(manifest).args(flags)).remove(0)["scenarios"][0].take()
+}
+
+/// The drill's verdict on what `fix` makes of `files`, or why `fix` gave up.
+pub fn drill_repaired(files: &[PathBuf], flags: &[&str]) -> String {
+    let fixed = unwedge().args(["fix", "-o", "yaml"]).args(files).args(flags).output().unwrap();
+    if !fixed.status.success() {
+        return String::from_utf8_lossy(&fixed.stderr).into_owned();
+    }
+    let repaired = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&repaired, fixed.stdout).unwrap();
+    let seen =
+        json_values(unwedge().args(["drill", "-o", "json"]).arg(repaired.path()).args(flags)).remove(0);
+    seen["scenarios"][0]["verdict"].as_str().unwrap().to_owned()
+}
+
+/// The complaints of `work` about each item, a few items at a time.
+pub fn side_by_side<T: Sync>(items: &[T], work: impl Fn(&T) -> Option<String> + Sync) -> Vec<String> {
+    let (queue, complaints) = (Mutex::new(items.iter()), Mutex::new(Vec::new()));
+    let next = || queue.lock().unwrap().next();
+    std::thread::scope(|threads| {
+        for _ in 0..setting("UNWEDGE_DRILLS_AT_ONCE", 2) {
+            threads.spawn(|| {
+                while let Some(item) = next() {
+                    let complaint = work(item);
+                    complaints.lock().unwrap().extend(complaint);
+                }
+            });
+        }
+    });
+    complaints.into_inner().unwrap()
 }
 
 /// The strings of a JSON array, sorted.
