@@ -27,14 +27,14 @@ pub struct Problem {
     /// The file.
     pub file: String,
     /// The place in it, if one is at fault.
-    pub location: Option<Location>,
+    pub location: Option<Box<Location>>,
     /// What is wrong.
     pub message: String,
 }
 
 impl fmt::Display for Problem {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let place = self.location.as_ref().map_or(self.file.clone(), Location::to_string);
+        let place = self.location.as_deref().map_or(self.file.clone(), Location::to_string);
         write!(formatter, "{place}: {}", self.message)
     }
 }
@@ -139,7 +139,7 @@ impl Loader {
     fn add(&mut self, name: String, path: Option<PathBuf>, text: String, is_named: bool) {
         let problem = |offset, message| Problem {
             file: name.clone(),
-            location: Some(position(&name, &text, offset)),
+            location: Some(position(&name, &text, offset).into()),
             message,
         };
         let (parsed, is_json) = match parse(&text, self.detail) {
@@ -211,7 +211,7 @@ impl Manifests {
                 let location = self.sources.locate(&invalid.origin, &invalid.error.path);
                 Problem {
                     file: location.as_ref().map(|it| it.file.clone()).unwrap_or_default(),
-                    location,
+                    location: location.map(Box::new),
                     message: invalid.to_string(),
                 }
             };
@@ -314,7 +314,7 @@ pub fn read_documents(path: &FilePath) -> Result<(Sources, Parsed), Problem> {
     let text = read_text(path).map_err(|error| Problem::with(&name, error))?;
     let (mut parsed, is_json) = parse(&text, Detail::Whole).map_err(|error| {
         let SyntaxError { offset, message } = explained(error, &text);
-        Problem { file: name.clone(), location: Some(position(&name, &text, offset)), message }
+        Problem { file: name.clone(), location: Some(position(&name, &text, offset).into()), message }
     })?;
     parsed.retain(|(body, _)| !body.is_null());
     let mut sources = Sources::default();

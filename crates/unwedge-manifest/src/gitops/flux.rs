@@ -110,6 +110,11 @@ fn generated<'a>(context: &'a Context<'_>, name: &str) -> Option<(&'a Value, &'a
     Some((spec["sources"].items().iter().find(is_it)?, folder))
 }
 
+pub(super) fn reads_a_secret(spec: &Value) -> bool {
+    let lists = [&spec["valuesFrom"], &spec["postBuild"]["substituteFrom"]];
+    lists.into_iter().flat_map(Value::items).any(|reference| reference["kind"].str() == "Secret")
+}
+
 /// The entries of the ConfigMap or Secret that `reference` names; none if it is optional and absent.
 fn entries(context: &Context<'_>, reference: &Value) -> Result<Variables, Reason> {
     let (kind, name) = (reference["kind"].str(), reference["name"].str());

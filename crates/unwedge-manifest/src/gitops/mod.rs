@@ -167,10 +167,15 @@ impl Loader {
             options,
             kube_version: self.rendering.kube_version,
         };
+        let first = self.found.sources.all.len();
         let outcome = context.jobs().and_then(|jobs| {
             self.tried.insert(id.clone());
             jobs.into_iter().try_for_each(|job| self.run(job, id, &anchor))
         });
+        if flux::reads_a_secret(&object.body["spec"]) {
+            // Its values could be on any line of the output.
+            self.found.sources.all[first..].iter_mut().for_each(|it| it.sensitive = it.documents.clone());
+        }
         match outcome {
             Ok(()) => {
                 self.found.not_rendered.remove(id);
@@ -223,7 +228,7 @@ impl Loader {
             let message = format!("{id:#}: {error}");
             self.found.problems.push(Problem {
                 file: anchor.file.clone(),
-                location: Some(anchor.clone()),
+                location: Some(anchor.clone().into()),
                 message,
             });
             "rendering it failed".to_owned()

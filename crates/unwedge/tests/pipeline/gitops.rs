@@ -214,6 +214,22 @@ fn what_is_out_of_reach_is_named_with_the_reason() {
 }
 
 #[test]
+fn a_value_from_a_secret_is_in_no_report_and_no_diff() {
+    let project = Project::with_tools();
+    project.replace("chart/templates/webhook.yaml", "[pods]", "[pods] # {{ .Values.token }}");
+    let spec = format!(
+        "chart: {{spec: {{chart: chart, {FROM_GIT}}}}}, valuesFrom: [{{kind: Secret, name: values}}]"
+    );
+    let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: values, namespace: gate}\n\
+                  stringData: {values.yaml: 'token: hunter2'}\n";
+    project.write("release.yaml", format!("{}---\n{secret}", release(&spec)));
+    for command in ["check", "check -o html", "check -o sarif", "fix"] {
+        let run = project.run(&format!("{command} release.yaml")).says("gate.example.com");
+        assert!(!format!("{}{}", run.stdout, run.stderr).contains("hunter2"), "{command}: {}", run.stdout);
+    }
+}
+
+#[test]
 fn a_name_from_the_input_is_never_a_flag() {
     let project = Project::with_tools();
     let source = format!("source: {{{GIT}, path: chart, helm: {{releaseName: --output-dir=written}}}}");
