@@ -13,7 +13,9 @@ rules:
     resources: [daemonsets/status, deployments/status, replicasets/status, statefulsets/status]
     verbs: [patch]
   - {apiGroups: [batch], resources: [jobs/status], verbs: [patch]}
-  - {apiGroups: [""], resources: [namespaces/status, replicationcontrollers/status, services/status], verbs: [patch]}
+  - apiGroups: [""]
+    resources: [namespaces/status, nodes/status, replicationcontrollers/status, services/status]
+    verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -8,7 +8,8 @@ use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 use crate::api::failure;
 use crate::{Api, Error};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// As long as kubectl waits: in an outage the server is often overloaded.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Which cluster to talk to.
 #[derive(Clone, Debug, Default)]

@@ -17,7 +17,7 @@ use unwedge_lab::{Fetcher, Lab, Options};
 
 const NAMESPACES: usize = 1_000;
 const PODS_EACH: usize = 10;
-const RUNS: usize = 5;
+const RUNS: usize = 3;
 /// What `check` lists in every namespace.
 const KINDS: &str = "mutatingwebhookconfigurations,validatingwebhookconfigurations,validatingadmissionpolicies,\
     validatingadmissionpolicybindings,crds,apiservices,namespaces,nodes,priorityclasses,services,endpointslices,\
@@ -30,10 +30,11 @@ async fn main() {
     let lab = Lab::start(&control_plane::binaries("1.34"), Options::default()).await.unwrap();
     let stage = Stage { lab, folder: tempfile::tempdir().unwrap() };
     populate(&stage).await;
-    compare_with_kubectl(&stage).await;
     let guard = Guard::start(&stage, stage.lab.kubeconfig(), &["--rescue"]).await;
     guard.shows("unwedge_scenario_verdict{scenario=\"now\"", 1).await;
     churn(&stage, &guard).await;
+    drop(guard);
+    compare_with_kubectl(&stage).await;
 }
 
 async fn create(client: &kube::Client, path: &str, object: Value) {

@@ -36,6 +36,7 @@ pub(super) enum Status {
     Node {
         state: NodeState,
         silent: bool,
+        cordoned: bool,
     },
     /// The Unix time at which a lease runs out.
     Lease(i64),
@@ -183,7 +184,11 @@ fn node(body: &Value) -> Status {
         (true, true) => NodeState::Ready,
         (true, false) => NodeState::Schedulable,
     };
-    Status::Node { state, silent: condition(body, "Ready")["status"].str() == "Unknown" }
+    Status::Node {
+        state,
+        cordoned: body["spec"]["unschedulable"] == true.into(),
+        silent: condition(body, "Ready")["status"].str() == "Unknown",
+    }
 }
 
 fn pod(body: &Value) -> Pod {

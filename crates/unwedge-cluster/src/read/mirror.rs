@@ -17,7 +17,7 @@ use super::source::{Detail, Source};
 use super::{Reading, View, certificate, needs, platform};
 use crate::{Api, Error, timestamp};
 
-const FIRST_ANSWER: Duration = Duration::from_secs(15);
+const FIRST_ANSWER: Duration = Duration::from_secs(30);
 
 /// A copy of what matters in a cluster, kept up to date by watches. Dropping it ends them.
 pub struct Mirror {

@@ -69,7 +69,7 @@ impl<'a> Tables<'a> {
                 || matches!(self.get("Lease", "kube-system", name), Some(Status::Lease(end)) if *end >= now)
         };
         let nodes = self.entries(&["Node"]).filter_map(|(.., entry)| match entry.status {
-            Status::Node { state, silent: false } => Some(state),
+            Status::Node { state, silent: false, .. } => Some(state),
             _ => None,
         });
         let mut observed = Observed {
@@ -167,7 +167,12 @@ impl<'a> Tables<'a> {
             };
             lags.then(|| Lagging { workload: self.workload(&object), object })
         });
-        each.collect()
+        // The node controller tries to lift a taint once for each change to the node.
+        let tainted = self.entries(&["Node"]).filter(|(.., it)| {
+            matches!(it.status, Status::Node { state: NodeState::Ready, cordoned: false, .. })
+        });
+        let nodes = tainted.map(|(_, key, _)| ObjectId::of("Node", "", &key.1));
+        each.chain(nodes.map(|object| Lagging { workload: object.clone(), object })).collect()
     }
 
     pub fn marked(&self) -> Vec<ObjectId> {

@@ -11,7 +11,7 @@ use unwedge_core::value::Text;
 pub struct View {
     /// Its objects, with its version, its platform and what was observed.
     pub input: Input,
-    /// The controllers' objects that have fewer pods than they want.
+    /// The controllers' objects that have fewer pods than they want, and ready nodes that are still tainted.
     pub lagging: Vec<Lagging>,
     /// Its pods.
     pub pods: Vec<SeenPod>,

@@ -108,6 +108,7 @@ async fn try_case(folder: PathBuf) {
         })
         .await;
     }
+    eprint!("{}", rescue.stderr);
     println!("{name}: rescued in {seconds:.1} s, all up after {:.1} s", started.elapsed().as_secs_f64());
 }
 

@@ -115,6 +115,8 @@ async fn a_webhook_can_opt_out(stage: &mut Stage) {
 
 async fn a_killed_guards_successor_finishes(stage: &mut Stage) {
     let before = stage.admission().await;
+    // The last guard may have been killed in the middle of a nudge.
+    stage.run(&["restore"]).await.is(0, &[]);
     stage.wedge().await;
     let relay = Relay::start(stage).await;
     // Just after the cut.

@@ -156,7 +156,13 @@ async fn a_nudge_that_the_webhook_refuses_is_let_through(stage: &mut Stage) {
     stage.back_off().await;
     stage.set_webhook(set_resources(&["", "apps"], &["pods", "replicasets", "replicasets/status"])).await;
     let before = stage.admission().await;
-    stage.run(RESCUE).await.is(0, &["can be nudged", "has recovered"]);
+    let ended = stage.spawn_as(&stage.administrator("nudger"), RESCUE).end().await.is(0, &["has recovered"]);
+    // Now and then the controller's own retry comes first, and no nudge is needed.
+    let was_refused = stage.writes_by("nudger").iter().any(|write| write.refused_by.is_some());
+    assert!(
+        !was_refused || ended.stdout.contains("can be nudged") || ended.stderr.contains("no answer"),
+        "{ended:?}"
+    );
     assert_eq!(stage.admission().await, before);
 }
 

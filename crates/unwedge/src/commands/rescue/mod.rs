@@ -81,7 +81,9 @@ async fn free(args: &Args, api: &Api, mirror: &mut Mirror, view: &View) -> anyho
     let has_leftover =
         view.input.objects.iter().any(|object| object.annotation(JOURNAL_ANNOTATION).is_some());
     if view.observed().nodes < NodeState::Schedulable {
-        say("No node can take a pod. Add one: no cut can make up for that.\n\n")?;
+        say(
+            "No node can take a pod. Unless admission is what keeps them out, add one: no cut can do that.\n\n",
+        )?;
     }
     if has_leftover {
         say(&format!(

@@ -1,17 +1,19 @@
 //! The loop of a rescue: assess, cut, nudge, and again; then put everything back, however it ended.
 
+mod finish;
+
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::pin::pin;
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio::time::{Instant, sleep, sleep_until};
 use unwedge_core::cluster::PodState;
 use unwedge_core::finding::JOURNAL_ANNOTATION;
 use unwedge_core::model::ObjectId;
 
 use super::write::{change, path_of, version_of};
-use super::{Assessment, Cut, Ending, Event, Limits, Outcome, Owner, nudge, outcome, restore, sweep_marks};
+use super::{Assessment, Cut, Ending, Event, Limits, Outcome, Owner, nudge};
 use crate::journal::{Author, Journal, Record, write_private};
 use crate::{Api, Error, Mirror, View};
 
@@ -22,8 +24,6 @@ const FIRST_NUDGE: Duration = Duration::from_millis(400);
 const LAST_NUDGE: Duration = Duration::from_secs(10);
 /// How long a cut stays for what may not come up at all, once no deadlock is left.
 const GRACE: Duration = Duration::from_secs(10);
-/// How long putting back waits for a server that is away.
-const RESTORE_PATIENCE: Duration = Duration::from_secs(60);
 
 /// What kind of rescue.
 #[derive(Clone, Debug)]
@@ -167,10 +167,11 @@ impl Run<'_> {
             }
         }
         down.into_iter().for_each(|reason| self.tell_once(Event::Waiting(reason.into())));
-        let wanted = view
-            .lagging
-            .iter()
-            .filter(|it| now.essential.contains(&it.workload) || self.seen.refused.contains(&it.workload));
+        let wanted = view.lagging.iter().filter(|it| {
+            it.object.kind == "Node"
+                || now.essential.contains(&it.workload)
+                || self.seen.refused.contains(&it.workload)
+        });
         let neglected =
             now.neglected.iter().filter(|id| id.kind == "Namespace" || self.seen.backends.contains(id));
         self.nudge(view, wanted.map(|it| &it.object).chain(neglected).cloned().collect()).await?;
@@ -286,64 +287,4 @@ impl Run<'_> {
         cuts.retain(|cut| self.cuts.iter().all(|made| made.steps != cut.steps));
         self.make(view, &cuts).await
     }
-
-    async fn finish(mut self, ending: Ending, mirror: &mut Mirror, before: &View, latest: View) -> Outcome {
-        let (api, mut view, mut unrestored, mut unchecked) =
-            (self.rescue.api, latest, Vec::new(), Vec::new());
-        let mut open_for = Duration::ZERO;
-        if !self.touched.is_empty() {
-            // A cut that was refused outright has left nothing to wait for.
-            let patience = if self.cuts.is_empty() && matches!(ending, Ending::Failed(_)) {
-                Duration::ZERO
-            } else {
-                RESTORE_PATIENCE
-            };
-            let restoration = restore(api, &self.record, |id| self.touched.contains(id), patience).await;
-            open_for = self.opened.map(|at| at.elapsed()).unwrap_or_default();
-            restoration.restored.into_iter().for_each(|id| (self.rescue.progress)(Event::Restored(id)));
-            unrestored = restoration.failures;
-            if unrestored.is_empty() {
-                // A record of a finished rescue could only mislead a later restore.
-                let _ = std::fs::remove_file(&self.file);
-                if matches!(ending, Ending::Recovered | Ending::Unblocked) {
-                    (self.rescue.progress)(Event::Freed);
-                }
-            }
-            view = later(mirror, BEAT).await.unwrap_or(view);
-            unchecked = outcome::unchecked(before, &view, &self.cuts, &self.seen.reach, &self.seen.lost);
-            if ending == Ending::Recovered {
-                view = self.wake_the_rest(mirror, view).await;
-            }
-            for (id, error) in sweep_marks(api, view.marked.clone()).await {
-                self.tell_once(Event::Trouble(format!(
-                    "{id:#} keeps a harmless annotation until `unwedge restore`: {error}"
-                )));
-            }
-        }
-        Outcome { ending, cuts: self.cuts, open_for, unchecked, unrestored, view }
-    }
-
-    /// A ready endpoint is not yet a routed one, so a first round can fail.
-    async fn wake_the_rest(&mut self, mirror: &mut Mirror, mut view: View) -> View {
-        for pause in [BEAT * 2, BEAT * 5, BEAT] {
-            let lagging = view.lagging.iter().map(|it| it.object.clone());
-            let objects: Vec<ObjectId> =
-                lagging.chain(Assessment::of(&view, Some(&Limits::default())).neglected).collect();
-            if objects.is_empty() {
-                break;
-            }
-            if let Some((id, error)) = nudge::nudge(self.rescue.api, objects).await.pop() {
-                self.tell_once(Event::Trouble(format!(
-                    "cannot nudge {id:#}, so its controller may take minutes: {error}"
-                )));
-            }
-            view = later(mirror, pause).await.unwrap_or(view);
-        }
-        view
-    }
-}
-
-async fn later(mirror: &mut Mirror, pause: Duration) -> Option<View> {
-    sleep(pause).await;
-    timeout(GRACE, mirror.view()).await.ok()?.ok()
 }

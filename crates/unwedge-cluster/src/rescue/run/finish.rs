@@ -1,0 +1,81 @@
+//! The end of a rescue: put everything back, wake what is still backed off, and take stock.
+
+use std::time::Duration;
+
+use tokio::time::{sleep, timeout};
+use unwedge_core::model::ObjectId;
+
+use super::{BEAT, GRACE, Run};
+use crate::rescue::{Assessment, Ending, Event, Limits, Outcome, nudge, outcome, restore, sweep_marks};
+use crate::{Mirror, View};
+
+/// How long putting back waits for a server that is away.
+const RESTORE_PATIENCE: Duration = Duration::from_secs(60);
+
+impl Run<'_> {
+    pub(super) async fn finish(
+        mut self,
+        ending: Ending,
+        mirror: &mut Mirror,
+        before: &View,
+        latest: View,
+    ) -> Outcome {
+        let (api, mut view, mut unrestored, mut unchecked) =
+            (self.rescue.api, latest, Vec::new(), Vec::new());
+        let mut open_for = Duration::ZERO;
+        if !self.touched.is_empty() {
+            // A cut that was refused outright has left nothing to wait for.
+            let patience = if self.cuts.is_empty() && matches!(ending, Ending::Failed(_)) {
+                Duration::ZERO
+            } else {
+                RESTORE_PATIENCE
+            };
+            let restoration = restore(api, &self.record, |id| self.touched.contains(id), patience).await;
+            open_for = self.opened.map(|at| at.elapsed()).unwrap_or_default();
+            restoration.restored.into_iter().for_each(|id| (self.rescue.progress)(Event::Restored(id)));
+            unrestored = restoration.failures;
+            if unrestored.is_empty() {
+                // A record of a finished rescue could only mislead a later restore.
+                let _ = std::fs::remove_file(&self.file);
+                if matches!(ending, Ending::Recovered | Ending::Unblocked) {
+                    (self.rescue.progress)(Event::Freed);
+                }
+            }
+            view = later(mirror, BEAT).await.unwrap_or(view);
+            unchecked = outcome::unchecked(before, &view, &self.cuts, &self.seen.reach, &self.seen.lost);
+            if ending == Ending::Recovered {
+                view = self.wake_the_rest(mirror, view).await;
+            }
+            for (id, error) in sweep_marks(api, view.marked.clone()).await {
+                self.tell_once(Event::Trouble(format!(
+                    "{id:#} keeps a harmless annotation until `unwedge restore`: {error}"
+                )));
+            }
+        }
+        Outcome { ending, cuts: self.cuts, open_for, unchecked, unrestored, view }
+    }
+
+    /// A ready endpoint is not yet a routed one, so a first round can fail.
+    async fn wake_the_rest(&mut self, mirror: &mut Mirror, mut view: View) -> View {
+        for pause in [BEAT * 2, BEAT * 5, BEAT] {
+            let lagging = view.lagging.iter().map(|it| it.object.clone());
+            let objects: Vec<ObjectId> =
+                lagging.chain(Assessment::of(&view, Some(&Limits::default())).neglected).collect();
+            if objects.is_empty() {
+                break;
+            }
+            if let Some((id, error)) = nudge::nudge(self.rescue.api, objects).await.pop() {
+                self.tell_once(Event::Trouble(format!(
+                    "cannot nudge {id:#}, so its controller may take minutes: {error}"
+                )));
+            }
+            view = later(mirror, pause).await.unwrap_or(view);
+        }
+        view
+    }
+}
+
+async fn later(mirror: &mut Mirror, pause: Duration) -> Option<View> {
+    sleep(pause).await;
+    timeout(GRACE, mirror.view()).await.ok()?.ok()
+}
