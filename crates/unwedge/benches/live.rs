@@ -83,7 +83,7 @@ async fn populate(stage: &Stage) {
             create(client, &format!("{core}/pods"), pod(&format!("web-1-{number}"))).await;
         }
     };
-    futures::stream::iter(0..NAMESPACES).for_each_concurrent(16, |at| fill(at)).await;
+    futures::stream::iter(0..NAMESPACES).for_each_concurrent(16, fill).await;
     let webhook = json!({
         "name": WEBHOOK, "clientConfig": {"service": {"namespace": "team-0", "name": "web"}}, "failurePolicy": "Ignore",
         "rules": [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}],

@@ -66,18 +66,21 @@ async fn patch(api: &Api, path: &str, read: &Value, operations: Vec<Value>) -> R
     }
 }
 
-/// Undoes the cuts on every `chosen` object, whoever made them. Waits out a server that is away for `patience`.
+/// Undoes the cuts on every object, or on `only` these, whoever made them. Waits out a server that is
+/// away for `patience`.
 pub async fn restore(
     api: &Api,
     record: &Record,
-    chosen: impl Fn(&ObjectId) -> bool,
+    only: Option<&[ObjectId]>,
     patience: Duration,
 ) -> Restoration {
     let (deadline, mut restoration) = (Instant::now() + patience, Restoration::default());
     loop {
         restoration.failures.clear();
-        for kind in CUTTABLE {
-            if let Err(error) = restore_kind(api, kind, record, &chosen, &mut restoration).await {
+        for kind in
+            CUTTABLE.into_iter().filter(|kind| only.is_none_or(|ids| ids.iter().any(|id| id.kind == *kind)))
+        {
+            if let Err(error) = restore_kind(api, kind, record, only, &mut restoration).await {
                 restoration.failures.push(error);
             }
             if matches!(
@@ -100,7 +103,7 @@ async fn restore_kind(
     api: &Api,
     kind: &str,
     record: &Record,
-    chosen: impl Fn(&ObjectId) -> bool,
+    only: Option<&[ObjectId]>,
     done: &mut Restoration,
 ) -> Result<(), Error> {
     let source = Source::of(kind);
@@ -111,7 +114,7 @@ async fn restore_kind(
         };
         for object in list["items"].items() {
             let id = ObjectId::of(kind, "", object["metadata"]["name"].str());
-            if chosen(&id) {
+            if only.is_none_or(|ids| ids.contains(&id)) {
                 match restore_object(api, &id, &path_of(&id, version), object, record).await {
                     Ok(true) if !done.restored.contains(&id) => done.restored.push(id),
                     Ok(_) => {}

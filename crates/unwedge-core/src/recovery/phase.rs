@@ -120,7 +120,10 @@ impl Phase {
 
     pub fn is_registered(&self, cluster: &Cluster, gate: Gate) -> bool {
         match (gate, self.install.as_ref().filter(|install| !install.over_leftovers)) {
-            (Gate::Webhook(at), None) => cluster.webhooks[at].life != Life::Shipped,
+            (Gate::Webhook(at), None) => {
+                let webhook = &cluster.webhooks[at];
+                webhook.life != Life::Shipped && !self.lost.contains(&webhook.configuration.id)
+            }
             // A program writes its own rules only once it runs, and so can answer.
             (Gate::Webhook(at), Some(install)) => {
                 let webhook = &cluster.webhooks[at];

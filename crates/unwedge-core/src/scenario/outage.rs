@@ -159,6 +159,9 @@ pub(super) fn now(recovery: &Recovery<'_>) -> Vec<Trial> {
     let has_ready_pod = |backend: &BackendId| {
         cluster.backends[*backend].workloads.iter().any(|id| state(*id) == PodState::Ready)
     };
+    // What a profile says that a program registers is in nobody's way until the program has done so.
+    let configurations = cluster.webhooks.iter().map(|webhook| webhook.configuration.id.clone());
+    let unregistered = configurations.filter(|id| !cluster.applied.contains_key(id));
     let phase = Phase {
         controllers: observed.controllers_lead,
         scheduler: observed.scheduler_leads,
@@ -166,7 +169,7 @@ pub(super) fn now(recovery: &Recovery<'_>) -> Vec<Trial> {
         pods: Pods::Only((0..cluster.workloads.len()).map(|id| (id, progress(id))).collect()),
         // Endpoints are rightly empty while no pod is ready, so then no write to them is pending.
         unpublished: unpublished.iter().copied().filter(has_ready_pod).collect(),
-        lost: lost.clone(),
+        lost: lost.iter().cloned().chain(unregistered).collect(),
         // A leader that has lost its lease is the only sign that calls to a dead backend hang.
         hanging: !observed.controllers_lead || !observed.scheduler_leads,
         ..Phase::healthy()

@@ -27,7 +27,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     let record = args.from.as_deref().map(Record::load).transpose()?.unwrap_or_default();
     live::runtime()?.block_on(async {
         let api = args.cluster.target().connect().await?;
-        let restoration = restore(&api, &record, |_| true, PATIENCE).await;
+        let restoration = restore(&api, &record, None, PATIENCE).await;
         for id in &restoration.restored {
             output::raw(&plain(&format!("restored {id:#}\n")))?;
         }

@@ -30,7 +30,8 @@ impl Run<'_> {
             } else {
                 RESTORE_PATIENCE
             };
-            let restoration = restore(api, &self.record, |id| self.touched.contains(id), patience).await;
+            let touched: Vec<ObjectId> = self.touched.iter().cloned().collect();
+            let restoration = restore(api, &self.record, Some(&touched), patience).await;
             open_for = self.opened.map(|at| at.elapsed()).unwrap_or_default();
             restoration.restored.into_iter().for_each(|id| (self.rescue.progress)(Event::Restored(id)));
             unrestored = restoration.failures;

@@ -172,7 +172,7 @@ impl Rescuer {
 
 /// Puts back what an interrupted rescue has left.
 async fn finish(analysis: &Analysis, left: &[ObjectId]) -> bool {
-    let restoration = restore(&analysis.api, &Record::default(), |id| left.contains(id), BEAT * 20).await;
+    let restoration = restore(&analysis.api, &Record::default(), Some(left), BEAT * 20).await;
     restoration
         .restored
         .iter()
