@@ -47,12 +47,15 @@ impl Source {
     }
 }
 
+/// Documents that have been outlined, by source and first byte.
+type Outlines = HashMap<(usize, usize), Option<Rc<Node>>>;
+
 /// All that was loaded; a [`Place`] refers to a source by its position here.
 #[derive(Debug, Default)]
 pub struct Sources {
     /// The sources.
     pub all: Vec<Source>,
-    outlines: RefCell<HashMap<(usize, usize), Option<Rc<Node>>>>,
+    outlines: RefCell<Outlines>,
 }
 
 /// A position that a person can go to.

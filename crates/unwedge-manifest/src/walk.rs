@@ -113,7 +113,7 @@ impl Loader {
                 Some(own) => whole.folders.contains(&resolved(path)) && whole.folders != own.folders,
                 None => whole.files.contains(&resolved(path)),
             };
-            if !wholes.iter().any(is_part_of) && !(own.is_some() && kustomize::is_component(path)) {
+            if !(wholes.iter().any(is_part_of) || (own.is_some() && kustomize::is_component(path))) {
                 self.add_unit(path, own.clone(), false);
             }
         }

@@ -20,7 +20,9 @@ pub enum Command {
     /// Predict whether a cluster comes back by itself
     Check(check::Args),
     /// Say which webhooks a request meets, or what an error message means
-    #[command(override_usage = "unwedge explain [ID]\n       unwedge explain [OPTIONS] [PATH]... <--request <FILE>|--error <FILE>>")]
+    #[command(
+        override_usage = "unwedge explain [ID]\n       unwedge explain [OPTIONS] [PATH]... <--request <FILE>|--error <FILE>>"
+    )]
     Explain(explain::Args),
     /// Repair manifests with the edit that gives up least
     Fix(fix::Args),

@@ -73,19 +73,22 @@ async fn random_clusters_meet_the_other_scenarios_as_predicted() {
     compare_clusters(seeds, &[LostObject, Install, Reinstall, Uninstall, Slow]).await;
 }
 
-/// Nothing if the drill sees the repaired cluster of `seed` recover, or else what went wrong.
+/// Nothing if the drill sees the repaired cluster of `seed` recover or `fix` rightly declines, or else what went wrong.
 fn failed_repair(seed: u64, scenario: Scenario, series: &str, manifest: &std::path::Path) -> Option<String> {
     let flags = ["--scenario", scenario.name(), "--kube-version", series];
     let seen = drill_repaired(&[manifest.to_owned()], &flags);
     println!("{seed} {scenario} {series}: {seen}");
-    (seen != "recovers").then(|| format!("{} ({scenario}, {series}): {seen}", manifest.display()))
+    // A policy or condition that refuses a bystander is not exempted, and `fix` says so.
+    let is_declined = seen.contains("since an exemption would open a hole");
+    (seen != "recovers" && !is_declined)
+        .then(|| format!("{} ({scenario}, {series}): {seen}", manifest.display()))
 }
 
 #[test]
 fn repaired_random_deadlocks_recover() {
     use Scenario::{ColdStart, Install, LostObject, PodLoss, Reinstall, Slow, Uninstall};
     let scenarios = [ColdStart, PodLoss, LostObject, ColdStart, Install, Reinstall, Uninstall, Slow];
-    let deadlocks = (FIRST_REPAIR_SEED..).filter_map(|seed| {
+    let deadlocks = (setting("UNWEDGE_FIRST_SEED", FIRST_REPAIR_SEED)..).filter_map(|seed| {
         let (scenario, series) =
             (scenarios[seed as usize % scenarios.len()], if seed % 11 == 10 { "1.20" } else { "1.34" });
         let manifest = records().join(format!("{seed}.yaml"));
@@ -98,7 +101,7 @@ fn repaired_random_deadlocks_recover() {
     let failures = side_by_side(&deadlocks, |(seed, scenario, series, manifest)| {
         failed_repair(*seed, *scenario, series, manifest)
     });
-    println!("{} deadlocks, {} not repaired", deadlocks.len(), failures.len());
+    println!("{} deadlocks, {} failed repairs", deadlocks.len(), failures.len());
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 

@@ -1,16 +1,13 @@
-//! Makes a [`Cluster`]: recognises programs, lets them and the platform act, and links webhooks to pods.
+//! Makes a [`Cluster`]: indexes the input, lets programs and the platform act, and links the result.
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{
-    Absence, Backend, BackendId, BoundPolicy, Cluster, Extension, Input, Life, Objects, Webhook, Workload,
-    WorkloadId,
-};
-use crate::model::{Controller, Endpoint, KubeVersion, Object, ObjectId, Spec, Stage, WebhookSpec};
-use crate::profile::{Capability, ProfileError, Program, Routing, Surroundings};
-use crate::value::{Path, Value};
+use super::{Cluster, Input, Objects, Workload, WorkloadId};
+use crate::model::{Controller, KubeVersion, Object, Spec};
+use crate::profile::Capability;
+use crate::value::Value;
 
 impl Cluster {
     /// The cluster that `input` would make.
@@ -71,7 +68,7 @@ impl Cluster {
         self.by_kind.entry(object.id.kind.clone()).or_default().push(object);
     }
 
-    fn add(&mut self, object: Arc<Object>) {
+    pub(super) fn add(&mut self, object: Arc<Object>) {
         if self.objects.insert(object.id.clone(), object.clone()).is_none() {
             self.index(object);
         }
@@ -84,127 +81,12 @@ impl Cluster {
         owner.is_some_and(|owner| matches!(owner.spec, Spec::Workload(_)) && owner.id != object.id)
     }
 
-    fn configurations(&self) -> Vec<Arc<Object>> {
+    pub(super) fn configurations(&self) -> Vec<Arc<Object>> {
         let kinds = ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
         let indexed = kinds.iter().flat_map(|kind| self.by_kind.get(*kind)).flatten();
         let mut current: Vec<_> = indexed.map(|object| self.objects[&object.id].clone()).collect();
         current.sort_by(|a, b| a.id.cmp(&b.id));
         current
-    }
-
-    fn serves(&self, workload: &Workload, webhook: &WebhookSpec) -> bool {
-        let Endpoint::Service(service, _) = &webhook.endpoint else { return false };
-        service.namespace == workload.object.id.namespace
-            && matches!(self.objects.get(service).map(|it| &it.spec), Some(Spec::Service(it)) if it.selects(&workload.pod_labels()))
-    }
-
-    fn recognise_programs(&mut self) {
-        let configurations = self.configurations();
-        for id in 0..self.workloads.len() {
-            let workload = &self.workloads[id];
-            let containers = || workload.template.containers().iter().enumerate();
-            let fitting = self.settings.profiles.programs.iter().filter_map(|profile| {
-                containers()
-                    .find(|(_, container)| profile.matches.fits(container))
-                    .map(|container| (profile, container))
-            });
-            let fitting: Vec<_> = fitting.collect();
-            if fitting.is_empty() || workload.template.controller == Controller::Job {
-                continue;
-            }
-            let shipped = configurations.iter().flat_map(|configuration| {
-                let served = configuration.webhooks().iter().filter(|webhook| self.serves(workload, webhook));
-                served.map(|webhook| {
-                    configuration.body.at(&webhook.path).with("configuration", &configuration.id.name)
-                })
-            });
-            let around = Surroundings {
-                workload: &workload.object,
-                profiles: fitting.iter().map(|(profile, _)| &profile.name).collect(),
-                shipped: shipped.collect(),
-                of_kind: &|group, kind| {
-                    self.by_kind
-                        .get(kind)
-                        .into_iter()
-                        .flatten()
-                        .filter(|it| it.id.group == group)
-                        .map(Arc::as_ref)
-                        .collect()
-                },
-            };
-            let programs: Vec<_> = fitting
-                .iter()
-                .map(|(profile, container)| Program::new(profile, *container, &around))
-                .collect();
-            for program in programs {
-                match program {
-                    Ok(program) => {
-                        self.workloads[id].provides.extend(&program.provides);
-                        self.workloads[id].programs.push(program);
-                    }
-                    Err(error) => self.profile_errors.push(error),
-                }
-            }
-        }
-    }
-
-    fn programs(&self) -> impl Iterator<Item = (WorkloadId, &Program)> {
-        self.workloads
-            .iter()
-            .enumerate()
-            .flat_map(|(id, workload)| workload.programs.iter().map(move |it| (id, it)))
-    }
-
-    /// Adds what programs register, and says who wrote which object. A server's own copy is newer knowledge.
-    fn register_at_run_time(&mut self) -> FxHashMap<ObjectId, WorkloadId> {
-        let registered = self
-            .programs()
-            .flat_map(|(id, program)| program.registers.iter().map(move |it| (it.clone(), id)));
-        let mut written_by = FxHashMap::default();
-        for (object, workload) in registered.collect::<Vec<_>>() {
-            if !self.objects.get(&object.id).is_some_and(|existing| existing.is_from_server()) {
-                written_by.insert(object.id.clone(), workload);
-                self.add(object);
-            }
-        }
-        written_by
-    }
-
-    fn rewrite_at_run_time(&mut self) -> FxHashMap<ObjectId, WorkloadId> {
-        let rewriters: Vec<_> = self
-            .programs()
-            .filter(|(_, it)| !it.rewrites.is_empty())
-            .map(|(id, it)| (id, it.clone()))
-            .collect();
-        let mut written_by = FxHashMap::default();
-        for (id, program) in rewriters {
-            let workload = &self.workloads[id];
-            for configuration in self.configurations().into_iter().filter(|it| !it.is_from_server()) {
-                let mut served =
-                    configuration.webhooks().iter().filter(|webhook| self.serves(workload, webhook));
-                let rewritten = served.try_fold(configuration.body.clone(), |body, webhook| {
-                    Ok(body.with_at(
-                        &webhook.path,
-                        program.rewritten(body.at(&webhook.path), &configuration.body)?,
-                    ))
-                });
-                match rewritten
-                    .and_then(|body| configuration.with_body(body).map_err(|invalid| invalid.to_string()))
-                {
-                    Ok(object) if object.body == configuration.body => {}
-                    Ok(object) => {
-                        written_by.insert(object.id.clone(), id);
-                        self.objects.insert(object.id.clone(), Arc::new(object));
-                    }
-                    Err(reason) => self.profile_errors.push(ProfileError {
-                        profile: program.profile.name.clone(),
-                        workload: workload.object.id.clone(),
-                        reason,
-                    }),
-                }
-            }
-        }
-        written_by
     }
 
     fn add_platform(&mut self) {
@@ -252,183 +134,5 @@ impl Cluster {
         for providers in self.providers.values_mut().filter(|providers| !providers.iter().all(idle)) {
             providers.retain(|id| !idle(id));
         }
-    }
-
-    fn enforced(&self, configuration: &Arc<Object>) -> Arc<Object> {
-        let enforcer = self.settings.platform.as_ref().and_then(|platform| platform.enforcer.as_ref());
-        let Some(enforcer) =
-            enforcer.filter(|it| !it.spares(configuration) && !configuration.is_from_server())
-        else {
-            return configuration.clone();
-        };
-        let webhooks: Value =
-            configuration.body["webhooks"].items().iter().map(|webhook| enforcer.narrowed(webhook)).collect();
-        configuration
-            .with_body(configuration.body.with("webhooks", webhooks))
-            .map_or_else(|_| configuration.clone(), Arc::new)
-    }
-
-    fn link_webhooks(&mut self, written_by: &FxHashMap<ObjectId, WorkloadId>) {
-        for configuration in self.configurations() {
-            let life =
-                written_by.get(&configuration.id).map_or(Life::Always, |workload| Life::RunTime(*workload));
-            let shipped = self.applied.get(&configuration.id).filter(|_| life != Life::Always).cloned();
-            for (configuration, life) in
-                [(configuration, life)].into_iter().chain(shipped.map(|it| (it, Life::Shipped)))
-            {
-                let configuration = self.enforced(&configuration);
-                for spec in configuration.webhooks() {
-                    let backend = self.backend_for(&spec.endpoint);
-                    self.webhooks.push(Webhook {
-                        spec: spec.clone(),
-                        configuration: configuration.clone(),
-                        backend,
-                        life,
-                    });
-                }
-            }
-        }
-    }
-
-    fn link_extensions(&mut self) {
-        let kinds = ["CustomResourceDefinition", "APIService"];
-        for object in
-            kinds.iter().flat_map(|kind| self.by_kind.get(*kind)).flatten().cloned().collect::<Vec<_>>()
-        {
-            let (endpoint, path, converts) = match &object.spec {
-                Spec::Definition(it) if let Some((endpoint, path)) = &it.conversion => {
-                    (endpoint, path.clone(), Some(it.clone()))
-                }
-                Spec::ApiService(endpoint) => (endpoint, Path::of("spec.service"), None),
-                _ => continue,
-            };
-            if let Some(backend) = self.backend_for(endpoint) {
-                self.extensions.push(Extension { site: object.site(path), converts, backend });
-            }
-        }
-    }
-
-    /// The backend behind an endpoint; none if the calls leave the cluster.
-    fn backend_for(&mut self, endpoint: &Endpoint) -> Option<BackendId> {
-        let Endpoint::Service(service, port) = endpoint else { return None };
-        let (workloads, absence) = match self.objects.get(service).map(|object| &object.spec) {
-            Some(Spec::Service(spec)) if spec.is_external => {
-                let target = Endpoint::from_url(&format!(
-                    "{}:{port}",
-                    self.objects[service].body["spec"]["externalName"].str()
-                ));
-                let is_alias = |id: &ObjectId| matches!(self.objects.get(id).map(|it| &it.spec), Some(Spec::Service(it)) if it.is_external);
-                return if matches!(&target, Endpoint::Service(id, _) if !is_alias(id)) {
-                    self.backend_for(&target)
-                } else {
-                    None
-                };
-            }
-            Some(Spec::Service(spec)) if spec.selector.is_empty() && self.has_written_endpoints(service) => {
-                return None;
-            }
-            Some(Spec::Service(spec)) if !spec.ports.is_empty() && !spec.ports.contains(port) => {
-                (Vec::new(), Some(Absence::Port(*port)))
-            }
-            Some(Spec::Service(_)) => {
-                let behind = self.behind(service);
-                match behind.is_empty() {
-                    true => (behind, Some(Absence::Workload)),
-                    false if !self.port_leads_somewhere(service, *port, &behind) => {
-                        (Vec::new(), Some(Absence::Port(*port)))
-                    }
-                    false => (behind, None),
-                }
-            }
-            _ => (Vec::new(), Some(Absence::Service)),
-        };
-        let known = self
-            .backends
-            .iter()
-            .position(|backend| backend.service == *service && backend.absence == absence);
-        Some(known.unwrap_or_else(|| {
-            self.backends.push(Backend { service: service.clone(), workloads, absence });
-            self.backends.len() - 1
-        }))
-    }
-
-    /// A named target port has to be declared by a container, and a cluster IP can be dialled only if there is one.
-    fn port_leads_somewhere(&self, service: &ObjectId, port: i64, behind: &[WorkloadId]) -> bool {
-        let spec = &self.objects[service].body["spec"];
-        let by_cluster_ip =
-            self.settings.platform.as_ref().is_some_and(|platform| platform.routing == Routing::ClusterIp);
-        let entry = spec["ports"].items().iter().find(|entry| entry["port"].as_int() == Some(port));
-        let name =
-            entry.and_then(|entry| entry["targetPort"].as_str()).filter(|name| name.parse::<u16>().is_err());
-        let pods = behind.iter().map(|id| &self.workloads[*id]);
-        let mut ports = pods
-            .clone()
-            .flat_map(|it| it.template.containers())
-            .flat_map(|container| container["ports"].items());
-        // What was read from a server is trimmed, and its endpoints tell the truth anyway.
-        let is_declared = |name| {
-            ports.any(|it| it["name"].str() == name) || pods.clone().any(|it| it.object.is_from_server())
-        };
-        name.is_none_or(is_declared) && !(by_cluster_ip && spec["clusterIP"].str() == "None")
-    }
-
-    /// The workloads that a Service selects.
-    pub fn behind(&self, service: &ObjectId) -> Vec<WorkloadId> {
-        let Some(Spec::Service(spec)) = self.objects.get(service).map(|object| &object.spec) else {
-            return Vec::new();
-        };
-        let mut selected = self.workloads_in(&service.namespace).to_vec();
-        selected.retain(|id| spec.selects(&self.workloads[*id].pod_labels()));
-        // A chart's hook Jobs often wear the backend's labels, but end without ever serving.
-        let is_job = |id: &WorkloadId| self.workloads[*id].template.controller == Controller::Job;
-        if !selected.iter().all(is_job) {
-            selected.retain(|id| !is_job(id));
-        }
-        selected
-    }
-
-    fn has_written_endpoints(&self, service: &ObjectId) -> bool {
-        let is_its_slice = |slice: &Arc<Object>| {
-            slice.id.namespace == service.namespace
-                && slice.labels()["kubernetes.io/service-name"].str() == service.name
-        };
-        self.objects.contains_key(&ObjectId::of("Endpoints", &service.namespace, &service.name))
-            || self.of_kind("discovery.k8s.io", "EndpointSlice").any(is_its_slice)
-            || self
-                .settings
-                .observed
-                .as_ref()
-                .is_some_and(|observed| observed.serving.contains(&service.to_string()))
-    }
-
-    fn bind_policies(&mut self) {
-        for binding_object in self.objects.values() {
-            let Spec::Binding(binding) = &binding_object.spec else { continue };
-            let (kind, served) = match binding.stage {
-                Stage::Validating => ("ValidatingAdmissionPolicy", self.version.has_policies()),
-                Stage::Mutating => ("MutatingAdmissionPolicy", self.version.has_mutating_policies()),
-            };
-            // A server that returned the binding has the feature switched on, whatever its version.
-            if (served || binding_object.is_from_server())
-                && let Some(policy_object) = self.objects.get(&ObjectId::of(kind, "", &binding.policy))
-                && let Spec::Policy(policy) = &policy_object.spec
-            {
-                self.policies.push(BoundPolicy {
-                    policy: policy.clone(),
-                    policy_object: policy_object.clone(),
-                    binding: binding.clone(),
-                    binding_object: binding_object.clone(),
-                });
-            }
-        }
-    }
-}
-
-impl Workload {
-    /// The labels of a running pod, with those that its program adds.
-    pub fn pod_labels(&self) -> Value {
-        let added =
-            self.programs.iter().map(|program| &program.pod_labels).filter(|labels| !labels.is_null());
-        added.fold(self.template.labels().clone(), |labels, more| labels.merged(more))
     }
 }

@@ -3,6 +3,8 @@
 mod build;
 mod input;
 mod issuer;
+mod link;
+mod programs;
 
 use std::sync::Arc;
 
@@ -165,6 +167,13 @@ impl Webhook {
 }
 
 impl Workload {
+    /// The labels of a running pod, with those that its program adds.
+    pub fn pod_labels(&self) -> Value {
+        let added =
+            self.programs.iter().map(|program| &program.pod_labels).filter(|labels| !labels.is_null());
+        added.fold(self.template.labels().clone(), |labels, more| labels.merged(more))
+    }
+
     /// One of its pod template's fields.
     pub fn site(&self, field: &Path) -> Site {
         self.object.site(PodTemplate::path_in(&self.object.id.kind).join(field))

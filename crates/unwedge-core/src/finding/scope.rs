@@ -36,7 +36,7 @@ pub(super) fn findings(cluster: &Cluster, rendered: &[ObjectId]) -> Vec<Finding>
     let unread = cluster.profile_errors.iter().map(|error| {
         Finding::warning(catalog::PROFILE_FAILED, error.to_string())
             .at(
-                cluster.objects[&error.workload].site(Path::of("metadata.name")),
+                cluster.objects[&*error.workload].site(Path::of("metadata.name")),
                 "what this registers and needs is unknown",
             )
             .advise("mend the program's settings, or replace the profile with --profile")

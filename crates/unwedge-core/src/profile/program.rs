@@ -20,7 +20,7 @@ pub struct ProfileError {
     /// The profile's name.
     pub profile: Text,
     /// The workload that it matched.
-    pub workload: ObjectId,
+    pub workload: Box<ObjectId>,
     /// What went wrong.
     pub reason: String,
 }
@@ -196,7 +196,7 @@ impl Program {
         };
         let failed = |reason| ProfileError {
             profile: profile.name.clone(),
-            workload: around.workload.id.clone(),
+            workload: around.workload.id.clone().into(),
             reason,
         };
         profile.reads.iter().try_for_each(|read| program.read(read, around)).map_err(failed)?;

@@ -117,7 +117,7 @@ impl Recovery<'_> {
             Write::Pod(_, PodStep::Token) => format!("whose pod gets its token through {who}"),
             Write::Pod(_, PodStep::Relabel) => "whose pod labels itself before it serves".to_owned(),
             Write::Pod(_, PodStep::Status) => format!("whose pod is reported ready by {who}"),
-            Write::Pod(id, PodStep::Delete) => {
+            Write::Pod(id, PodStep::Collect | PodStep::Delete) => {
                 format!("{who} has to delete the stopped pods of {:#}", self.cluster.workloads[*id].object.id)
             }
             Write::Endpoints(..) => format!("whose endpoints are published by {who}"),

@@ -64,7 +64,7 @@ pub(super) fn written(
             };
             (Operation::Create, "token", request)
         }
-        PodStep::Relabel | PodStep::Status | PodStep::Delete => {
+        PodStep::Relabel | PodStep::Status | PodStep::Collect | PodStep::Delete => {
             let running = pod(cluster, workload)
                 .with_at(&Path::of("spec.nodeName"), Value::unknown_text("the node's name", ""))
                 .with("status", Value::opaque("the pod's status"))
@@ -72,7 +72,11 @@ pub(super) fn written(
                     &Path::of("metadata.labels"),
                     without_empty(&labels(cluster, workload).merged(&workload.pod_labels())),
                 );
-            let operation = if step == PodStep::Delete { Operation::Delete } else { Operation::Update };
+            let operation = if matches!(step, PodStep::Collect | PodStep::Delete) {
+                Operation::Delete
+            } else {
+                Operation::Update
+            };
             (operation, if step == PodStep::Status { "status" } else { "" }, running)
         }
     }

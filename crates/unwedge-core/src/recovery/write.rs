@@ -46,6 +46,8 @@ pub enum PodStep {
     Relabel,
     /// Its status.
     Status,
+    /// Its deletion together with all of its namespace's pods.
+    Collect,
     /// Its deletion, which its kubelet completes once the containers have stopped.
     Delete,
 }
@@ -155,6 +157,7 @@ impl Write {
             Self::Endpoints(..) if reads_endpoints(cluster) => Actor::Controller("endpoint-controller"),
             Self::Endpoints(..) => Actor::Controller("endpointslice-controller"),
             Self::Pod(_, PodStep::Scratch) => Actor::Controller("ephemeral-volume-controller"),
+            Self::Pod(_, PodStep::Collect) => Actor::Controller("namespace-controller"),
             Self::Pod(_, PodStep::Bind) => Actor::System("kube-scheduler"),
             Self::Pod(_, PodStep::Token | PodStep::Status | PodStep::Delete) => Actor::Kubelet,
             Self::Pod(workload, PodStep::Relabel) => Actor::of_workload(cluster, *workload),

@@ -33,7 +33,8 @@ pub(super) fn uninstall(recovery: &Recovery<'_>) -> Vec<Trial> {
         content.extend((cluster.version.0 >= 20).then(|| ObjectId::of("ConfigMap", name, ROOT_CA)));
         let running =
             cluster.workloads_in(name).iter().filter(|id| cluster.workloads[**id].template.replicas > 0);
-        let pods = running.map(|id| Write::Pod(*id, PodStep::Delete));
+        let pods =
+            running.flat_map(|id| [PodStep::Collect, PodStep::Delete].map(|step| Write::Pod(*id, step)));
         let deletions =
             pods.chain(content.into_iter().map(|id| Write::to(id, Operation::Delete, controller())));
         let writes =

@@ -2,8 +2,8 @@
 
 mod clusters;
 pub mod config;
-mod render;
 pub mod live;
+mod render;
 
 use std::path::{Path, PathBuf};
 
@@ -104,7 +104,10 @@ impl InputArgs {
         let is_one_stream =
             manifests.sources.all.len() == 1 && !objects.iter().any(|object| object.is_from_server());
         let settings = Settings {
-            installer: self.installer.or(manifests.is_one_chart().then_some(Installer::Helm)).or(is_one_stream.then_some(Installer::Kubectl)),
+            installer: self
+                .installer
+                .or(manifests.is_one_chart().then_some(Installer::Helm))
+                .or(is_one_stream.then_some(Installer::Kubectl)),
             ..self.settings(&config)?
         };
         let selection = Selection { named: self.scenario.clone(), lose: self.lose.clone() };
@@ -118,7 +121,12 @@ impl InputArgs {
         let read = live::completeness(&input);
         Ok(Loaded {
             input,
-            options: Options { selection, accepted: config.accept, rendered: manifests.rendered.clone(), ..Options::default() },
+            options: Options {
+                selection,
+                accepted: config.accept,
+                rendered: manifests.rendered.clone(),
+                ..Options::default()
+            },
             status: if manifests.problems.is_empty() { read } else { Status::Incomplete },
             manifests,
         })

@@ -339,6 +339,16 @@ fn uninstall() {
             ("creation only", "", gate(&rules("CREATE", "configmaps")), "recovers"),
             ("deletion", "", gate(&rules("DELETE", "configmaps")), "deadlock"),
             ("pods", "", gate(&rules("DELETE", "pods")), "deadlock"),
+            (
+                "pods, by the collection",
+                "",
+                gate(&format!(
+                    "{}, {}",
+                    rules("DELETE", "pods"),
+                    condition("!('system:nodes' in request.userInfo.groups)")
+                )),
+                "deadlock",
+            ),
             ("finalize", "", gate(&rules("UPDATE", "namespaces/finalize")), "deadlock"),
             ("APIService", "", backend("gate", "") + &api, "deadlock"),
             (
