@@ -63,6 +63,10 @@ pub(super) fn object(cluster: &Cluster, write: &ObjectWrite) -> Value {
         },
         None => undeclared(cluster, id).with("apiVersion", api_version(cluster, id)).with("kind", &id.kind),
     };
+    let body = match lost_labels(cluster, id) {
+        Some(labels) => body.with_at(&Path::of("metadata.labels"), labels),
+        None => body,
+    };
     let name = match body["metadata"]["generateName"].as_str() {
         Some(prefix) if body["metadata"]["name"].is_null() => {
             Value::unknown_text("the generated name", prefix)
@@ -72,6 +76,23 @@ pub(super) fn object(cluster: &Cluster, write: &ObjectWrite) -> Value {
     };
     let body = body.with("metadata", metadata(&body["metadata"], &id.namespace, name));
     write.version.as_ref().map_or(body.clone(), |version| body.with("apiVersion", version))
+}
+
+/// A live cluster has forgotten a lost object's labels. A program labels its own objects for its own
+/// webhooks, so it is taken to have had those that they select by.
+fn lost_labels(cluster: &Cluster, id: &ObjectId) -> Option<Value> {
+    if !cluster.is_whole() || cluster.objects.contains_key(id) {
+        return None;
+    }
+    let needs_it = |backend: &usize| {
+        cluster.backends[*backend].workloads.iter().any(|it| cluster.workloads[*it].needs().contains(id))
+    };
+    let own = (0..cluster.backends.len()).filter(needs_it).flat_map(|backend| cluster.webhooks_of(backend));
+    let terms = own.flat_map(|webhook| &webhook.spec.object_selector.terms).filter(|term| !term.excludes());
+    let labels = terms.fold(Value::Null, |labels, term| {
+        labels.with(&term.key, term.values.first().map_or("", Text::as_str))
+    });
+    Some(labels).filter(|labels| !labels.is_null())
 }
 
 fn undeclared(cluster: &Cluster, id: &ObjectId) -> Value {

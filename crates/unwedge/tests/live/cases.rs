@@ -102,7 +102,7 @@ async fn try_case(folder: PathBuf) {
         rescue.stdout,
         rescue.stderr
     );
-    for workload in case["observed"]["workloads_down"].as_array().unwrap() {
+    for workload in staged["scenarios"][0]["workloadsDown"].as_array().unwrap() {
         until(&format!("{workload} of {name} runs"), async || {
             has_ready_pod(&client, workload.as_str().unwrap()).await
         })
