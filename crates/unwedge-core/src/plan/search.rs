@@ -91,6 +91,9 @@ impl<'a> Planner<'a> {
         let mut state = planner.assess(input);
         let before = state.verdicts.clone();
         planner.fragile = state.fragile_objects();
+        if !planner.fragile.is_empty() {
+            state = planner.assess(input);
+        }
         let (mut edits, mut current) = (Vec::new(), input.clone());
         for _ in 0..MAX_ROUNDS {
             let fresh = planner.round(&state, &current, &edits);
