@@ -43,6 +43,8 @@ pub(crate) struct Install {
 #[derive(Clone, Debug)]
 pub(crate) struct Phase {
     pub controllers: bool,
+    /// Whether kube-controller-manager holds its lease, even if its controllers may lack their tokens.
+    pub controller_lease: bool,
     pub scheduler: bool,
     pub nodes: NodeState,
     pub pods: Pods,
@@ -65,6 +67,7 @@ impl Phase {
     pub fn healthy() -> Self {
         Self {
             controllers: true,
+            controller_lease: true,
             scheduler: true,
             nodes: NodeState::Schedulable,
             pods: Pods::AllBut(Vec::new()),
@@ -81,6 +84,7 @@ impl Phase {
     pub fn cold() -> Self {
         Self {
             controllers: false,
+            controller_lease: false,
             scheduler: false,
             nodes: NodeState::Absent,
             pods: Pods::Only(FxHashMap::default()),

@@ -163,7 +163,9 @@ pub(super) fn now(recovery: &Recovery<'_>) -> Vec<Trial> {
     let configurations = cluster.webhooks.iter().map(|webhook| webhook.configuration.id.clone());
     let unregistered = configurations.filter(|id| !cluster.applied.contains_key(id));
     let phase = Phase {
-        controllers: observed.controllers_lead,
+        // A manager that is refused its tokens restarts again and again, and takes the lease each time.
+        controllers: false,
+        controller_lease: observed.controllers_lead,
         scheduler: observed.scheduler_leads,
         nodes: observed.nodes,
         pods: Pods::Only((0..cluster.workloads.len()).map(|id| (id, progress(id))).collect()),

@@ -110,6 +110,10 @@ impl ControlPlane {
     }
 
     pub(crate) fn start(&self, component: Component) -> Result<()> {
+        self.start_with(component, None)
+    }
+
+    fn start_with(&self, component: Component, extra_flag: Option<&str>) -> Result<()> {
         for (name, content) in self.config_files() {
             self.write(name, &content.to_string())?;
         }
@@ -117,7 +121,9 @@ impl ControlPlane {
         // certificate file lets a webhook with no `caBundle` trust the stand-in backends.
         let env = [("GOGC", "400"), ("SSL_CERT_FILE", "ca.crt")];
         let (name, program) = (component.name(), self.binaries.path(component));
-        let child = self.sandbox.spawn(name, program, &self.flags(component), &env);
+        let mut flags = self.flags(component);
+        flags.extend(extra_flag.map(str::to_owned));
+        let child = self.sandbox.spawn(name, program, &flags, &env);
         self.processes().insert(component, child.map_err(Error::io(format!("start {}", program.display())))?);
         Ok(())
     }
@@ -130,13 +136,14 @@ impl ControlPlane {
         }
     }
 
-    /// Fails if a component has died. One that quit over a lost lease is restarted, as in a cluster.
+    /// Fails if a component has died. One that quit over a lost lease or a refused token is restarted, as in a cluster.
     pub(crate) fn check(&self) -> Result<()> {
         let ended = self.processes().iter_mut().find_map(|(&c, child)| Some((c, child.try_wait().ok()??)));
         let Some((component, status)) = ended else { return Ok(()) };
         let name = component.name();
         let log = self.sandbox.end_of_log(name).unwrap_or_else(|error| format!("(unreadable: {error})"));
-        if status.code().is_some() && log.to_lowercase().contains("leaderelection lost") {
+        let lost_lease = log.to_lowercase().contains("leaderelection lost");
+        if status.code().is_some() && (lost_lease || log.contains("failed to get token")) {
             // Another caller may have restarted it meanwhile.
             let mut processes = self.processes();
             if processes.get_mut(&component).is_none_or(|child| matches!(child.try_wait(), Ok(None))) {
@@ -144,9 +151,11 @@ impl ControlPlane {
             }
             processes.remove(&component);
             drop(processes);
-            self.leases_lost.fetch_add(1, Ordering::Relaxed);
+            self.leases_lost.fetch_add(usize::from(lost_lease), Ordering::Relaxed);
             self.write(&format!("{name}.log"), "")?;
-            return self.start(component);
+            // A lengthened lease would keep its holder's successor waiting for minutes, so that inherits it.
+            let inherits_lease = !lost_lease && !self.settings().real_lease_deadlines;
+            return self.start_with(component, inherits_lease.then_some("--leader-elect=false"));
         }
         Err(Error::ComponentDied { name, status, log })
     }

@@ -33,6 +33,15 @@ async fn frees_a_server_that_has_neither_conditions_nor_name_labels() {
     assert_eq!(stage.admission().await, before);
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn frees_a_controller_manager_that_leads_but_gets_no_token() {
+    let mut stage = Stage::start("1.34").await;
+    stage.set_webhook(set_resources(&[""], &["serviceaccounts/token"])).await;
+    stage.lab.cold_start().await.unwrap();
+    stage.run(RESCUE).await.is(0, &["by kube-controller-manager", "has recovered"]);
+    assert!(stage.lab.is_serving(WEBHOOK));
+}
+
 fn set_resources(groups: &[&str], resources: &[&str]) -> Value {
     json!({"rules": [{"apiGroups": groups, "apiVersions": ["*"], "operations": ["CREATE", "UPDATE"], "resources": resources}]})
 }

@@ -47,6 +47,7 @@ impl Recovery<'_> {
                 let token = Write::to_part(account, "token", Create, Actor::System(CONTROLLER_MANAGER));
                 all(self
                     .to_lead(CONTROLLER_MANAGER)
+                    .filter(|_| !phase.controller_lease)
                     .chain((cluster.version.0 >= 20).then(|| self.admitted(token)))
                     .collect())
             }
