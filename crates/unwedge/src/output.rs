@@ -15,6 +15,14 @@ pub enum Status {
     Incomplete = 2,
 }
 
+/// The formats of a command that has no others.
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
 /// The least severity that fails a run.
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
 pub enum FailOn {

@@ -6,7 +6,6 @@ use rustc_hash::FxHashMap;
 
 use super::{Absence, Backend, BackendId, BoundPolicy, Cluster, Extension, Life, Webhook, WorkloadId};
 use crate::model::{Controller, Endpoint, Object, ObjectId, Spec, Stage};
-use crate::profile::Routing;
 use crate::value::{Path, Value};
 
 impl Cluster {
@@ -111,8 +110,7 @@ impl Cluster {
     /// A named target port has to be declared by a container, and a cluster IP can be dialled only if there is one.
     fn port_leads_somewhere(&self, service: &ObjectId, port: i64, behind: &[WorkloadId]) -> bool {
         let spec = &self.objects[service].body["spec"];
-        let by_cluster_ip =
-            self.settings.platform.as_ref().is_some_and(|platform| platform.routing == Routing::ClusterIp);
+        let by_cluster_ip = self.dials_cluster_ip();
         let entry = spec["ports"].items().iter().find(|entry| entry["port"].as_int() == Some(port));
         let name =
             entry.and_then(|entry| entry["targetPort"].as_str()).filter(|name| name.parse::<u16>().is_err());

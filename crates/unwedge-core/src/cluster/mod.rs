@@ -19,7 +19,7 @@ use crate::model::{
     Binding, Definition, KubeVersion, NAME_LABEL, Object, ObjectId, PodTemplate, Policy, Site, WebhookSpec,
     resources,
 };
-use crate::profile::{Capability, ProfileError, Program};
+use crate::profile::{Capability, ProfileError, Program, Routing};
 use crate::value::{Path, Text, Value};
 
 /// A position in [`Cluster::workloads`].
@@ -228,6 +228,11 @@ impl Cluster {
     /// The workloads from which the cluster gets `capability`.
     pub fn providers(&self, capability: Capability) -> &[WorkloadId] {
         self.providers.get(&capability).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether the API server dials a Service's cluster IP, and does not pick an endpoint itself.
+    pub(crate) fn dials_cluster_ip(&self) -> bool {
+        self.settings.platform.as_ref().is_some_and(|platform| platform.routing == Routing::ClusterIp)
     }
 
     /// Whether what is absent from the input is known not to exist.

@@ -4,7 +4,6 @@ use super::{pod, stored};
 use crate::admission::Request;
 use crate::cluster::{BackendId, Cluster, WorkloadId};
 use crate::model::{Controller, ObjectId, Operation, resources};
-use crate::profile::Routing;
 use crate::value::{Path, Text, Value, text};
 use crate::{list, map};
 
@@ -135,8 +134,7 @@ impl Actor {
 
 /// Whether the API server finds a backend through Endpoints, and not through EndpointSlices.
 pub(super) fn reads_endpoints(cluster: &Cluster) -> bool {
-    let routing = cluster.settings.platform.as_ref().map_or(Routing::Endpoints, |platform| platform.routing);
-    cluster.version.0 < if routing == Routing::Endpoints { 34 } else { 19 }
+    cluster.version.0 < if cluster.dials_cluster_ip() { 19 } else { 34 }
 }
 
 impl Write {

@@ -3,13 +3,12 @@
 use std::path::{Path as FilePath, PathBuf};
 
 use anyhow::{Context, ensure};
-use clap::ValueEnum;
 use unwedge_core::admission::{self, Request};
 use unwedge_core::cluster::Cluster;
 use unwedge_core::value::{FieldError, Path};
 
 use crate::input::{InputArgs, each_document};
-use crate::output::{self, Status};
+use crate::output::{self, Format, Status};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,13 +23,6 @@ pub struct Args {
     /// The format of the answer
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
     output: Format,
-}
-
-#[derive(Clone, Copy, Default, ValueEnum)]
-enum Format {
-    #[default]
-    Text,
-    Json,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Status> {

@@ -11,7 +11,7 @@ use crate::admission::{Outcome, required_param};
 use crate::cluster::{BackendId, Gate, PodState, WorkloadId};
 use crate::model::ObjectId;
 use crate::model::Operation::{Create, Update};
-use crate::profile::{Capability, Routing};
+use crate::profile::Capability;
 use crate::recovery::fact::Rule;
 use crate::recovery::{Actor, Fact, Phase, PodStep, Recovery, Write};
 use crate::value::text;
@@ -114,12 +114,7 @@ impl Recovery<'_> {
         if let Some(absence) = absence {
             return (Rule::All, vec![self.doubt(text!("whether anything answers: {absence}"))]);
         }
-        let by_cluster_ip = self
-            .cluster
-            .settings
-            .platform
-            .as_ref()
-            .is_some_and(|platform| platform.routing == Routing::ClusterIp);
+        let by_cluster_ip = self.cluster.dials_cluster_ip();
         let needs =
             [Fact::HasPod(id), Fact::Published(id), Fact::Certified(id), Fact::Provided(Capability::Tunnel)];
         (

@@ -10,7 +10,6 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, bail};
-use clap::ValueEnum;
 use tokio::signal::unix::{SignalKind, signal};
 use unwedge_core::cluster::Cluster;
 use unwedge_core::model::KubeVersion;
@@ -21,7 +20,7 @@ use unwedge_report::{View, shell_word};
 
 use super::check;
 use crate::input::{InputArgs, Loaded};
-use crate::output::{self, Status};
+use crate::output::{self, Format, Status};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -39,13 +38,6 @@ pub struct Args {
     /// The format of the report
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
     output: Format,
-}
-
-#[derive(Clone, Copy, Default, ValueEnum)]
-enum Format {
-    #[default]
-    Text,
-    Json,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Status> {
