@@ -4,6 +4,7 @@
 //!
 //! It opens no file or socket, and reads no clock. Each module uses only those listed before it:
 //!
+//! - [`words`]: text from the input, quoted for terminals and shells.
 //! - [`value`] and [`cel`]: data and expressions in which some values are unknown.
 //! - [`model`]: objects, and the fields of each that matter.
 //! - [`profile`]: what programs and platforms do, as data.
@@ -26,3 +27,4 @@ pub mod profile;
 pub mod recovery;
 pub mod scenario;
 pub mod value;
+pub mod words;

@@ -77,14 +77,10 @@ pub struct Enforcer {
     pub opt_out: Text,
 }
 
-fn labels_value(labels: &BTreeMap<Text, Text>) -> Value {
-    Value::map(labels.iter().map(|(key, value)| (key.clone(), value.into())))
-}
-
 impl PlatformProfile {
     /// The labels that the platform gives one of its namespaces.
     pub fn namespace_labels(&self, namespace: &str) -> Value {
-        self.namespaces.get(namespace).map(labels_value).unwrap_or_default()
+        self.namespaces.get(namespace).map(Value::from).unwrap_or_default()
     }
 
     pub(super) fn check(&self) -> Result<(), FieldError> {
@@ -113,7 +109,7 @@ impl SystemWorkload {
             "tolerations" => self.host_network.then(|| list![map! { "operator" => "Exists" }]),
             "containers" => list![map! { "name" => &self.name, "image" => Value::unknown_text("a system pod's image", "") }],
         };
-        let labels = labels_value(&self.labels);
+        let labels = Value::from(&self.labels);
         let body = map! {
             "apiVersion" => "apps/v1",
             "kind" => &self.kind,

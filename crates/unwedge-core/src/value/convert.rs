@@ -1,6 +1,7 @@
 //! Conversions between [`Value`], Rust's own types and serde.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::de::{MapAccess, SeqAccess, Visitor};
@@ -26,6 +27,7 @@ from! {
     Text => |text| Value::Text(text);
     &Text => |text| Value::Text(text.clone());
     &Value => |value| value.clone();
+    &BTreeMap<Text, Text> => |labels| Value::map(labels.iter().map(|(key, value)| (key.clone(), value.into())));
     &serde_json::Value => |json| Value::deserialize(json).unwrap_or_default();
 }
 

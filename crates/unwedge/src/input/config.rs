@@ -75,9 +75,6 @@ impl Config {
     }
 
     pub fn namespace_labels(&self) -> BTreeMap<Text, Value> {
-        let labels = |labels: &BTreeMap<Text, Text>| {
-            Value::map(labels.iter().map(|(key, value)| (key.clone(), value.into())))
-        };
-        self.namespaces.iter().map(|(name, written)| (name.clone(), labels(written))).collect()
+        self.namespaces.iter().map(|(name, labels)| (name.clone(), labels.into())).collect()
     }
 }
