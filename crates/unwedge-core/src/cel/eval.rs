@@ -1,81 +1,21 @@
-//! Walks an expression's tree: names, fields, logic and loops. Functions live in the library.
-
-use std::net::IpAddr;
+//! Walks an expression's tree: names, fields, literals and calls. Functions live in the library.
 
 use cel::IdedExpr;
-use cel::common::ast::{
-    CallExpr, ComprehensionExpr, EntryExpr, Expr, ListExpr, LiteralValue, MapExpr, operators as op,
-};
+use cel::common::ast::{CallExpr, EntryExpr, Expr, ListExpr, MapExpr, operators as op};
 
 use super::syntax::{declared_names, identifier};
+use super::val::{Outcome, Val, data, literal_value, logic, lookup, unsupported};
 use super::{Bindings, Failure, Stop, guard, library};
 use crate::value::{Text, Value, text};
 
 /// Bounds the work of one evaluation, as the API server's cost budget does.
 const MAX_STEPS: usize = 2_000_000;
 
-/// A CEL value: data, or one of the types that only exist during evaluation.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) enum Val {
-    Data(Value),
-    Optional(Option<Value>),
-    Type(&'static str),
-    Quantity(f64),
-    Url(Text),
-    Ip(IpAddr),
-    Cidr(IpAddr, u32),
-}
-
-pub(super) type Outcome = Result<Val, Stop>;
-
-pub(super) fn data(value: impl Into<Value>) -> Outcome {
-    Ok(Val::Data(value.into()))
-}
-
-pub(super) fn unsupported(what: &str) -> Stop {
-    Stop::unknown(text!("{what}, which unwedge does not evaluate"))
-}
-
-impl Val {
-    pub(super) fn into_data(self) -> Result<Value, Stop> {
-        match self {
-            Self::Data(value) => Ok(value),
-            _ => Err(unsupported("a stored value of an extension type")),
-        }
-    }
-
-    fn weight(&self) -> usize {
-        match self {
-            Self::Data(Value::Text(text)) => text.len() / 16,
-            Self::Data(value) => value.items().len() + value.entries().len(),
-            _ => 0,
-        }
-    }
-}
-
-/// CEL's `&&` (`decisive` is false) and `||`: a decisive side outweighs an error or doubt on the other.
-pub(super) fn logic(
-    decisive: bool,
-    sides: impl IntoIterator<Item = Result<bool, Stop>>,
-) -> Result<bool, Stop> {
-    let mut stop: Option<Stop> = None;
-    for side in sides {
-        stop = match (side, stop) {
-            (Ok(value), _) if value == decisive => return Ok(decisive),
-            (Ok(_), earlier) => earlier,
-            (Err(new), None) => Some(new),
-            (Err(doubt @ Stop::Unknown { .. }), Some(Stop::Error(_))) => Some(doubt.fallible()),
-            (Err(new), Some(earlier)) => Some(if new.may_fail() { earlier.fallible() } else { earlier }),
-        };
-    }
-    stop.map_or(Ok(!decisive), Err)
-}
-
 pub(super) struct Evaluator<'a> {
     bindings: &'a Bindings,
-    locals: Vec<(&'a str, Outcome)>,
+    pub locals: Vec<(&'a str, Outcome)>,
     steps: usize,
-    absent_as_empty: bool,
+    pub absent_as_empty: bool,
 }
 
 impl<'a> Evaluator<'a> {
@@ -97,7 +37,7 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn spend(&mut self, steps: usize) -> Result<(), Stop> {
+    pub(super) fn spend(&mut self, steps: usize) -> Result<(), Stop> {
         self.steps += steps;
         if self.steps > MAX_STEPS {
             Err(Stop::unknown("an expression too costly to evaluate").fallible())
@@ -211,49 +151,6 @@ impl<'a> Evaluator<'a> {
         data(Value::Map(entries.into()))
     }
 
-    fn with<T>(&mut self, names: &[(&'a str, Outcome)], body: impl FnOnce(&mut Self) -> T) -> T {
-        self.locals.extend_from_slice(names);
-        let result = body(self);
-        self.locals.truncate(self.locals.len() - names.len());
-        result
-    }
-
-    /// The index or key, and the value, of each member of a list or map.
-    fn members(&mut self, range: &'a IdedExpr) -> Result<(Vec<(Value, Value)>, bool), Stop> {
-        match self.eval(range).map_err(Stop::fallible)? {
-            Val::Data(Value::List(items)) => {
-                Ok(((0..).map(Value::Int).zip(items.iter().cloned()).collect(), false))
-            }
-            Val::Data(Value::Map(entries)) => {
-                Ok((entries.iter().map(|(k, v)| (k.into(), v.clone())).collect(), true))
-            }
-            Val::Data(Value::Unknown(unknown)) => Err(Stop::unknown(unknown.what.clone()).fallible()),
-            Val::Data(Value::Text(text)) if self.absent_as_empty && text.is_empty() => {
-                Ok((Vec::new(), false))
-            }
-            _ => Err(Stop::no_overload()),
-        }
-    }
-
-    fn comprehension(&mut self, it: &'a ComprehensionExpr) -> Outcome {
-        let (members, is_map) = self.members(&it.iter_range)?;
-        let mut total = self.eval(&it.accu_init);
-        for (key, value) in members {
-            self.spend(1)?;
-            let names = [
-                (it.accu_var.as_str(), total.clone()),
-                (it.iter_var.as_str(), data(if is_map { key } else { value })),
-            ];
-            match self.with(&names, |inner| {
-                (inner.truth(&it.loop_cond) != Ok(false)).then(|| inner.eval(&it.loop_step))
-            }) {
-                Some(next) => total = next,
-                None => break,
-            }
-        }
-        self.with(&[(it.accu_var.as_str(), total)], |inner| inner.eval(&it.result)).map_err(Stop::conditional)
-    }
-
     fn call(&mut self, node: &IdedExpr, call: &'a CallExpr) -> Outcome {
         let function = call.func_name.as_str();
         match (function, call.args.as_slice()) {
@@ -263,43 +160,21 @@ impl<'a> Evaluator<'a> {
                     .and_then(data)
             }
             (op::NOT_STRICTLY_FALSE, [inner]) => data(self.truth(inner) != Ok(false)),
-            (op::CONDITIONAL, [condition, then, otherwise]) => match self.truth(condition) {
-                Ok(holds) => self.eval(if holds { then } else { otherwise }).map_err(Stop::conditional),
-                Err(error @ Stop::Error(_)) => Err(error),
-                Err(doubt) => match (self.eval(then), self.eval(otherwise)) {
-                    (Ok(Val::Data(Value::Bool(a))), Ok(Val::Data(Value::Bool(b))))
-                        if a == b && !doubt.may_fail() =>
-                    {
-                        data(a)
-                    }
-                    (a, b) if [&a, &b].iter().any(|side| side.as_ref().is_err_and(Stop::may_fail)) => {
-                        Err(doubt.fallible())
-                    }
-                    _ => Err(doubt),
-                },
+            (op::CONDITIONAL, [condition, then, otherwise]) => self.conditional(condition, then, otherwise),
+            (op::INDEX, [parent, key]) => {
+                let (parent, key) = self.indexing(parent, key).map_err(|stop| self.failed_in(node, stop))?;
+                self.read(node, &parent, &key)
+            }
+            (op::OPT_INDEX | op::OPT_SELECT, [parent, key]) => {
+                let (parent, key) = self.indexing(parent, key)?;
+                lookup(&parent, &key).map(Val::Optional)
+            }
+            ("orValue" | "or", [fallback]) if let Some(target) = &call.target => match self.eval(target)? {
+                Val::Optional(None) => self.eval(fallback).map_err(Stop::conditional),
+                Val::Optional(Some(value)) if function == "orValue" => data(value),
+                present @ Val::Optional(_) => Ok(present),
+                _ => Err(Stop::no_overload()),
             },
-            (op::INDEX | op::OPT_INDEX | op::OPT_SELECT, [parent, key]) => {
-                let operands = self.all_of([parent, key].into_iter());
-                let operands = if function == op::INDEX {
-                    operands.map_err(|stop| self.failed_in(node, stop))?
-                } else {
-                    operands?
-                };
-                let [parent, Val::Data(key)] = operands.as_slice() else { return Err(Stop::no_overload()) };
-                if function == op::INDEX {
-                    self.read(node, parent, key)
-                } else {
-                    lookup(parent, key).map(Val::Optional)
-                }
-            }
-            ("orValue" | "or", [fallback]) if call.target.is_some() => {
-                match call.target.as_deref().map(|target| self.eval(target)).transpose()? {
-                    Some(Val::Optional(None)) => self.eval(fallback).map_err(Stop::conditional),
-                    Some(Val::Optional(Some(value))) if function == "orValue" => data(value),
-                    Some(present @ Val::Optional(_)) => Ok(present),
-                    _ => Err(Stop::no_overload()),
-                }
-            }
             (_, arguments) => match call.target.as_deref() {
                 Some(target) if declared_names(function, arguments.len()) > 0 => {
                     self.macro_call(function, target, arguments).map_err(Stop::conditional)
@@ -318,87 +193,35 @@ impl<'a> Evaluator<'a> {
         }
     }
 
+    /// Where the condition is unknown, the result is known only if both branches agree.
+    fn conditional(
+        &mut self,
+        condition: &'a IdedExpr,
+        then: &'a IdedExpr,
+        otherwise: &'a IdedExpr,
+    ) -> Outcome {
+        let doubt = match self.truth(condition) {
+            Ok(holds) => return self.eval(if holds { then } else { otherwise }).map_err(Stop::conditional),
+            Err(error @ Stop::Error(_)) => return Err(error),
+            Err(doubt) => doubt,
+        };
+        let may_fail = |branch: &Outcome| branch.as_ref().is_err_and(Stop::may_fail);
+        match (self.eval(then), self.eval(otherwise)) {
+            (a @ Ok(Val::Data(Value::Bool(_))), b) if a == b && !doubt.may_fail() => a,
+            (a, b) if may_fail(&a) || may_fail(&b) => Err(doubt.fallible()),
+            _ => Err(doubt),
+        }
+    }
+
+    fn indexing(&mut self, parent: &'a IdedExpr, key: &'a IdedExpr) -> Result<(Val, Value), Stop> {
+        match <[Val; 2]>::try_from(self.all_of([parent, key].into_iter())?) {
+            Ok([parent, Val::Data(key)]) => Ok((parent, key)),
+            _ => Err(Stop::no_overload()),
+        }
+    }
+
     fn is_namespace(&self, name: &str) -> bool {
         matches!(name, "sets" | "optional" | "strings" | "lists" | "format" | "ip")
             && self.name(name).is_err()
-    }
-
-    fn macro_call(&mut self, function: &str, target: &'a IdedExpr, arguments: &'a [IdedExpr]) -> Outcome {
-        let name = |at: usize| identifier(&arguments[at]).ok_or_else(Stop::no_overload);
-        let body = &arguments[arguments.len() - 1];
-        match function {
-            "bind" => {
-                let bound = [(name(0)?, self.eval(&arguments[1]))];
-                self.with(&bound, |inner| inner.eval(body))
-            }
-            "optMap" | "optFlatMap" => match self.eval(target).map_err(Stop::fallible)? {
-                Val::Optional(Some(value)) => {
-                    match self.with(&[(name(0)?, data(value))], |inner| inner.eval(body))? {
-                        mapped if function == "optMap" => Ok(Val::Optional(Some(mapped.into_data()?))),
-                        optional => Ok(optional),
-                    }
-                }
-                Val::Optional(None) => Ok(Val::Optional(None)),
-                _ => Err(Stop::no_overload()),
-            },
-            "all" | "exists" => {
-                let (first, second) = (name(0)?, name(1)?);
-                let tests = self.members(target)?.0.into_iter().map(|(key, value)| {
-                    self.with(&[(first, data(key)), (second, data(value))], |inner| inner.truth(body))
-                });
-                logic(function == "exists", tests).and_then(data)
-            }
-            "existsOne" | "exists_one" | "transformList" | "transformMap" => {
-                let mut results = Vec::new();
-                for (key, value) in self.members(target)?.0 {
-                    let names = [(name(0)?, data(&key)), (name(1)?, data(value))];
-                    let result = self.with(&names, |inner| {
-                        let kept = arguments.len() == 3 || inner.truth(&arguments[2])?;
-                        kept.then(|| inner.eval(body)?.into_data()).transpose()
-                    });
-                    results.extend(result.map_err(Stop::fallible)?.map(|result| (key, result)));
-                }
-                match function {
-                    "transformList" => data(results.into_iter().map(|(_, result)| result).collect::<Value>()),
-                    "transformMap" => {
-                        data(Value::Map(results.into_iter().map(|(k, v)| (k.str().into(), v)).collect()))
-                    }
-                    _ => data(results.iter().filter(|(_, result)| *result == true.into()).count() == 1),
-                }
-            }
-            _ => Err(unsupported(&format!("{function}()"))),
-        }
-    }
-}
-
-fn literal_value(literal: &LiteralValue) -> Outcome {
-    match literal {
-        LiteralValue::Null => data(Value::Null),
-        LiteralValue::Boolean(flag) => data(*flag.inner()),
-        LiteralValue::Int(number) => data(*number.inner()),
-        LiteralValue::UInt(number) => {
-            data(i64::try_from(*number.inner()).map_err(|_| unsupported("a huge uint"))?)
-        }
-        LiteralValue::Double(number) => data(Value::Float(*number.inner())),
-        LiteralValue::String(text) => data(text.inner()),
-        LiteralValue::Bytes(_) => Err(unsupported("a bytes literal")),
-    }
-}
-
-fn lookup(parent: &Val, key: &Value) -> Result<Option<Value>, Stop> {
-    let parent = match parent {
-        Val::Data(parent) | Val::Optional(Some(parent)) => parent,
-        Val::Optional(None) => return Ok(None),
-        _ => return Err(Stop::no_overload()),
-    };
-    match (parent, key) {
-        (Value::Unknown(unknown), _) | (_, Value::Unknown(unknown)) => {
-            Err(Stop::unknown(unknown.what.clone()).fallible())
-        }
-        (Value::List(items), Value::Int(index)) => {
-            Ok(usize::try_from(*index).ok().and_then(|at| items.get(at)).cloned())
-        }
-        (_, Value::Text(key)) => Ok(parent.get(key).cloned()),
-        _ => Ok(None),
     }
 }

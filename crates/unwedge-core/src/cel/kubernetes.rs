@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::Stop;
-use super::eval::{Outcome, Val, data};
+use super::val::{Outcome, Val, data};
 use crate::value::{Value, text};
 
 static URL: LazyLock<Regex> = LazyLock::new(|| {

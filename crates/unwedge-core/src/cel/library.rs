@@ -2,8 +2,8 @@
 
 use cel::common::ast::operators as op;
 
-use super::eval::{Outcome, Val, data, logic, unsupported};
 use super::operators::{self, contains, equal, order};
+use super::val::{Outcome, Val, data, logic, unsupported};
 use super::{Stop, kubernetes, strings};
 use crate::value::{Value, yaml};
 

@@ -4,14 +4,18 @@ mod eval;
 mod guard;
 mod kubernetes;
 mod library;
+mod loops;
+mod memo;
 mod operators;
 mod strings;
 mod syntax;
+mod val;
 
 use std::sync::Arc;
 
 use cel::IdedExpr;
 
+use self::memo::Memo;
 use crate::value::{Text, Value};
 
 /// The longest expression that the API server takes.
@@ -111,6 +115,13 @@ impl Expression {
         if source.len() > MAX_LENGTH {
             return Err(format!("the expression passes the limit of {MAX_LENGTH} characters"));
         }
+        thread_local! {
+            static PARSED: Memo<Result<Expression, String>> = Memo::new();
+        }
+        PARSED.with(|parsed| parsed.with(source, Self::compile, Clone::clone))
+    }
+
+    fn compile(source: &str) -> Result<Self, String> {
         // The default parser takes milliseconds to warm up, which is a tenth of a whole check.
         let parser =
             cel::parser::PrattParser::new().enable_optional_syntax(true).max_expression_node_count(MAX_NODES);

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use cel::common::ast::operators as op;
 
 use super::Stop;
-use super::eval::{Outcome, data, logic};
+use super::val::{Outcome, data, logic};
 use crate::value::{Unknown, Value, text};
 
 pub(super) fn equal(left: &Value, right: &Value) -> Result<bool, Stop> {

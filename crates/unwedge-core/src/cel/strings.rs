@@ -1,14 +1,12 @@
 //! Functions on strings, and what can be said of a string from its start alone.
 
-use std::cell::RefCell;
-
 use regex::Regex;
 use regex_automata::hybrid::dfa::DFA;
 use regex_automata::{Anchored, util::start};
-use rustc_hash::FxHashMap;
 
 use super::Stop;
-use super::eval::{Outcome, data, unsupported};
+use super::memo::Memo;
+use super::val::{Outcome, data, unsupported};
 use crate::value::{Text, Value};
 
 /// Longer results are past any cost budget, and would only take memory.
@@ -94,22 +92,13 @@ fn substring(text: &str, from: i64, to: i64) -> Outcome {
 }
 
 fn with_regex(pattern: &Text, apply: impl FnOnce(&Regex) -> Value) -> Outcome {
-    const KEPT: usize = 1024;
     thread_local! {
-        static COMPILED: RefCell<FxHashMap<Text, Option<Regex>>> = RefCell::default();
+        static COMPILED: Memo<Option<Regex>> = Memo::new();
     }
-    COMPILED.with_borrow_mut(|compiled| {
-        if compiled.len() > KEPT {
-            compiled.clear();
-        }
-        // RE2 takes a few patterns that this crate does not, so a refusal here is no proof of an error.
-        let regex = compiled.entry(pattern.clone()).or_insert_with(|| Regex::new(pattern).ok());
-        regex
-            .as_ref()
-            .map(apply)
-            .ok_or_else(|| unsupported("this regular expression").fallible())
-            .and_then(data)
-    })
+    let compile = |pattern: &str| Regex::new(pattern).ok();
+    let result = COMPILED.with(|compiled| compiled.with(pattern, compile, |regex| regex.as_ref().map(apply)));
+    // RE2 takes a few patterns that this crate does not, so a refusal here is no proof of an error.
+    result.ok_or_else(|| unsupported("this regular expression").fallible()).and_then(data)
 }
 
 /// The answer for every string that goes on after `prefix`, if it is the same for all of them.

@@ -66,45 +66,35 @@ impl Cluster {
     /// The backend behind an endpoint; none if the calls leave the cluster.
     fn backend_for(&mut self, endpoint: &Endpoint) -> Option<BackendId> {
         let Endpoint::Service(service, port) = endpoint else { return None };
-        let (workloads, absence) = match self.objects.get(service).map(|object| &object.spec) {
-            Some(Spec::Service(spec)) if spec.is_external => {
-                let target = Endpoint::from_url(&format!(
-                    "{}:{port}",
-                    self.objects[service].body["spec"]["externalName"].str()
-                ));
-                let is_alias = |id: &ObjectId| matches!(self.objects.get(id).map(|it| &it.spec), Some(Spec::Service(it)) if it.is_external);
-                return if matches!(&target, Endpoint::Service(id, _) if !is_alias(id)) {
-                    self.backend_for(&target)
-                } else {
-                    None
-                };
-            }
-            Some(Spec::Service(spec)) if spec.selector.is_empty() && self.has_written_endpoints(service) => {
-                return None;
-            }
-            Some(Spec::Service(spec)) if !spec.ports.is_empty() && !spec.ports.contains(port) => {
-                (Vec::new(), Some(Absence::Port(*port)))
-            }
-            Some(Spec::Service(_)) => {
-                let behind = self.behind(service);
-                match behind.is_empty() {
-                    true => (behind, Some(Absence::Workload)),
-                    false if !self.port_leads_somewhere(service, *port, &behind) => {
-                        (Vec::new(), Some(Absence::Port(*port)))
-                    }
-                    false => (behind, None),
-                }
-            }
-            _ => (Vec::new(), Some(Absence::Service)),
+        let answering = match self.service(service) {
+            None => Err(Absence::Service),
+            Some(spec) if spec.is_external => return self.backend_for(&self.aliased(service, *port)),
+            Some(spec) if spec.selector.is_empty() && self.has_written_endpoints(service) => return None,
+            Some(spec) if !spec.ports.is_empty() && !spec.ports.contains(port) => Err(Absence::Port(*port)),
+            Some(_) => match self.behind(service) {
+                behind if behind.is_empty() => Err(Absence::Workload),
+                behind if self.port_leads_somewhere(service, *port, &behind) => Ok(behind),
+                _ => Err(Absence::Port(*port)),
+            },
         };
-        let known = self
-            .backends
-            .iter()
-            .position(|backend| backend.service == *service && backend.absence == absence);
+        let absence = answering.as_ref().err().copied();
+        let known = self.backends.iter().position(|it| it.service == *service && it.absence == absence);
         Some(known.unwrap_or_else(|| {
+            let workloads = answering.unwrap_or_default();
             self.backends.push(Backend { service: service.clone(), workloads, absence });
             self.backends.len() - 1
         }))
+    }
+
+    /// Where an ExternalName Service leads. An alias of an alias is not followed, since it may be a loop.
+    fn aliased(&self, service: &ObjectId, port: i64) -> Endpoint {
+        let name = self.objects[service].body["spec"]["externalName"].str();
+        match Endpoint::from_url(&format!("{name}:{port}")) {
+            Endpoint::Service(next, _) if self.service(&next).is_some_and(|it| it.is_external) => {
+                Endpoint::Outside
+            }
+            target => target,
+        }
     }
 
     /// A named target port has to be declared by a container, and a cluster IP can be dialled only if there is one.
@@ -128,7 +118,7 @@ impl Cluster {
 
     /// The workloads that a Service selects.
     pub fn behind(&self, service: &ObjectId) -> Vec<WorkloadId> {
-        let Some(Spec::Service(spec)) = self.objects.get(service).map(|object| &object.spec) else {
+        let Some(spec) = self.service(service) else {
             return Vec::new();
         };
         let mut selected = self.workloads_in(&service.namespace).to_vec();

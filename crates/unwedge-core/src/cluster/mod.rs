@@ -1,6 +1,7 @@
 //! The cluster that an input would make: its objects once its programs run, indexed for the analysis.
 
 mod build;
+mod essential;
 mod input;
 mod issuer;
 mod link;
@@ -16,8 +17,8 @@ pub use issuer::Issuer;
 
 use crate::map;
 use crate::model::{
-    Binding, Definition, KubeVersion, NAME_LABEL, Object, ObjectId, PodTemplate, Policy, Site, WebhookSpec,
-    resources,
+    Binding, Definition, KubeVersion, NAME_LABEL, Object, ObjectId, PodTemplate, Policy, Service, Site, Spec,
+    WebhookSpec, resources,
 };
 use crate::profile::{Capability, ProfileError, Program, Routing};
 use crate::value::{Path, Text, Value};
@@ -113,15 +114,15 @@ pub struct Extension {
     pub backend: BackendId,
 }
 
-/// Something that stands between a write and etcd.
+/// Something that stands between a write and etcd. They are ordered as a write comes to them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Gate {
+    /// A position in [`Cluster::extensions`].
+    Conversion(usize),
     /// A position in [`Cluster::webhooks`].
     Webhook(usize),
     /// A position in [`Cluster::policies`].
     Policy(usize),
-    /// A position in [`Cluster::extensions`].
-    Conversion(usize),
 }
 
 /// The cluster that an input would make.
@@ -192,6 +193,18 @@ impl Workload {
 }
 
 impl Cluster {
+    /// Every gate, in order.
+    pub fn gates(&self) -> impl Iterator<Item = Gate> + use<> {
+        let conversions = (0..self.extensions.len()).map(Gate::Conversion);
+        let webhooks = (0..self.webhooks.len()).map(Gate::Webhook);
+        conversions.chain(webhooks).chain((0..self.policies.len()).map(Gate::Policy))
+    }
+
+    /// An object as the input has it, or else as a program or the platform makes it.
+    pub(crate) fn as_written(&self, id: &ObjectId) -> Option<&Object> {
+        self.applied.get(id).or_else(|| self.objects.get(id)).map(Arc::as_ref)
+    }
+
     /// The webhooks of the healthy cluster.
     pub fn running_webhooks(&self) -> impl Iterator<Item = (usize, &Webhook)> {
         self.webhooks.iter().enumerate().filter(|(_, webhook)| webhook.life != Life::Shipped)
@@ -211,8 +224,20 @@ impl Cluster {
     }
 
     /// The objects of one kind.
-    pub fn of_kind(&self, group: &str, kind: &str) -> impl Iterator<Item = &Arc<Object>> {
+    pub fn of_kind<'a, 'g>(
+        &'a self,
+        group: &'g str,
+        kind: &str,
+    ) -> impl Iterator<Item = &'a Arc<Object>> + use<'a, 'g> {
         self.by_kind.get(kind).into_iter().flatten().filter(move |object| object.id.group == group)
+    }
+
+    /// The Service of this identity.
+    fn service(&self, id: &ObjectId) -> Option<&Service> {
+        match &self.objects.get(id)?.spec {
+            Spec::Service(service) => Some(service),
+            _ => None,
+        }
     }
 
     /// The workload that is this object.

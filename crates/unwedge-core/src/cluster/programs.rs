@@ -5,55 +5,20 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::{Cluster, Workload, WorkloadId};
-use crate::model::{Controller, Endpoint, ObjectId, Spec, WebhookSpec};
+use crate::model::{Controller, Endpoint, Object, ObjectId, WebhookSpec};
 use crate::profile::{ProfileError, Program, Surroundings};
 
 impl Cluster {
     fn serves(&self, workload: &Workload, webhook: &WebhookSpec) -> bool {
         let Endpoint::Service(service, _) = &webhook.endpoint else { return false };
         service.namespace == workload.object.id.namespace
-            && matches!(self.objects.get(service).map(|it| &it.spec), Some(Spec::Service(it)) if it.selects(&workload.pod_labels()))
+            && self.service(service).is_some_and(|spec| spec.selects(&workload.pod_labels()))
     }
 
     pub(super) fn recognise_programs(&mut self) {
         let configurations = self.configurations();
         for id in 0..self.workloads.len() {
-            let workload = &self.workloads[id];
-            let containers = || workload.template.containers().iter().enumerate();
-            let fitting = self.settings.profiles.programs.iter().filter_map(|profile| {
-                containers()
-                    .find(|(_, container)| profile.matches.fits(container))
-                    .map(|container| (profile, container))
-            });
-            let fitting: Vec<_> = fitting.collect();
-            if fitting.is_empty() || workload.template.controller == Controller::Job {
-                continue;
-            }
-            let shipped = configurations.iter().flat_map(|configuration| {
-                let served = configuration.webhooks().iter().filter(|webhook| self.serves(workload, webhook));
-                served.map(|webhook| {
-                    configuration.body.at(&webhook.path).with("configuration", &configuration.id.name)
-                })
-            });
-            let around = Surroundings {
-                workload: &workload.object,
-                profiles: fitting.iter().map(|(profile, _)| &profile.name).collect(),
-                shipped: shipped.collect(),
-                of_kind: &|group, kind| {
-                    self.by_kind
-                        .get(kind)
-                        .into_iter()
-                        .flatten()
-                        .filter(|it| it.id.group == group)
-                        .map(Arc::as_ref)
-                        .collect()
-                },
-            };
-            let programs: Vec<_> = fitting
-                .iter()
-                .map(|(profile, container)| Program::new(profile, *container, &around))
-                .collect();
-            for program in programs {
+            for program in self.programs_in(&self.workloads[id], &configurations) {
                 match program {
                     Ok(program) => {
                         self.workloads[id].provides.extend(&program.provides);
@@ -63,6 +28,29 @@ impl Cluster {
                 }
             }
         }
+    }
+
+    fn programs_in(
+        &self,
+        workload: &Workload,
+        configurations: &[Arc<Object>],
+    ) -> Vec<Result<Program, ProfileError>> {
+        let containers = workload.template.containers();
+        let fitting = self.settings.profiles.matching(containers);
+        if fitting.is_empty() || workload.template.controller == Controller::Job {
+            return Vec::new();
+        }
+        let shipped = configurations.iter().flat_map(|configuration| {
+            let served = configuration.webhooks().iter().filter(|webhook| self.serves(workload, webhook));
+            served.map(|it| configuration.body.at(&it.path).with("configuration", &configuration.id.name))
+        });
+        let around = Surroundings {
+            workload: &workload.object,
+            profiles: fitting.iter().map(|(profile, _)| &profile.name).collect(),
+            shipped: shipped.collect(),
+            of_kind: &|group, kind| self.of_kind(group, kind).map(Arc::as_ref).collect(),
+        };
+        fitting.iter().map(|(profile, at)| Program::new(profile, (*at, &containers[*at]), &around)).collect()
     }
 
     fn programs(&self) -> impl Iterator<Item = (WorkloadId, &Program)> {
@@ -87,40 +75,43 @@ impl Cluster {
         written_by
     }
 
+    /// Lets programs overwrite the webhooks that call them, and says who wrote which configuration.
     pub(super) fn rewrite_at_run_time(&mut self) -> FxHashMap<ObjectId, WorkloadId> {
-        let rewriters: Vec<_> = self
-            .programs()
-            .filter(|(_, it)| !it.rewrites.is_empty())
-            .map(|(id, it)| (id, it.clone()))
-            .collect();
+        let rewriters = self.programs().filter(|(_, program)| !program.rewrites.is_empty());
+        let rewriters: Vec<_> = rewriters.map(|(id, program)| (id, program.clone())).collect();
         let mut written_by = FxHashMap::default();
         for (id, program) in rewriters {
-            let workload = &self.workloads[id];
             for configuration in self.configurations().into_iter().filter(|it| !it.is_from_server()) {
-                let mut served =
-                    configuration.webhooks().iter().filter(|webhook| self.serves(workload, webhook));
-                let rewritten = served.try_fold(configuration.body.clone(), |body, webhook| {
-                    Ok(body.with_at(
-                        &webhook.path,
-                        program.rewritten(body.at(&webhook.path), &configuration.body)?,
-                    ))
-                });
-                match rewritten
-                    .and_then(|body| configuration.with_body(body).map_err(|invalid| invalid.to_string()))
-                {
-                    Ok(object) if object.body == configuration.body => {}
-                    Ok(object) => {
+                match self.rewritten(&configuration, &self.workloads[id], &program) {
+                    Ok(None) => {}
+                    Ok(Some(object)) => {
                         written_by.insert(object.id.clone(), id);
                         self.objects.insert(object.id.clone(), Arc::new(object));
                     }
                     Err(reason) => self.profile_errors.push(ProfileError {
                         profile: program.profile.name.clone(),
-                        workload: workload.object.id.clone().into(),
+                        workload: self.workloads[id].object.id.clone().into(),
                         reason,
                     }),
                 }
             }
         }
         written_by
+    }
+
+    /// `configuration` as `program` leaves it, if that is different.
+    fn rewritten(
+        &self,
+        configuration: &Object,
+        workload: &Workload,
+        program: &Program,
+    ) -> Result<Option<Object>, String> {
+        let mut body = configuration.body.clone();
+        for webhook in configuration.webhooks().iter().filter(|webhook| self.serves(workload, webhook)) {
+            body =
+                body.with_at(&webhook.path, program.rewritten(body.at(&webhook.path), &configuration.body)?);
+        }
+        let changed = (body != configuration.body).then(|| configuration.with_body(body));
+        changed.transpose().map_err(|invalid| invalid.to_string())
     }
 }

@@ -211,7 +211,8 @@ pub fn check(input: &Input, options: &Options) -> Result<Report, String> {
 
     let mut findings = deadlock::findings(&recovery, &all, &options.selection);
     if !options.without_advice && findings.iter().any(|finding| !finding.gates.is_empty()) {
-        let (edits, unsolved) = plan::advice(input, &Goal::repair(options.selection.clone()), &recovery);
+        let (edits, unsolved) =
+            plan::advice(input, &Goal::repair(options.selection.clone()), &recovery, &all);
         findings.iter_mut().for_each(|finding| advise(finding, &edits, &unsolved));
     }
     let warnings =

@@ -144,7 +144,7 @@ fn older_server(input: &Input, cluster: &Cluster, all: &[Trials]) -> Option<Stri
             format!("do not set the label {NAME_LABEL}"),
         ),
     ];
-    let essential = scenario::essential(input, cluster, &[]);
+    let essential = cluster.essential(input, &[]);
     releases.into_iter().filter(|(_, relies, _)| *relies).find_map(|(minor, _, lack)| {
         let version = KubeVersion(minor);
         let older = Cluster::new(&Input {

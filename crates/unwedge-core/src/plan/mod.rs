@@ -10,7 +10,9 @@ mod fail_open;
 mod program;
 mod propose;
 mod protect;
+mod round;
 mod search;
+mod unsolved;
 
 use std::fmt;
 use std::str::FromStr;

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use super::{Change, Edit, Goal, Strategy, apply};
 use crate::admission::{Admission, Outcome};
-use crate::cluster::{Cluster, Gate, Input, Life};
+use crate::cluster::{Cluster, Gate, Input, Life, Webhook};
 use crate::model::Object;
 use crate::profile::Effect;
 use crate::recovery::{Actor, Block, Write};
@@ -19,25 +19,6 @@ pub(super) struct Problem<'a> {
     pub blocks: Vec<&'a Block>,
     /// Whether the writes get through on a second apply anyway, so that little is to be gained.
     pub only_delays: bool,
-}
-
-/// Says why no edit lifts a block.
-pub(super) fn obstacle(cluster: &Cluster, block: &Block) -> String {
-    let (name, write) = (cluster.gate_name(block.gate), block.request.summary());
-    match block.gate {
-        Gate::Webhook(at) if let Life::RunTime(owner) = cluster.webhooks[at].life => {
-            format!(
-                "nothing lasting lets {write} past {name}: {:#} overwrites it, and has no setting for this",
-                cluster.workloads[owner].object.id
-            )
-        }
-        _ if matches!(block.outcome, Outcome::Rejected(_)) => {
-            format!(
-                "{name} refuses {write} by itself; change what is written, or the expression, since an exemption would open a hole"
-            )
-        }
-        _ => format!("no allowed edit lets {write} past {name}"),
-    }
 }
 
 impl Problem<'_> {
@@ -133,7 +114,7 @@ impl Problem<'_> {
         match self.gate {
             Gate::Webhook(at) => {
                 let own = &self.cluster.webhooks[at];
-                let same = |it: &crate::cluster::Webhook| {
+                let same = |it: &Webhook| {
                     it.configuration.id == own.configuration.id
                         && it.spec.name == own.spec.name
                         && (it.life == Life::Shipped) == (own.life == Life::Shipped)

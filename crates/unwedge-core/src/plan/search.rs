@@ -1,15 +1,13 @@
 //! The loop of proposing and confirming.
 
-use std::borrow::Cow;
+use std::cmp::Reverse;
 
-use indexmap::IndexMap;
-
-use super::propose::Problem;
-use super::{Edit, Goal, Plan, Strategy, apply, protect};
-use crate::cluster::{Cluster, Gate, Input};
+use super::round::Round;
+use super::{Edit, Goal, Plan, Strategy, apply, protect, unsolved};
+use crate::cluster::{Cluster, Input};
 use crate::model::ObjectId;
-use crate::recovery::{Block, Cause, CauseKind, Recovery};
-use crate::scenario::{self, Scenario, Selection, Trial, Verdict};
+use crate::recovery::Recovery;
+use crate::scenario::{self, Scenario, Selection, Trial, Trials, Verdict};
 
 /// Each round lifts all blocks in sight, so only a long line of hidden ones needs this many.
 const MAX_ROUNDS: usize = 24;
@@ -18,11 +16,18 @@ const LARGE: usize = 2_000;
 /// Dropping edits costs an analysis for each, which is worth it for a plan that a person will read.
 const MAX_PRUNED: usize = 32;
 
-/// What is still wrong with one version of the input.
-struct State {
-    cluster: Cluster,
-    trials: Vec<Trial>,
+/// What is wrong with one version of the input.
+struct Trouble {
+    /// One for each selected scenario.
     verdicts: Vec<Verdict>,
+    failed: Vec<Trial>,
+}
+
+/// Edits, and what they leave.
+struct Solution {
+    edits: Vec<Edit>,
+    left: Trouble,
+    unsolved: Vec<String>,
 }
 
 struct Planner<'a> {
@@ -33,146 +38,131 @@ struct Planner<'a> {
 
 /// Finds edits after which the selected scenarios recover, and from which none can be dropped.
 pub fn plan(input: &Input, goal: &Goal) -> Plan {
-    let small = if input.objects.len() > LARGE {
-        reduced(input, goal, &Recovery::new(&Cluster::new(input)))
-    } else {
-        Cow::Borrowed(input)
-    };
-    let (planner, before, edits, _) = Planner::solve(&small, goal);
+    let cluster = Cluster::new(input);
+    let recovery = Recovery::new(&cluster);
+    let before = scenario::analyse(&recovery, &goal.selection);
+    let planner = Planner::new(goal, &before);
+    let Solution { edits, mut left, mut unsolved } = planner.solve(input, &recovery, &before);
     let after = edited(input, &edits).unwrap_or_else(|| input.clone());
-    let end = planner.assess(&after);
-    if end.verdicts.iter().zip(&before).any(|(after, before)| after > before)
-        || breaks_another(input, &after, goal)
-    {
+    if input.objects.len() > LARGE {
+        let whole = Cluster::new(&after);
+        left = planner.assess(&whole);
+        unsolved = unsolved::reasons(&whole, &left.failed);
+    }
+    if is_any_worse(&left.verdicts, &verdicts(&before)) || breaks_another(&recovery, &after, goal) {
         let unsolved = vec!["the edits that would repair this break another scenario".to_owned()];
         return Plan { edits: Vec::new(), recovers: false, unsolved, input: input.clone() };
     }
-    let recovers = end.trials.iter().all(|trial| goal.selection.is_optional(trial.scenario));
-    Plan { edits, recovers, unsolved: end.unsolved(), input: after }
+    let recovers = left.failed.iter().all(|trial| goal.selection.is_optional(trial.scenario));
+    Plan { edits, recovers, unsolved, input: after }
 }
 
-/// The edits of [`plan`] and what they leave unsolved, confirmed on the part of `input` that recovery depends on.
-pub(crate) fn advice(input: &Input, goal: &Goal, recovery: &Recovery<'_>) -> (Vec<Edit>, Vec<String>) {
-    let (.., edits, end) = Planner::solve(&reduced(input, goal, recovery), goal);
-    (edits, end.unsolved())
+/// The edits of [`plan`] and what they leave unsolved, given the analysis of `input`. They are confirmed only
+/// on the part of a large input that recovery depends on.
+pub(crate) fn advice(
+    input: &Input,
+    goal: &Goal,
+    recovery: &Recovery<'_>,
+    analysis: &[Trials],
+) -> (Vec<Edit>, Vec<String>) {
+    let solution = Planner::new(goal, analysis).solve(input, recovery, analysis);
+    (solution.edits, solution.unsolved)
 }
 
 fn edited<'a>(input: &Input, edits: impl IntoIterator<Item = &'a Edit>) -> Option<Input> {
     apply(input, edits.into_iter().flat_map(|edit| &edit.changes))
 }
 
-fn breaks_another(before: &Input, after: &Input, goal: &Goal) -> bool {
-    let verdicts = |input: &Input| {
-        let cluster = Cluster::new(input);
-        let all = scenario::analyse(&Recovery::new(&cluster), &Selection::default());
-        all.iter().map(scenario::Trials::verdict).collect::<Vec<_>>()
-    };
-    let only_some = !goal.selection.named.is_empty() || goal.selection.lose.is_some();
-    goal.lasting
-        && only_some
-        && verdicts(after).into_iter().zip(verdicts(before)).any(|(after, before)| after > before)
+fn verdicts(analysis: &[Trials]) -> Vec<Verdict> {
+    analysis.iter().map(Trials::verdict).collect()
 }
 
-/// A large input without the namespaces that take no part in recovery.
-fn reduced<'a>(input: &'a Input, goal: &Goal, recovery: &Recovery<'_>) -> Cow<'a, Input> {
-    if input.objects.len() <= LARGE {
-        return Cow::Borrowed(input);
-    }
-    let cluster = recovery.cluster;
-    let witnesses = recovery.witnesses().iter().map(|id| &cluster.workloads[*id].object.id);
-    let also: Vec<&str> = witnesses.chain(&goal.selection.lose).map(|id| id.namespace.as_str()).collect();
-    Cow::Owned(scenario::essential(input, cluster, &also))
+fn is_any_worse(after: &[Verdict], before: &[Verdict]) -> bool {
+    after.iter().zip(before).any(|(after, before)| after > before)
+}
+
+/// How many things are wrong in `trials`.
+fn count_faults<'a>(trials: impl IntoIterator<Item = &'a Trial>) -> usize {
+    trials.into_iter().filter(|it| it.verdict() != Verdict::Recovers).map(|it| it.causes.len().max(1)).sum()
+}
+
+/// Whether a lasting repair of some scenarios makes one of the others worse.
+fn breaks_another(before: &Recovery<'_>, after: &Input, goal: &Goal) -> bool {
+    let of_all = |recovery: &Recovery<'_>| verdicts(&scenario::analyse(recovery, &Selection::default()));
+    let only_some = !goal.selection.named.is_empty() || goal.selection.lose.is_some();
+    goal.lasting && only_some && is_any_worse(&of_all(&Recovery::new(&Cluster::new(after))), &of_all(before))
 }
 
 impl<'a> Planner<'a> {
-    /// Gives the verdicts before the edits, the edits, and the state after them.
-    fn solve(input: &Input, goal: &'a Goal) -> (Self, Vec<Verdict>, Vec<Edit>, State) {
-        let mut planner = Self { goal, fragile: Vec::new() };
-        let mut state = planner.assess(input);
-        let before = state.verdicts.clone();
-        planner.fragile = state.fragile_objects();
-        if !planner.fragile.is_empty() {
-            state = planner.assess(input);
+    fn new(goal: &'a Goal, analysis: &[Trials]) -> Self {
+        let lost = analysis.iter().filter(|it| it.scenario == Scenario::LostObject).flat_map(|it| &it.trials);
+        let kept_out = lost.filter(|it| it.verdict() == Verdict::Deadlock && protect::hinges_on_subject(it));
+        Self { goal, fragile: kept_out.filter_map(|trial| trial.subject.clone()).collect() }
+    }
+
+    fn solve(&self, input: &Input, recovery: &Recovery<'_>, analysis: &[Trials]) -> Solution {
+        let cluster = recovery.cluster;
+        if input.objects.len() <= LARGE {
+            return self.search(input, cluster, self.trouble(recovery, analysis.to_vec()));
         }
-        let (mut edits, mut current) = (Vec::new(), input.clone());
+        let witnesses = recovery.witnesses().iter().map(|id| &cluster.workloads[*id].object.id);
+        let also = witnesses.chain(&self.goal.selection.lose).map(|id| id.namespace.as_str());
+        let small = cluster.essential(input, &also.collect::<Vec<_>>());
+        let cluster = Cluster::new(&small);
+        self.search(&small, &cluster, self.assess(&cluster))
+    }
+
+    fn search(&self, input: &Input, original: &Cluster, mut left: Trouble) -> Solution {
+        let mut edits = Vec::new();
+        let mut latest: Option<(Input, Cluster)> = None;
         for _ in 0..MAX_ROUNDS {
-            let fresh = planner.round(&state, &current, &edits);
-            let Some(next) = edited(&current, &fresh).filter(|_| !fresh.is_empty()) else { break };
-            (state, current) = (planner.assess(&next), next);
+            let (input, cluster) = latest.as_ref().map_or((input, original), |(input, made)| (input, made));
+            let fresh = Round { goal: self.goal, input, cluster, failed: &left.failed }.propose(&edits);
+            let Some(next) = edited(input, &fresh).filter(|_| !fresh.is_empty()) else { break };
+            let cluster = Cluster::new(&next);
+            left = self.assess(&cluster);
+            latest = Some((next, cluster));
             edits.extend(fresh);
         }
-        planner.prune(input, &mut edits, &state);
-        (planner, before, edits, state)
+        self.prune(input, &mut edits, &left);
+        let cluster = latest.as_ref().map_or(original, |(_, cluster)| cluster);
+        Solution { edits, unsolved: unsolved::reasons(cluster, &left.failed), left }
     }
 
-    fn assess(&self, input: &Input) -> State {
+    fn assess(&self, cluster: &Cluster) -> Trouble {
+        let recovery = Recovery::new(cluster);
+        self.trouble(&recovery, scenario::analyse(&recovery, &self.goal.selection))
+    }
+
+    fn corruptions(&self, recovery: &Recovery<'_>) -> Vec<Trial> {
+        self.fragile.iter().map(|object| scenario::corrupted(recovery, object)).collect()
+    }
+
+    fn trouble(&self, recovery: &Recovery<'_>, analysis: Vec<Trials>) -> Trouble {
+        let verdicts = verdicts(&analysis);
+        let trials = analysis.into_iter().flat_map(|it| it.trials).chain(self.corruptions(recovery));
+        Trouble { verdicts, failed: trials.filter(|trial| trial.verdict() != Verdict::Recovers).collect() }
+    }
+
+    /// Whether `input` has no more trouble than `reached`. It stops at the first scenario that has.
+    fn is_as_good(&self, input: &Input, reached: &Trouble) -> bool {
         let cluster = Cluster::new(input);
         let recovery = Recovery::new(&cluster);
-        let all = scenario::analyse(&recovery, &self.goal.selection);
-        let verdicts = all.iter().map(scenario::Trials::verdict).collect();
-        let corruptions = self.fragile.iter().map(|object| {
-            let attempt = scenario::corrupted(&recovery, object);
-            Trial {
-                scenario: Scenario::LostObject,
-                subject: None,
-                causes: attempt.causes,
-                fallout: attempt.fallout,
-                retries: Vec::new(),
+        let allowed = count_faults(&reached.failed);
+        let mut faults = 0;
+        for (trials, verdict) in scenario::one_by_one(&recovery, &self.goal.selection).zip(&reached.verdicts)
+        {
+            faults += count_faults(&trials.trials);
+            if faults > allowed || trials.verdict() > *verdict {
+                return false;
             }
-        });
-        let trials = all
-            .into_iter()
-            .flat_map(|it| it.trials)
-            .chain(corruptions)
-            .filter(|trial| trial.verdict() != Verdict::Recovers)
-            .collect();
-        drop(recovery);
-        State { cluster, trials, verdicts }
-    }
-
-    /// New edits for the gravest kind of trouble that has any. Those that exempt nothing go first.
-    fn round(&self, state: &State, input: &Input, made: &[Edit]) -> Vec<Edit> {
-        let (optional, required): (Vec<&Trial>, Vec<&Trial>) =
-            state.trials.iter().partition(|it| self.goal.selection.is_optional(it.scenario));
-        let retried = |named: bool| {
-            let trials = required.iter().filter(|trial| {
-                trial.causes.is_empty() && self.goal.selection.named.contains(&trial.scenario) == named
-            });
-            trials
-                .flat_map(|trial| &trial.retries)
-                .filter_map(|retry| retry.block.as_ref())
-                .collect::<Vec<_>>()
-        };
-        // Failing open is too high a price for a warning that nobody asked about.
-        let gentle = Goal {
-            strategies: self.goal.strategies.iter().copied().filter(|it| *it != Strategy::FailOpen).collect(),
-            ..self.goal.clone()
-        };
-        let attempts: [&dyn Fn() -> Vec<Edit>; 5] = [
-            &|| protect::propose(self.goal, &state.cluster, &state.trials),
-            &|| state.break_causes(self.goal, input, &required),
-            &|| state.lift(self.goal, input, retried(true), true),
-            &|| state.break_causes(&gentle, input, &optional),
-            &|| state.lift(&gentle, input, retried(false), true),
-        ];
-        let fresh = |edits: Vec<Edit>| {
-            edits
-                .into_iter()
-                .filter(|edit| made.iter().all(|it| it.changes != edit.changes))
-                .collect::<Vec<_>>()
-        };
-        attempts.iter().map(|attempt| fresh(attempt())).find(|edits| !edits.is_empty()).unwrap_or_default()
+        }
+        faults + count_faults(&self.corruptions(&recovery)) <= allowed
     }
 
     /// Drops every edit without which the result is as good, those that give up most first.
-    fn prune(&self, input: &Input, edits: &mut Vec<Edit>, reached: &State) {
-        let troubles =
-            |state: &State| state.trials.iter().map(|trial| trial.causes.len().max(1)).sum::<usize>();
-        let is_as_good = |state: State| {
-            troubles(&state) <= troubles(reached)
-                && state.verdicts.iter().zip(&reached.verdicts).all(|(a, b)| a <= b)
-        };
-        if edits.len() > MAX_PRUNED || (edits.len() == 1 && reached.trials.is_empty()) {
+    fn prune(&self, input: &Input, edits: &mut Vec<Edit>, reached: &Trouble) {
+        if edits.len() > MAX_PRUNED || (edits.len() == 1 && reached.failed.is_empty()) {
             return;
         }
         // A webhook that fails open still leaves an outage once the object is gone, which the policy prevents.
@@ -182,107 +172,12 @@ impl<'a> Planner<'a> {
         };
         let mut candidates: Vec<Edit> =
             edits.iter().filter(|edit| !is_kept(edit.strategy)).cloned().collect();
-        candidates.sort_by_key(|edit| std::cmp::Reverse(edit.strategy));
+        candidates.sort_by_key(|edit| Reverse(edit.strategy));
         for candidate in candidates {
-            if edited(input, edits.iter().filter(|edit| **edit != candidate))
-                .is_some_and(|rest| is_as_good(self.assess(&rest)))
-            {
+            let without = edited(input, edits.iter().filter(|edit| **edit != candidate));
+            if without.is_some_and(|without| self.is_as_good(&without, reached)) {
                 edits.retain(|edit| *edit != candidate);
             }
         }
-    }
-}
-
-impl State {
-    fn break_causes(&self, goal: &Goal, input: &Input, trials: &[&Trial]) -> Vec<Edit> {
-        let causes = || trials.iter().flat_map(|trial| &trial.causes);
-        // A cycle through several backends may well end with the cut that one of them needs anyway.
-        let forced = self.lift(
-            goal,
-            input,
-            causes().filter(|cause| cause.cuts.len() == 1).flat_map(|cause| &cause.cuts[0]),
-            false,
-        );
-        if !forced.is_empty() {
-            return forced;
-        }
-        let price = |cut: &[Block]| {
-            Some((self.lift(goal, input, cut, false).iter().map(|edit| edit.strategy).max()?, cut.len()))
-        };
-        let cheapest = causes().filter(|cause| cause.cuts.len() > 1).filter_map(|cause| {
-            cause.cuts.iter().filter_map(|cut| Some((price(cut)?, cut))).min_by_key(|(price, _)| *price)
-        });
-        self.lift(goal, input, cheapest.flat_map(|(_, cut)| cut), false)
-    }
-
-    /// For each gate, the least edit that lets some of its blocked writes through.
-    fn lift<'b>(
-        &self,
-        goal: &Goal,
-        input: &Input,
-        blocks: impl IntoIterator<Item = &'b Block>,
-        only_delays: bool,
-    ) -> Vec<Edit> {
-        let mut by_gate: IndexMap<Gate, IndexMap<_, &Block>> = IndexMap::new();
-        for block in blocks {
-            by_gate.entry(block.gate).or_default().entry(&block.write).or_insert(block);
-        }
-        let mut edits: Vec<Edit> = Vec::new();
-        for (gate, blocks) in by_gate {
-            let problem = Problem {
-                goal,
-                input,
-                cluster: &self.cluster,
-                gate,
-                blocks: blocks.into_values().collect(),
-                only_delays,
-            };
-            match problem.least_edit() {
-                Some(edit) if let Some(same) = edits.iter_mut().find(|it| it.changes == edit.changes) => {
-                    same.gates.extend(edit.gates)
-                }
-                edit => edits.extend(edit),
-            }
-        }
-        edits
-    }
-
-    fn fragile_objects(&self) -> Vec<ObjectId> {
-        let lost = self
-            .trials
-            .iter()
-            .filter(|trial| trial.scenario == Scenario::LostObject && trial.verdict() == Verdict::Deadlock);
-        lost.filter(|trial| protect::hinges_on_subject(trial))
-            .filter_map(|trial| trial.subject.clone())
-            .collect()
-    }
-
-    fn unsolved(&self) -> Vec<String> {
-        let cluster = &self.cluster;
-        let of_cause = |cause: &Cause| match (cause.kind, cause.blocks.last()) {
-            (CauseKind::BarePod(id), _) => {
-                format!("{:#} has no controller; run it from a Deployment", cluster.workloads[id].object.id)
-            }
-            _ if !cause.doubts.is_empty() => {
-                format!("the verdict depends on {}", cause.doubts.join("; and on "))
-            }
-            (_, Some(block)) => super::propose::obstacle(cluster, block),
-            (_, None) => format!(
-                "no edit to admission helps: {}",
-                cause.chain.iter().map(|link| link.text.as_str()).collect::<Vec<_>>().join(", ")
-            ),
-        };
-        let mut reasons: IndexMap<String, Scenario> = IndexMap::new();
-        for trial in &self.trials {
-            let retry = trial.retries.first().filter(|_| trial.causes.is_empty());
-            let retry = retry.map(|retry| format!("{:#} is refused until it is applied again", retry.object));
-            trial
-                .causes
-                .iter()
-                .map(of_cause)
-                .chain(retry)
-                .for_each(|reason| _ = reasons.entry(reason).or_insert(trial.scenario));
-        }
-        reasons.into_iter().map(|(reason, scenario)| format!("{}, {reason}", scenario.occasion())).collect()
     }
 }

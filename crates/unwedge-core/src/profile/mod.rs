@@ -2,6 +2,7 @@
 //!
 //! A profile states facts. Only the recovery graph draws a verdict from them.
 
+mod container;
 mod format;
 mod platform;
 mod program;

@@ -1,9 +1,5 @@
 //! Fills in the `${…}` expressions of a profile.
 
-use std::cell::RefCell;
-
-use rustc_hash::FxHashMap;
-
 use crate::cel::{Bindings, Expression, Stop};
 use crate::value::{FieldError, Path, Text, Value};
 
@@ -12,22 +8,11 @@ fn expression(text: &str) -> Option<&str> {
     text.trim().strip_prefix("${")?.strip_suffix('}')
 }
 
-/// The planner applies each profile many times. Only profiles' expressions come here, so this stays small.
-fn parsed(source: &str) -> Result<Expression, String> {
-    thread_local! {
-        static PARSED: RefCell<FxHashMap<String, Expression>> = RefCell::default();
-    }
-    PARSED.with_borrow_mut(|parsed| match parsed.get(source) {
-        Some(expression) => Ok(expression.clone()),
-        None => Expression::parse(source).inspect(|it| _ = parsed.insert(source.to_owned(), it.clone())),
-    })
-}
-
 /// Replaces each expression in `template` with its value. Nulls drop out of maps and lists.
 pub(super) fn fill(template: &Value, bindings: &Bindings) -> Result<Value, String> {
     match template {
         Value::Text(text) if let Some(source) = expression(text) => {
-            parsed(source)?.evaluate(bindings).map(without_nulls).map_err(|stop| match stop {
+            Expression::parse(source)?.evaluate(bindings).map(without_nulls).map_err(|stop| match stop {
                 Stop::Error(failure) => format!("{} in {}", failure.message, text.trim()),
                 Stop::Unknown { what, .. } => format!("{} depends on {what}", text.trim()),
             })

@@ -106,7 +106,7 @@ impl Recovery<'_> {
     }
 
     fn write_link(&self, number: usize, opens: bool) -> Link {
-        let (write, summary) = (self.writes.value(number), self.meetings_of(number).request.summary());
+        let (write, summary) = (self.writes.value(number), self.request_of(number).summary());
         let actor = write.actor(self.cluster);
         let who = actor.name();
         let action = match &write {

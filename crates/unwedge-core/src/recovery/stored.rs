@@ -1,9 +1,12 @@
 //! What objects other than pods look like to admission, whether the input holds them or not.
 
-use super::write::ObjectWrite;
-use crate::cluster::Cluster;
+use std::sync::LazyLock;
+
+use super::ObjectWrite;
+use super::address::reads_endpoints;
+use crate::cluster::{Cluster, Issuer};
 use crate::map;
-use crate::model::{ObjectId, Spec, resources};
+use crate::model::{Object, ObjectId, Spec};
 use crate::value::{Path, Text, Value, text};
 
 /// The ConfigMap that every namespace gets, and that every token volume mounts.
@@ -16,66 +19,59 @@ pub(super) fn without_empty(map: &Value) -> Value {
 
 /// `written`, with what the server fills in.
 pub(super) fn metadata(written: &Value, namespace: &str, name: Value) -> Value {
-    thread_local! {
-        static BY_SERVER: Value = map! {
+    static BY_SERVER: LazyLock<Value> = LazyLock::new(|| {
+        map! {
             "uid" => Value::unknown_text("the object's uid", ""),
             "creationTimestamp" => Value::unknown_text("the time of creation", ""),
-        };
-    }
-    let kept = written
-        .entries()
-        .iter()
-        .filter(|(key, _)| !matches!(key.as_str(), "name" | "namespace" | "uid" | "creationTimestamp"));
-    let identity =
-        [("name".into(), name), ("namespace".into(), (!namespace.is_empty()).then_some(namespace).into())];
+        }
+    });
+    let namespace = (!namespace.is_empty()).then_some(namespace);
+    let identity = [("name".into(), name), ("namespace".into(), namespace.into())];
+    let is_kept = |key: &str| !matches!(key, "name" | "namespace" | "uid" | "creationTimestamp");
+    let kept = written.entries().iter().filter(|(key, _)| is_kept(key));
     let kept = kept.map(|(key, value)| (key.clone(), without_empty(value)));
-    BY_SERVER.with(|by_server| {
-        Value::map(identity.into_iter().chain(kept).chain(by_server.entries().iter().cloned()))
-    })
+    Value::map(identity.into_iter().chain(kept).chain(BY_SERVER.entries().iter().cloned()))
 }
 
-/// The group and version in which Kubernetes' own components write a kind.
-fn api_version(cluster: &Cluster, id: &ObjectId) -> Text {
-    let served = resources::equivalents(&id.group, &resources::plural(&id.kind), cluster.version);
-    resources::api_version(&id.group, served.first().map_or("v1", |(_, version)| version))
+pub(super) fn token_request(account: Value, namespace: &str) -> Value {
+    map! {
+        "metadata" => map! { "name" => account, "namespace" => namespace },
+        "spec" => Value::opaque("the token request"),
+    }
 }
 
+/// The object of `write`, perhaps without its type.
 pub(super) fn object(cluster: &Cluster, write: &ObjectWrite) -> Value {
     let id = &write.id;
     if id.is_core("Namespace") {
         return cluster.namespace_object(&id.name);
     }
     if write.subresource == "token" {
-        let metadata = map! { "name" => Value::unknown_text("the controller's account", ""), "namespace" => &id.namespace };
-        return map! { "apiVersion" => "authentication.k8s.io/v1", "kind" => "TokenRequest", "metadata" => metadata, "spec" => Value::opaque("the token request") };
+        return token_request(Value::unknown_text("the controller's account", ""), &id.namespace);
     }
-    let body = match cluster.applied.get(id).or_else(|| cluster.objects.get(id)) {
-        Some(object) => match &object.spec {
-            Spec::Workload(template)
-                if matches!(id.kind.as_str(), "Deployment" | "StatefulSet" | "ReplicaSet") =>
-            {
-                object.body.with_at(&Path::of("spec.replicas"), template.replicas)
-            }
-            Spec::Service(_) => {
-                object.body.with_at(&Path::of("spec.type"), object.body["spec"]["type"].or("ClusterIP"))
-            }
-            _ => object.body.clone(),
-        },
-        None => undeclared(cluster, id).with("apiVersion", api_version(cluster, id)).with("kind", &id.kind),
+    let body = cluster.as_written(id).map_or_else(|| undeclared(cluster, id), with_defaults);
+    let written = match lost_labels(cluster, id) {
+        Some(labels) => body["metadata"].with("labels", labels),
+        None => body["metadata"].clone(),
     };
-    let body = match lost_labels(cluster, id) {
-        Some(labels) => body.with_at(&Path::of("metadata.labels"), labels),
-        None => body,
-    };
-    let name = match body["metadata"]["generateName"].as_str() {
-        Some(prefix) if body["metadata"]["name"].is_null() => {
-            Value::unknown_text("the generated name", prefix)
-        }
+    let name = match written["generateName"].as_str() {
+        Some(prefix) if written["name"].is_null() => Value::unknown_text("the generated name", prefix),
         _ if id.name.is_empty() => Value::unknown_text(&text!("the {}'s name", id.kind), ""),
         _ => (&id.name).into(),
     };
-    let body = body.with("metadata", metadata(&body["metadata"], &id.namespace, name));
-    write.version.as_ref().map_or(body.clone(), |version| body.with("apiVersion", version))
+    body.with("metadata", metadata(&written, &id.namespace, name))
+}
+
+fn with_defaults(object: &Object) -> Value {
+    let has_replicas = matches!(object.id.kind.as_str(), "Deployment" | "StatefulSet" | "ReplicaSet");
+    let body = &object.body;
+    match &object.spec {
+        Spec::Workload(template) if has_replicas => {
+            body.with_at(&Path::of("spec.replicas"), template.replicas)
+        }
+        Spec::Service(_) => body.with_at(&Path::of("spec.type"), body["spec"]["type"].or("ClusterIP")),
+        _ => body.clone(),
+    }
 }
 
 /// A live cluster has forgotten a lost object's labels. A program labels its own objects for its own
@@ -104,7 +100,8 @@ fn undeclared(cluster: &Cluster, id: &ObjectId) -> Value {
                 labels.map(|key| (key.into(), Value::unknown_text(&text!("the node's label {key}"), ""))),
             );
             let labels = labels.with("kubernetes.io/os", "linux").with("beta.kubernetes.io/os", "linux");
-            map! { "metadata" => map! { "labels" => labels, "annotations" => &content }, "spec" => &content, "status" => content }
+            let metadata = map! { "labels" => labels, "annotations" => &content };
+            map! { "metadata" => metadata, "spec" => &content, "status" => content }
         }
         "ServiceAccount" => map! {},
         "IPAddress" => {
@@ -120,39 +117,44 @@ fn undeclared(cluster: &Cluster, id: &ObjectId) -> Value {
         "ConfigMap" => map! { "data" => content },
         "Secret" => {
             let labels = match cluster.issuer_of(id) {
-                Some(crate::cluster::Issuer::CertManager(certificate, _)) => {
+                Some(Issuer::CertManager(certificate, _)) => {
                     let template = &cluster.objects[&certificate].body["spec"]["secretTemplate"];
                     template["labels"].with("controller.cert-manager.io/fao", "true")
                 }
                 _ => Value::Null,
             };
-            map! { "metadata" => map! { "labels" => labels }, "type" => Value::unknown_text("the Secret's type", ""), "data" => content }
+            map! {
+                "metadata" => map! { "labels" => labels },
+                "type" => Value::unknown_text("the Secret's type", ""),
+                "data" => content,
+            }
         }
         _ => map! { "spec" => &content, "status" => content },
     }
 }
 
-/// A Service's Endpoints, or one of its EndpointSlices.
-pub(super) fn endpoints(cluster: &Cluster, service: &ObjectId, classic: bool) -> Value {
+/// A Service's Endpoints, or one of its EndpointSlices, without its type.
+pub(super) fn endpoints(cluster: &Cluster, service: &ObjectId) -> Value {
     let labels = cluster.objects.get(service).map(|object| object.labels().clone()).unwrap_or_default();
     let addresses = Value::opaque("the Service's endpoints");
-    if classic {
-        let labels = labels.with(
-            "endpoints.kubernetes.io/managed-by",
-            (cluster.version.0 >= 33).then_some("endpoint-controller"),
-        );
-        let metadata = metadata(&map! { "labels" => labels }, &service.namespace, (&service.name).into());
-        return map! { "apiVersion" => "v1", "kind" => "Endpoints", "metadata" => metadata, "subsets" => addresses };
+    if reads_endpoints(cluster) {
+        let manager = (cluster.version.0 >= 33).then_some("endpoint-controller");
+        let written = map! { "labels" => labels.with("endpoints.kubernetes.io/managed-by", manager) };
+        let metadata = metadata(&written, &service.namespace, (&service.name).into());
+        return map! { "metadata" => metadata, "subsets" => addresses };
     }
     let prefix = text!("{}-", service.name);
     let labels = labels
         .with("kubernetes.io/service-name", &service.name)
         .with("endpointslice.kubernetes.io/managed-by", "endpointslice-controller.k8s.io");
-    let written = map! { "generateName" => &prefix, "labels" => labels, "ownerReferences" => Value::opaque("the slice's owner") };
+    let written = map! {
+        "generateName" => &prefix,
+        "labels" => labels,
+        "ownerReferences" => Value::opaque("the slice's owner"),
+    };
+    let name = Value::unknown_text("the slice's generated name", &prefix);
     map! {
-        "apiVersion" => api_version(cluster, &ObjectId::of("EndpointSlice", "", "")),
-        "kind" => "EndpointSlice",
-        "metadata" => metadata(&written, &service.namespace, Value::unknown_text("the slice's generated name", &prefix)),
+        "metadata" => metadata(&written, &service.namespace, name),
         "addressType" => "IPv4",
         "endpoints" => &addresses,
         "ports" => addresses,

@@ -1,11 +1,15 @@
 //! The writes that recovery needs, and the request that each one is.
 
+use super::address::reads_endpoints;
 use super::{pod, stored};
 use crate::admission::Request;
 use crate::cluster::{BackendId, Cluster, WorkloadId};
-use crate::model::{Controller, ObjectId, Operation, resources};
+use crate::model::{Controller, ObjectId, Operation};
 use crate::value::{Path, Text, Value, text};
 use crate::{list, map};
+
+/// The API server gives up on a write after this long.
+const REQUEST_SECONDS: u32 = 34;
 
 /// Who makes a write.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -132,11 +136,6 @@ impl Actor {
     }
 }
 
-/// Whether the API server finds a backend through Endpoints, and not through EndpointSlices.
-pub(super) fn reads_endpoints(cluster: &Cluster) -> bool {
-    cluster.version.0 < if cluster.dials_cluster_ip() { 19 } else { 34 }
-}
-
 impl Write {
     /// A write to the object itself.
     pub fn to(id: ObjectId, operation: Operation, by: Actor) -> Self {
@@ -177,69 +176,42 @@ impl Write {
 
     /// How many seconds its maker waits for an answer.
     pub fn deadline(&self, cluster: &Cluster) -> u32 {
-        match self {
-            Self::Object(write)
-                if matches!(write.by, Actor::System(_))
-                    && matches!(write.id.kind.as_str(), "Lease" | "Endpoints") =>
-            {
-                if cluster.version.0 >= 20 {
-                    5
-                } else {
-                    10
-                }
-            }
-            Self::Object(write) if write.id.is_core("Node") && write.subresource == "status" => 10,
-            _ => 34,
+        let Self::Object(write) = self else { return REQUEST_SECONDS };
+        match (write.id.kind.as_str(), write.subresource, &write.by) {
+            // A leader gives a renewal half of its deadline from 1.20, and all of it before.
+            ("Lease" | "Endpoints", _, Actor::System(_)) if cluster.version.0 >= 20 => 5,
+            ("Lease" | "Endpoints", _, Actor::System(_)) => 10,
+            ("Node", "status", _) if write.id.group.is_empty() => 10,
+            _ => REQUEST_SECONDS,
         }
     }
 
     /// The request that the API server sees.
     pub fn request(&self, cluster: &Cluster) -> Request {
-        let (operation, subresource, object) = match self {
-            Self::Pod(workload, step) => pod::written(cluster, &cluster.workloads[*workload], *step),
-            Self::Endpoints(backend, operation) => (
-                *operation,
-                "",
-                stored::endpoints(cluster, &cluster.backends[*backend].service, reads_endpoints(cluster)),
-            ),
-            Self::Object(write) => (write.operation, write.subresource, stored::object(cluster, write)),
+        let (address, actor) = (self.address(cluster), self.actor(cluster));
+        let object = address.typed(&match self {
+            Self::Pod(id, step) => pod::written(cluster, &cluster.workloads[*id], *step),
+            Self::Endpoints(id, _) => stored::endpoints(cluster, &cluster.backends[*id].service),
+            Self::Object(write) => stored::object(cluster, write),
+        });
+        let old_object = match (address.operation, self) {
+            (Operation::Create, _) => Value::Null,
+            (_, Self::Pod(id, PodStep::Relabel)) => {
+                object.with_at(&Path::of("metadata.labels"), pod::labels(cluster, &cluster.workloads[*id]))
+            }
+            _ => object.clone(),
         };
-        let actor = self.actor(cluster);
-        let (kind, metadata) = (object["kind"].str(), &object["metadata"]);
-        let (object_group, object_version) = resources::split_api_version(object["apiVersion"].str());
-        let (group, version, resource) = match subresource {
-            "binding" => ("", "v1", "pods".into()),
-            "token" => ("", "v1", "serviceaccounts".into()),
-            _ => (object_group, object_version, cluster.resource_of(object_group, kind)),
-        };
-        let namespace = if resource == "namespaces" { &metadata["name"] } else { &metadata["namespace"] };
+        let (metadata, deletes) = (&object["metadata"], address.operation == Operation::Delete);
         // A collection delete names no object.
-        let by_collection = operation == Operation::Delete && matches!(actor, Actor::Controller(_));
+        let by_collection = deletes && matches!(actor, Actor::Controller(_));
+        let creates = address.operation == Operation::Create && address.subresource.is_empty();
         Request {
-            operation,
-            group: group.into(),
-            version: version.into(),
-            resource,
-            subresource: subresource.into(),
-            kind: map! { "group" => object_group, "version" => object_version, "kind" => kind },
-            namespace: namespace.str().into(),
             name: if by_collection { Value::Null } else { metadata["name"].clone() },
             user: actor.user_info(),
-            generates_name: operation == Operation::Create
-                && subresource.is_empty()
-                && !metadata["generateName"].is_null(),
-            old_object: match (operation, self) {
-                (Operation::Create, _) => Value::Null,
-                (_, Self::Pod(workload, PodStep::Relabel)) => object.with_at(
-                    &Path::of("metadata.labels"),
-                    pod::labels(cluster, &cluster.workloads[*workload]),
-                ),
-                _ => object.clone(),
-            },
-            object: if operation == Operation::Delete { Value::Null } else { object },
-            dry_run: false,
-            options: Value::Null,
-            bindings: Default::default(),
+            generates_name: creates && !metadata["generateName"].is_null(),
+            object: if deletes { Value::Null } else { object },
+            old_object,
+            ..address.bare_request(cluster, self.namespace(cluster))
         }
     }
 }

@@ -14,7 +14,8 @@ use crate::cluster::{Gate, NodeState, PodState};
 use crate::model::{Controller, ObjectId, Operation, Origin};
 use crate::profile::Capability;
 use crate::recovery::{
-    Actor, Block, Fact, Install, Phase, Pods, ROOT_CA, Recovery, Wave, Write, default_object_controller,
+    Actor, Block, Fact, Install, Phase, Pods, Recovery, Wave, Write, default_object_controller,
+    default_objects,
 };
 
 /// Refused objects beyond this many for each gate say nothing new, and would only swell the graph.
@@ -138,8 +139,7 @@ impl<'a> Run<'a> {
     /// The first gate that refuses `write` at this moment, or may.
     fn refusal(&self, write: Write) -> Option<Block> {
         let (recovery, cluster) = (self.recovery, self.recovery.cluster);
-        let Write::Object(object) = &write else { return None };
-        let gates = recovery.concerned_with_kind(&object.id, &write);
+        let gates = recovery.concerned(&write);
         let mut gates = gates
             .iter()
             .copied()
@@ -177,8 +177,4 @@ impl<'a> Run<'a> {
             states.extend(awaited.into_iter().map(|id| (id, PodState::Reported)));
         }
     }
-}
-
-fn default_objects(namespace: &str) -> [ObjectId; 2] {
-    [ObjectId::of("ServiceAccount", namespace, "default"), ObjectId::of("ConfigMap", namespace, ROOT_CA)]
 }

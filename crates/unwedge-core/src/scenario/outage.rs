@@ -6,18 +6,18 @@ use super::{Scenario, Trial};
 use crate::admission::Outcome;
 use crate::cluster::{BackendId, Cluster, Issuer, PodState, WorkloadId};
 use crate::model::{Controller, ObjectId, Operation};
-use crate::recovery::{Actor, Attempt, Fact, Phase, Pods, Recovery, Write, default_object_controller};
+use crate::recovery::{Actor, Fact, Phase, Pods, Recovery, Write, default_object_controller};
 
 pub(super) fn cold_start(recovery: &Recovery<'_>, scenario: Scenario) -> Trial {
     let phase = Phase { hanging: scenario == Scenario::Slow, ..Phase::cold() };
     Trial::new(scenario, None, recovery.attempt(&phase, &recovery.whole_cluster()))
 }
 
-fn backend_workloads(cluster: &Cluster) -> IndexSet<WorkloadId> {
+pub(super) fn backend_workloads(cluster: &Cluster) -> IndexSet<WorkloadId> {
     cluster.backends.iter().flat_map(|backend| backend.workloads.iter().copied()).collect()
 }
 
-fn backends_served_by<'a>(
+pub(super) fn backends_served_by<'a>(
     cluster: &'a Cluster,
     workloads: &'a [WorkloadId],
 ) -> impl Iterator<Item = BackendId> + 'a {
@@ -63,7 +63,7 @@ fn startup_objects(cluster: &Cluster, workload: WorkloadId) -> impl Iterator<Ite
 /// Whether the API server itself refuses to delete `object` for `actor`.
 pub(crate) fn is_deletion_refused(recovery: &Recovery<'_>, object: &ObjectId, actor: Actor) -> bool {
     let meetings = recovery.meets(Write::to(object.clone(), Operation::Delete, actor));
-    meetings.gates.iter().any(|(gate, outcome)| {
+    meetings.iter().any(|(gate, outcome)| {
         matches!(outcome, Outcome::Rejected(_)) && Phase::healthy().is_registered(recovery.cluster, *gate)
     })
 }
@@ -103,9 +103,10 @@ pub(super) fn lost_object(recovery: &Recovery<'_>, lose: Option<&ObjectId>) -> V
 }
 
 /// `object` is there but broken, so that those who need it stay down until it is updated.
-pub(crate) fn corrupted(recovery: &Recovery<'_>, object: &ObjectId) -> Attempt {
+pub(crate) fn corrupted(recovery: &Recovery<'_>, object: &ObjectId) -> Trial {
     let (users, phase) = without_users_of(recovery.cluster, object);
-    recovery.attempt(&Phase { corrupted: Some(object.clone()), ..phase }, &targets(recovery.cluster, &users))
+    let phase = Phase { corrupted: Some(object.clone()), ..phase };
+    Trial::new(Scenario::LostObject, None, recovery.attempt(&phase, &targets(recovery.cluster, &users)))
 }
 
 pub(super) fn cert_expiry(recovery: &Recovery<'_>, every_backend: bool) -> Vec<Trial> {
@@ -129,52 +130,4 @@ pub(super) fn cert_expiry(recovery: &Recovery<'_>, every_backend: bool) -> Vec<T
         .filter(|id| cluster.backends[*id].absence.is_none())
         .filter_map(trial)
         .collect()
-}
-
-/// Starts from what a live cluster has lost already.
-pub(super) fn now(recovery: &Recovery<'_>) -> Vec<Trial> {
-    let cluster = recovery.cluster;
-    let Some(observed) = &cluster.settings.observed else { return Vec::new() };
-    let state = |id: WorkloadId| {
-        observed.pods.get(&cluster.workloads[id].object.id.to_string()).copied().unwrap_or_default()
-    };
-    let system = (0..cluster.workloads.len()).filter(|id| !cluster.workloads[*id].provides.is_empty());
-    let needed = backend_workloads(cluster).into_iter().chain(system).flat_map(|id| {
-        let workload = &cluster.workloads[id];
-        let defaults = [("ServiceAccount", "default"), ("ConfigMap", crate::recovery::ROOT_CA)];
-        let defaults = defaults.map(|(kind, name)| ObjectId::of(kind, &workload.object.id.namespace, name));
-        workload.needs().into_iter().chain(defaults)
-    });
-    let lost: Vec<ObjectId> =
-        needed.filter(|id| cluster.is_whole() && !cluster.objects.contains_key(id)).collect();
-    let unpublished: Vec<BackendId> = (0..cluster.backends.len())
-        .filter(|id| !observed.serving.contains(&cluster.backends[*id].service.to_string()))
-        .collect();
-    // A pod that crashes for want of an object has not really started.
-    let progress = |id: WorkloadId| {
-        let starved = cluster.workloads[id].needs().iter().any(|it| lost.contains(it));
-        let serving = backends_served_by(cluster, &[id]).any(|backend| !unpublished.contains(&backend));
-        if starved && !serving { state(id).min(PodState::Bound) } else { state(id).min(PodState::Reported) }
-    };
-    let has_ready_pod = |backend: &BackendId| {
-        cluster.backends[*backend].workloads.iter().any(|id| state(*id) == PodState::Ready)
-    };
-    // What a profile says that a program registers is in nobody's way until the program has done so.
-    let configurations = cluster.webhooks.iter().map(|webhook| webhook.configuration.id.clone());
-    let unregistered = configurations.filter(|id| !cluster.applied.contains_key(id));
-    let phase = Phase {
-        // A manager that is refused its tokens restarts again and again, and takes the lease each time.
-        controllers: false,
-        controller_lease: observed.controllers_lead,
-        scheduler: observed.scheduler_leads,
-        nodes: observed.nodes,
-        pods: Pods::Only((0..cluster.workloads.len()).map(|id| (id, progress(id))).collect()),
-        // Endpoints are rightly empty while no pod is ready, so then no write to them is pending.
-        unpublished: unpublished.iter().copied().filter(has_ready_pod).collect(),
-        lost: lost.iter().cloned().chain(unregistered).collect(),
-        // A leader that has lost its lease is the only sign that calls to a dead backend hang.
-        hanging: !observed.controllers_lead || !observed.scheduler_leads,
-        ..Phase::healthy()
-    };
-    vec![Trial::new(Scenario::Now, None, recovery.attempt(&phase, &recovery.whole_cluster()))]
 }

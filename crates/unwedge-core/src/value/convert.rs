@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
+use std::vec::Drain;
 
 use serde::de::{MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -50,13 +51,14 @@ impl Value {
     }
 
     /// A map in which the last of two equal keys wins, as in kubectl.
-    pub(super) fn from_written_entries(entries: Vec<(Text, Value)>) -> Self {
+    pub(super) fn from_written_entries(entries: Drain<'_, (Text, Value)>) -> Self {
         const SCANNED: usize = 16;
-        let repeats = |at: usize| entries[..at].iter().any(|(key, _)| *key == entries[at].0);
-        if entries.len() <= SCANNED && !(1..entries.len()).any(repeats) {
-            return Value::Map(entries.into());
+        let all = entries.as_slice();
+        let repeats = |at: usize| all[..at].iter().any(|(key, _)| *key == all[at].0);
+        if all.len() <= SCANNED && !(1..all.len()).any(repeats) {
+            return Value::Map(entries.collect());
         }
-        Value::Map(entries.into_iter().collect::<indexmap::IndexMap<_, _>>().into_iter().collect())
+        Value::Map(entries.collect::<indexmap::IndexMap<_, _>>().into_iter().collect())
     }
 }
 
@@ -119,7 +121,7 @@ impl<'de> Visitor<'de> for AnyValue {
 
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
         let entries = std::iter::from_fn(|| access.next_entry().transpose());
-        entries.collect::<Result<_, _>>().map(Value::from_written_entries)
+        Ok(Value::from_written_entries(entries.collect::<Result<Vec<_>, _>>()?.drain(..)))
     }
 }
 

@@ -63,7 +63,11 @@ macro_rules! list {
 impl Value {
     /// A map of the entries that are not null.
     pub fn map(entries: impl IntoIterator<Item = (Text, Value)>) -> Self {
-        Self::Map(entries.into_iter().filter(|(_, value)| !value.is_null()).collect())
+        let entries = entries.into_iter();
+        let (fewest, most) = entries.size_hint();
+        let mut kept = Vec::with_capacity(most.unwrap_or(fewest));
+        kept.extend(entries.filter(|(_, value)| !value.is_null()));
+        Self::Map(kept.into())
     }
 
     /// A string of which only the start is known.
@@ -126,15 +130,13 @@ impl Value {
     /// This map with `key` set, or removed if `value` is null.
     #[must_use]
     pub fn with(&self, key: &str, value: impl Into<Value>) -> Self {
-        let value = value.into();
-        let mut entries = self.entries().to_vec();
-        match (entries.iter().position(|(name, _)| name == key), value.is_null()) {
-            (Some(at), true) => drop(entries.remove(at)),
-            (Some(at), false) => entries[at].1 = value,
-            (None, true) => {}
-            (None, false) => entries.push((key.into(), value)),
-        }
-        Self::Map(entries.into())
+        let (entries, value) = (self.entries(), value.into());
+        let (before, after) = match entries.iter().position(|(name, _)| name == key) {
+            Some(at) => (&entries[..at], &entries[at + 1..]),
+            None => (entries, &[][..]),
+        };
+        let entry = (!value.is_null()).then(|| (key.into(), value));
+        Self::Map(before.iter().cloned().chain(entry).chain(after.iter().cloned()).collect())
     }
 
     /// This map with every entry of `over` laid on top.

@@ -29,7 +29,7 @@ impl Path {
     /// Goes down several keys, written with dots.
     #[must_use]
     pub fn keys(&self, keys: &str) -> Self {
-        keys.split('.').fold(self.clone(), |path, key| path.key(key))
+        Self(self.0.iter().cloned().chain(keys.split('.').map(|key| Step::Key(key.into()))).collect())
     }
 
     /// Goes down one key, which may itself hold dots.

@@ -41,6 +41,8 @@ pub fn documents(text: &str, detail: Detail) -> Result<Vec<(Value, Range<usize>)
         values: 0,
         aliased: 0,
         deepest: 0,
+        items: Vec::new(),
+        entries: Vec::new(),
     };
     let mut documents = Vec::new();
     loop {
@@ -111,6 +113,9 @@ struct Reader<'a> {
     values: usize,
     aliased: usize,
     deepest: usize,
+    /// The members of all open lists and maps, so that each is allocated once, at its final size.
+    items: Vec<Value>,
+    entries: Vec<(Text, Value)>,
 }
 
 impl<'a> Reader<'a> {
@@ -169,21 +174,26 @@ impl<'a> Reader<'a> {
     }
 
     fn list(&mut self, depth: usize) -> Result<Value, SyntaxError> {
-        let mut items = Vec::new();
+        let first = self.items.len();
         loop {
             match self.next()? {
-                (Event::SequenceEnd { .. }, _) => return Ok(Value::List(items.into())),
-                (event, span) => items.push(self.node(event, span, depth + 1)?),
+                (Event::SequenceEnd { .. }, _) => {
+                    return Ok(Value::List(self.items.drain(first..).collect()));
+                }
+                (event, span) => {
+                    let item = self.node(event, span, depth + 1)?;
+                    self.items.push(item);
+                }
             }
         }
     }
 
     fn map(&mut self, depth: usize) -> Result<Value, SyntaxError> {
-        let mut entries = Vec::new();
+        let first = self.entries.len();
         loop {
             let (event, span) = self.next()?;
             if matches!(event, Event::MappingEnd { .. }) {
-                return Ok(Value::from_written_entries(entries));
+                return Ok(Value::from_written_entries(self.entries.drain(first..)));
             }
             let is_merge = matches!(event.scalar(), Some(("<<", ScalarStyle::Plain { .. })));
             let key = key_text(self.node(event, span, depth + 1)?)
@@ -195,10 +205,10 @@ impl<'a> Reader<'a> {
             }
             let (event, span) = self.next()?;
             match self.node(event, span, depth + 1)? {
-                value if !is_merge => entries.push((key, value)),
-                Value::Map(merged) => entries.extend_from_slice(&merged),
+                value if !is_merge => self.entries.push((key, value)),
+                Value::Map(merged) => self.entries.extend_from_slice(&merged),
                 // In a list of maps to merge, the earlier one wins.
-                Value::List(maps) => entries.extend(maps.iter().rev().flat_map(Value::entries).cloned()),
+                Value::List(maps) => self.entries.extend(maps.iter().rev().flat_map(Value::entries).cloned()),
                 _ => return Err(refuse(span, "`<<` merges only maps")),
             }
         }

@@ -4,7 +4,7 @@ mod control_plane;
 mod objects;
 mod pods;
 
-pub(crate) use objects::default_object_controller;
+pub(crate) use objects::{default_object_controller, default_objects};
 pub(super) use pods::is_scheduled;
 
 use crate::admission::{Outcome, required_param};
@@ -89,7 +89,7 @@ impl Recovery<'_> {
             }
             Fact::Admitted(write) => {
                 let meetings = self.meetings_of(write);
-                let gates = meetings.gates.iter().map(|(gate, _)| *gate);
+                let gates = meetings.iter().map(|(gate, _)| *gate);
                 let gates =
                     gates.filter(|gate| self.fails_closed(*gate) && phase.is_registered(cluster, *gate));
                 all(gates
@@ -127,18 +127,16 @@ impl Recovery<'_> {
     }
 
     fn to_pass(&self, write: usize, gate: Gate) -> (Rule, Vec<Fact>) {
-        let meetings = self.meetings_of(write);
-        let found = meetings.gates.binary_search_by_key(&order(gate), |(gate, _)| order(*gate));
         let backend = self.cluster.backend_of(gate);
         let doubt = |what| self.doubt(text!("{what}, which {} reads", self.cluster.gate_name(gate)));
-        match (found.map(|at| &meetings.gates[at].1), gate) {
-            (Ok(Outcome::Rejected(_)), _) => (Rule::Any, Vec::new()),
-            (Ok(Outcome::Unknown { what, may_reject: true }), _) => (Rule::All, vec![doubt(what)]),
-            (Ok(Outcome::Unknown { what, .. }), _) if let Some(backend) = backend => {
+        match (self.outcome_at(write, gate), gate) {
+            (Some(Outcome::Rejected(_)), _) => (Rule::Any, Vec::new()),
+            (Some(Outcome::Unknown { what, may_reject: true }), _) => (Rule::All, vec![doubt(what)]),
+            (Some(Outcome::Unknown { what, .. }), _) if let Some(backend) = backend => {
                 (Rule::Any, vec![Fact::Serves(backend), doubt(what)])
             }
             (_, Gate::Policy(at)) => {
-                let param = required_param(self.cluster, &self.cluster.policies[at], &meetings.request);
+                let param = required_param(self.cluster, &self.cluster.policies[at], &self.request_of(write));
                 (Rule::All, param.map(|id| self.exists(id)).into_iter().collect())
             }
             _ => {
@@ -161,7 +159,7 @@ impl Recovery<'_> {
 
     fn to_be_in_time(&self, write: usize, phase: &Phase) -> (Rule, Vec<Fact>) {
         let meetings = self.meetings_of(write);
-        let calls = meetings.gates.iter().filter_map(|(gate, outcome)| {
+        let calls = meetings.iter().filter_map(|(gate, outcome)| {
             let call = self.call(*gate, matches!(outcome, Outcome::Called))?;
             let backend = self
                 .cluster
@@ -172,11 +170,6 @@ impl Recovery<'_> {
         let (calls, backends) = calls.unzip();
         (Rule::Within(self.writes.value(write).deadline(self.cluster), calls), backends)
     }
-}
-
-/// The order of gates in `Meetings`.
-fn order(gate: Gate) -> (bool, Gate) {
-    (!matches!(gate, Gate::Conversion(_)), gate)
 }
 
 fn reported(workloads: &[WorkloadId]) -> Vec<Fact> {

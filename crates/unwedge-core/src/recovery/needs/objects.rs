@@ -109,6 +109,11 @@ impl Recovery<'_> {
     }
 }
 
+/// The objects that controllers give every namespace.
+pub(crate) fn default_objects(namespace: &str) -> [ObjectId; 2] {
+    [ObjectId::of("ServiceAccount", namespace, "default"), ObjectId::of("ConfigMap", namespace, ROOT_CA)]
+}
+
 /// The controller that gives every namespace this object.
 pub(crate) fn default_object_controller(id: &ObjectId) -> Option<&'static str> {
     match (id.kind.as_str(), id.name.as_str()) {

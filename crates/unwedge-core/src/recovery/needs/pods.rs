@@ -6,7 +6,8 @@ use crate::model::Operation::Create;
 use crate::model::{Controller, ObjectId, Origin, resources};
 use crate::profile::{Capability, StartupWrite};
 use crate::recovery::fact::Rule;
-use crate::recovery::{Actor, Fact, ObjectWrite, Phase, PodStep, ROOT_CA, Recovery, Write, pod};
+use crate::recovery::pod_spec::automounts_token;
+use crate::recovery::{Actor, Fact, ObjectWrite, Phase, PodStep, ROOT_CA, Recovery, Write};
 use crate::value::text;
 
 impl Recovery<'_> {
@@ -49,7 +50,7 @@ impl Recovery<'_> {
                 &template.service_account,
             )));
         }
-        if is_new && !self.cluster.version.binds_tokens() && pod::automounts_token(self.cluster, workload) {
+        if is_new && !self.cluster.version.binds_tokens() && automounts_token(self.cluster, workload) {
             let token = ObjectId::of("Secret", &object.id.namespace, "");
             needs.push(self.admitted(Write::to(token, Create, Actor::System(CONTROLLER_MANAGER))));
         }
@@ -79,7 +80,7 @@ impl Recovery<'_> {
 
     pub(in crate::recovery) fn needs_token(&self, workload: &Workload) -> bool {
         workload.template.projects_token
-            || (self.cluster.version.binds_tokens() && pod::automounts_token(self.cluster, workload))
+            || (self.cluster.version.binds_tokens() && automounts_token(self.cluster, workload))
     }
 
     pub(super) fn to_start(&self, id: WorkloadId, phase: &Phase) -> Vec<Fact> {
@@ -88,7 +89,7 @@ impl Recovery<'_> {
         let mut needs = vec![Fact::Pod(id, PodState::Bound)];
         needs.extend(self.needs_token(workload).then(|| self.admitted(Write::Pod(id, PodStep::Token))));
         if self.cluster.version.binds_tokens()
-            && pod::automounts_token(self.cluster, workload)
+            && automounts_token(self.cluster, workload)
             && self.cluster.applied.contains_key(&workload.object.id)
         {
             needs.push(self.exists(ObjectId::of("ConfigMap", namespace, ROOT_CA)));
@@ -146,7 +147,8 @@ pub(in crate::recovery) fn is_scheduled(workload: &Workload) -> bool {
 /// Whether a workload fits on the nodes that are there without a provisioner, as the provisioner itself must.
 fn runs_on_fixed_nodes(workload: &Workload) -> bool {
     let spec = &workload.template.body["spec"];
-    let terms = spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"].items();
+    let required = &spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
+    let terms = required["nodeSelectorTerms"].items();
     let mut expressions = terms.iter().flat_map(|term| term["matchExpressions"].items());
     workload.template.controller == Controller::DaemonSet
         || !workload

@@ -1,0 +1,102 @@
+//! What comes of trying a scenario.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Scenario;
+use crate::cluster::Cluster;
+use crate::model::ObjectId;
+use crate::recovery::{Attempt, Block, Cause, Fallout};
+use crate::value::Text;
+
+/// How an outage ends, from best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    /// Everything comes back.
+    Recovers,
+    /// A first apply fails; repeating it succeeds.
+    NeedsRetry,
+    /// It depends on something that the input does not show.
+    Unknown,
+    /// Something never comes back without a person.
+    Deadlock,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+/// An object that a first apply fails to store.
+#[derive(Clone, Debug)]
+pub struct Retry {
+    /// The object.
+    pub object: ObjectId,
+    /// What refuses it; nothing, if it merely comes before its Namespace.
+    pub block: Option<Block>,
+}
+
+/// One way of trying a scenario.
+#[derive(Clone, Debug)]
+pub struct Trial {
+    /// The scenario.
+    pub scenario: Scenario,
+    /// What was taken away, where there is a choice.
+    pub subject: Option<ObjectId>,
+    /// Why something does not come back.
+    pub causes: Vec<Cause>,
+    /// What stays down.
+    pub fallout: Fallout,
+    /// What has to be applied a second time.
+    pub retries: Vec<Retry>,
+}
+
+impl Trial {
+    pub(super) fn new(scenario: Scenario, subject: Option<ObjectId>, attempt: Attempt) -> Self {
+        Self { scenario, subject, causes: attempt.causes, fallout: attempt.fallout, retries: Vec::new() }
+    }
+
+    /// How it ends.
+    pub fn verdict(&self) -> Verdict {
+        let of_cause =
+            |cause: &Cause| if cause.doubts.is_empty() { Verdict::Deadlock } else { Verdict::Unknown };
+        let without_causes = if self.retries.is_empty() { Verdict::Recovers } else { Verdict::NeedsRetry };
+        self.causes.iter().map(of_cause).max().unwrap_or(without_causes)
+    }
+}
+
+/// All trials of one scenario.
+#[derive(Clone, Debug)]
+pub struct Trials {
+    /// The scenario.
+    pub scenario: Scenario,
+    /// Its trials.
+    pub trials: Vec<Trial>,
+}
+
+impl Trials {
+    /// The worst verdict.
+    pub fn verdict(&self) -> Verdict {
+        self.trials.iter().map(Trial::verdict).max().unwrap_or(Verdict::Recovers)
+    }
+
+    /// The sorted names of the webhooks whose backend stays down. In an uninstall it is meant to.
+    pub fn webhooks_down(&self, cluster: &Cluster) -> Vec<Text> {
+        let deadlocks: Vec<&Trial> = self
+            .trials
+            .iter()
+            .filter(|it| it.verdict() == Verdict::Deadlock && it.scenario != Scenario::Uninstall)
+            .collect();
+        let is_down = |backend| deadlocks.iter().any(|trial| trial.fallout.is_down(backend));
+        let names = cluster
+            .running_webhooks()
+            .filter(|(_, it)| it.backend.is_some_and(is_down))
+            .map(|(_, it)| it.spec.name.clone());
+        names.collect::<BTreeSet<_>>().into_iter().collect()
+    }
+}
