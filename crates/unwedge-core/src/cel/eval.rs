@@ -51,6 +51,7 @@ impl<'a> Evaluator<'a> {
         match &node.expr {
             Expr::Literal(literal) => literal_value(literal),
             Expr::Ident(name) => self.name(name),
+            Expr::Select(_) if let Some(present) = self.present(node) => data(present),
             Expr::Select(select) => {
                 if let Some(root @ ("variables" | "authorizer")) = identifier(&select.operand) {
                     return self.name(&text!("{root}.{}", select.field));
@@ -68,6 +69,17 @@ impl<'a> Evaluator<'a> {
             Expr::Comprehension(comprehension) => self.comprehension(comprehension),
             Expr::Call(call) => self.call(node, call),
             Expr::Struct(_) | Expr::Unspecified => Err(unsupported("an object literal")),
+        }
+    }
+
+    /// The value of a chain of fields that are all there, which is the usual case and needs no copies.
+    fn present(&self, node: &IdedExpr) -> Option<&Value> {
+        match &node.expr {
+            Expr::Select(select) if !select.test => self.present(&select.operand)?.get(&select.field),
+            Expr::Ident(name) if self.locals.iter().all(|(local, _)| local != name) => {
+                self.bindings.get(name)?.as_ref().ok()
+            }
+            _ => None,
         }
     }
 
@@ -112,7 +124,7 @@ impl<'a> Evaluator<'a> {
 
     /// Evaluates every node: a sure error outweighs a doubt, since strict functions pass errors on.
     fn all_of(&mut self, nodes: impl Iterator<Item = &'a IdedExpr>) -> Result<Vec<Val>, Stop> {
-        let (mut values, mut doubt) = (Vec::new(), None::<Stop>);
+        let (mut values, mut doubt) = (Vec::with_capacity(nodes.size_hint().0), None::<Stop>);
         for node in nodes {
             match self.eval(node) {
                 Ok(value) => values.push(value),

@@ -27,6 +27,7 @@ impl Cluster {
             definitions: Vec::new(),
             profile_errors: Vec::new(),
             by_kind: FxHashMap::default(),
+            backend_ids: FxHashMap::default(),
             workload_ids: FxHashMap::default(),
             workloads_by_namespace: FxHashMap::default(),
             providers: FxHashMap::default(),

@@ -78,12 +78,15 @@ impl Cluster {
             },
         };
         let absence = answering.as_ref().err().copied();
-        let known = self.backends.iter().position(|it| it.service == *service && it.absence == absence);
-        Some(known.unwrap_or_else(|| {
-            let workloads = answering.unwrap_or_default();
-            self.backends.push(Backend { service: service.clone(), workloads, absence });
-            self.backends.len() - 1
-        }))
+        let id = *self.backend_ids.entry((service.clone(), absence)).or_insert(self.backends.len());
+        if id == self.backends.len() {
+            self.backends.push(Backend {
+                service: service.clone(),
+                workloads: answering.unwrap_or_default(),
+                absence,
+            });
+        }
+        Some(id)
     }
 
     /// Where an ExternalName Service leads. An alias of an alias is not followed, since it may be a loop.

@@ -2,26 +2,27 @@
 
 mod build;
 mod essential;
+mod gate;
 mod input;
 mod issuer;
 mod link;
 mod programs;
+mod workload;
 
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+pub use gate::{Absence, Backend, BoundPolicy, Extension, Gate, Life, Webhook};
 pub use input::{Input, Installer, NodeState, Observed, PodState, Settings};
 pub use issuer::Issuer;
+pub use workload::Workload;
 
 use crate::map;
-use crate::model::{
-    Binding, Definition, KubeVersion, NAME_LABEL, Object, ObjectId, PodTemplate, Policy, Service, Site, Spec,
-    WebhookSpec, resources,
-};
+use crate::model::{Definition, KubeVersion, NAME_LABEL, Object, ObjectId, Service, Spec, resources};
 use crate::profile::{Capability, ProfileError, Program, Routing};
-use crate::value::{Path, Text, Value};
+use crate::value::{Text, Value};
 
 /// A position in [`Cluster::workloads`].
 pub type WorkloadId = usize;
@@ -30,100 +31,6 @@ pub type BackendId = usize;
 
 /// Objects by identity, in order.
 pub type Objects = IndexMap<ObjectId, Arc<Object>, FxBuildHasher>;
-
-/// Something that runs pods.
-#[derive(Clone, Debug)]
-pub struct Workload {
-    /// Its object.
-    pub object: Arc<Object>,
-    /// Its pods.
-    pub template: PodTemplate,
-    /// The programs recognised in them.
-    pub programs: Vec<Program>,
-    /// What the cluster gets from it.
-    pub provides: Vec<Capability>,
-}
-
-/// A Service that the API server calls.
-#[derive(Clone, Debug)]
-pub struct Backend {
-    /// The Service.
-    pub service: ObjectId,
-    /// The workloads behind it.
-    pub workloads: Vec<WorkloadId>,
-    /// Why nothing in the input answers, if nothing does.
-    pub absence: Option<Absence>,
-}
-
-/// The link that is missing between a webhook and a pod.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Absence {
-    /// There is no such Service.
-    Service,
-    /// The Service does not offer this port, or it leads nowhere.
-    Port(i64),
-    /// The Service selects no workload.
-    Workload,
-}
-
-/// When a webhook is as it is.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Life {
-    /// From the moment it is applied.
-    Always,
-    /// Only until its program rewrites it.
-    Shipped,
-    /// Once the program in this workload has registered or rewritten it.
-    RunTime(WorkloadId),
-}
-
-/// A registered webhook.
-#[derive(Clone, Debug)]
-pub struct Webhook {
-    /// What it matches, and how it fails.
-    pub spec: Arc<WebhookSpec>,
-    /// The configuration that holds it.
-    pub configuration: Arc<Object>,
-    /// Its backend, unless that is outside the cluster.
-    pub backend: Option<BackendId>,
-    /// When it is like this.
-    pub life: Life,
-}
-
-/// A policy, together with one of its bindings.
-#[derive(Clone, Debug)]
-pub struct BoundPolicy {
-    /// The policy.
-    pub policy: Arc<Policy>,
-    /// The policy's object.
-    pub policy_object: Arc<Object>,
-    /// The binding.
-    pub binding: Arc<Binding>,
-    /// The binding's object.
-    pub binding_object: Arc<Object>,
-}
-
-/// A conversion webhook or an APIService.
-#[derive(Clone, Debug)]
-pub struct Extension {
-    /// The CustomResourceDefinition or APIService, at the field that names the Service.
-    pub site: Site,
-    /// The resource converted; none for an APIService.
-    pub converts: Option<Arc<Definition>>,
-    /// Its backend.
-    pub backend: BackendId,
-}
-
-/// Something that stands between a write and etcd. They are ordered as a write comes to them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Gate {
-    /// A position in [`Cluster::extensions`].
-    Conversion(usize),
-    /// A position in [`Cluster::webhooks`].
-    Webhook(usize),
-    /// A position in [`Cluster::policies`].
-    Policy(usize),
-}
 
 /// The cluster that an input would make.
 #[derive(Debug)]
@@ -151,55 +58,13 @@ pub struct Cluster {
     /// Profiles that matched, but could not be applied.
     pub profile_errors: Vec<ProfileError>,
     by_kind: FxHashMap<Text, Vec<Arc<Object>>>,
+    backend_ids: FxHashMap<(ObjectId, Option<Absence>), BackendId>,
     workload_ids: FxHashMap<ObjectId, WorkloadId>,
     workloads_by_namespace: FxHashMap<Text, Vec<WorkloadId>>,
     providers: FxHashMap<Capability, Vec<WorkloadId>>,
 }
 
-impl Webhook {
-    /// One of its fields, given with dots; itself if `field` is empty.
-    pub fn site(&self, field: &str) -> Site {
-        self.configuration.site(if field.is_empty() {
-            self.spec.path.clone()
-        } else {
-            self.spec.path.keys(field)
-        })
-    }
-}
-
-impl Workload {
-    /// The labels of a running pod, with those that its program adds.
-    pub fn pod_labels(&self) -> Value {
-        let added =
-            self.programs.iter().map(|program| &program.pod_labels).filter(|labels| !labels.is_null());
-        added.fold(self.template.labels().clone(), |labels, more| labels.merged(more))
-    }
-
-    /// One of its pod template's fields.
-    pub fn site(&self, field: &Path) -> Site {
-        self.object.site(PodTemplate::path_in(&self.object.id.kind).join(field))
-    }
-
-    /// The objects without which its pods do not start, other than those that every namespace has.
-    pub fn needs(&self) -> Vec<ObjectId> {
-        let account = &self.template.service_account;
-        let account = (account != "default")
-            .then(|| ObjectId::of("ServiceAccount", &self.object.id.namespace, account));
-        let by_profile = self.programs.iter().flat_map(|program| &program.needs);
-        let all: indexmap::IndexSet<_> =
-            self.template.mounts.iter().chain(by_profile).cloned().chain(account).collect();
-        all.into_iter().collect()
-    }
-}
-
 impl Cluster {
-    /// Every gate, in order.
-    pub fn gates(&self) -> impl Iterator<Item = Gate> + use<> {
-        let conversions = (0..self.extensions.len()).map(Gate::Conversion);
-        let webhooks = (0..self.webhooks.len()).map(Gate::Webhook);
-        conversions.chain(webhooks).chain((0..self.policies.len()).map(Gate::Policy))
-    }
-
     /// An object as the input has it, or else as a program or the platform makes it.
     pub(crate) fn as_written(&self, id: &ObjectId) -> Option<&Object> {
         self.applied.get(id).or_else(|| self.objects.get(id)).map(Arc::as_ref)
@@ -300,46 +165,5 @@ impl Cluster {
     pub fn resource_of(&self, group: &str, kind: &str) -> Text {
         self.definition(group, kind)
             .map_or_else(|| resources::plural(kind), |definition| definition.plural.clone())
-    }
-
-    /// The backend that a gate calls.
-    pub fn backend_of(&self, gate: Gate) -> Option<BackendId> {
-        match gate {
-            Gate::Webhook(at) => self.webhooks[at].backend,
-            Gate::Conversion(at) => Some(self.extensions[at].backend),
-            Gate::Policy(_) => None,
-        }
-    }
-
-    /// Names a gate in a sentence.
-    pub fn gate_name(&self, gate: Gate) -> String {
-        match gate {
-            Gate::Webhook(at) => format!("webhook {}", self.webhooks[at].spec.name),
-            Gate::Policy(at) => format!("policy {}", self.policies[at].policy_object.id.name),
-            Gate::Conversion(at) if self.extensions[at].converts.is_some() => {
-                format!("the conversion webhook of {}", self.extensions[at].site.object.name)
-            }
-            Gate::Conversion(at) => format!("APIService {}", self.extensions[at].site.object.name),
-        }
-    }
-
-    /// The first gate that calls `backend`.
-    pub fn gate_of(&self, backend: BackendId) -> Option<Gate> {
-        let webhook =
-            self.webhooks.iter().position(|webhook| webhook.backend == Some(backend)).map(Gate::Webhook);
-        webhook.or_else(|| self.extensions.iter().position(|it| it.backend == backend).map(Gate::Conversion))
-    }
-}
-
-impl Backend {
-    /// Says which link is missing.
-    pub fn describe_absence(&self, whole_cluster: bool) -> Option<String> {
-        let service = &self.service;
-        let place = if whole_cluster { "the cluster" } else { "the input" };
-        Some(match self.absence? {
-            Absence::Service => format!("{service:#} is not in {place}"),
-            Absence::Port(port) => format!("port {port} of {service:#} leads to no container"),
-            Absence::Workload => format!("{service:#} selects no workload in {place}"),
-        })
     }
 }

@@ -97,7 +97,9 @@ impl Diagnosis {
             diagnosis.next_step =
                 "put its parameter back; if the policy blocks that, `unwedge rescue` cuts its binding".into();
         } else if group("late").is_some() {
-            diagnosis.meaning = "the request ran out of time, as it does when calls to webhooks hang, even fail-open ones; a slow etcd looks the same".into();
+            let meaning = "the request ran out of time, as it does when calls to webhooks hang, even fail-open \
+                           ones; a slow etcd looks the same";
+            diagnosis.meaning = meaning.into();
             diagnosis.next_step = "`unwedge check` shows which webhooks have no backend".into();
         }
         diagnosis

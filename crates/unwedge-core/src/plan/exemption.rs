@@ -4,9 +4,9 @@ use super::condition::describe;
 use super::propose::Problem;
 use super::{Change, Edit, Strategy};
 use crate::admission::Outcome;
-use crate::cluster::{Gate, Life};
+use crate::cluster::{Gate, Life, Webhook};
 use crate::map;
-use crate::model::{NAME_LABEL, ObjectId, Operator, Selector};
+use crate::model::{NAME_LABEL, ObjectId, Operator, Origin, Term};
 use crate::recovery::Write;
 use crate::value::{Path, Text, Value};
 
@@ -20,6 +20,16 @@ fn is_reserved(key: &str) -> bool {
         .iter()
         .any(|it| domain.ends_with(it))
         || key == "istio-injection"
+}
+
+/// Webhooks that one program registers together, or under one name, share their author's exclusion.
+fn is_sibling(own: &Webhook, other: &Webhook) -> bool {
+    let registered_together = own.life != Life::Always && other.life == own.life;
+    let mut groups = other.spec.rules.iter().flat_map(|rule| &rule.api_groups);
+    let guards_own_resources =
+        other.configuration.id.name == own.configuration.id.name && groups.all(|group| group.contains('.'));
+    other.backend == own.backend
+        && (registered_together || other.spec.name == own.spec.name || guards_own_resources)
 }
 
 impl Problem<'_> {
@@ -42,30 +52,39 @@ impl Problem<'_> {
     }
 
     pub fn label_namespace(&self) -> Option<Edit> {
-        let Gate::Webhook(at) = self.gate else { return None };
-        let terms = &self.cluster.webhooks[at].spec.namespace_selector.terms;
+        let webhook = self.cluster.webhook(self.gate)?;
         // The author's exclusion was meant for the backend's home; elsewhere a condition gives up less.
-        let home = &self.cluster.backends[self.cluster.webhooks[at].backend?].service.namespace;
-        let may_label = |namespace: &Text| {
-            namespace == home
-                || !self.cluster.version.has_match_conditions()
-                || self.goal.preferred == Some(Strategy::LabelNamespace)
+        let home = &self.cluster.backends[webhook.backend?].service.namespace;
+        let anywhere = !self.cluster.version.has_match_conditions()
+            || self.goal.preferred == Some(Strategy::LabelNamespace);
+        let exclusions = || webhook.spec.namespace_selector.terms.iter().filter(|term| term.excludes());
+        let mut namespaces = self.namespaces().into_iter().filter(|namespace| anywhere || namespace == home);
+        namespaces
+            .find_map(|namespace| exclusions().find_map(|term| self.label_for(webhook, term, &namespace)))
+    }
+
+    /// Labels `namespace` so that `term` leaves it out, unless that has other effects.
+    fn label_for(&self, webhook: &Webhook, term: &Term, namespace: &Text) -> Option<Edit> {
+        let (key, labels) = (&term.key, self.cluster.namespace_labels(namespace));
+        let value: Text = match term.operator {
+            _ if labels.get(key).is_some() => return None,
+            _ if key == NAME_LABEL => term.values.iter().find(|value| *value == namespace)?.clone(),
+            Operator::NotIn => term.values.first()?.clone(),
+            _ => self.label_on_pod(key).unwrap_or("true").into(),
         };
-        self.namespaces().into_iter().filter(may_label).find_map(|namespace| {
-            let labels = self.cluster.namespace_labels(&namespace);
-            terms.iter().filter(|term| term.excludes() && labels.get(&term.key).is_none()).find_map(|term| {
-                let value: Text = match term.operator {
-                    _ if term.key == NAME_LABEL => term.values.iter().find(|value| **value == namespace)?.clone(),
-                    Operator::NotIn => term.values.first()?.clone(),
-                    _ => self.label_on_pod(&term.key).unwrap_or("true").into(),
-                };
-                // Newer servers write the name label themselves, so every author who selects by it expects it.
-                let harmless = term.key == NAME_LABEL || !(is_reserved(&term.key) || self.affects_others(at, &labels, &labels.with(&term.key, &value)));
-                let summary = format!("label Namespace {namespace} {}={value}", term.key);
-                let gives_up = format!("{} no longer sees anything in {namespace}, as its selector intends; whoever may write there can use that", self.name());
-                harmless.then(|| self.edit(Strategy::LabelNamespace, summary, gives_up, vec![self.label(&namespace, &term.key, &value)]))
-            })
-        })
+        let has_other_effects =
+            || is_reserved(key) || self.affects_others(webhook, &labels, &labels.with(key, &value));
+        // Newer servers write the name label themselves, so every author who selects by it expects it.
+        if key != NAME_LABEL && has_other_effects() {
+            return None;
+        }
+        let gives_up = format!(
+            "{} no longer sees anything in {namespace}, as its selector intends; \
+             whoever may write there can use that",
+            self.name()
+        );
+        let summary = format!("label Namespace {namespace} {key}={value}");
+        Some(self.edit(Strategy::LabelNamespace, summary, gives_up, vec![self.label(namespace, key, &value)]))
     }
 
     fn label_on_pod(&self, key: &str) -> Option<&str> {
@@ -75,37 +94,18 @@ impl Problem<'_> {
         })
     }
 
-    /// Webhooks that one program registers under one name share their author's exclusion; all others must be unaffected.
-    fn affects_others(&self, at: usize, before: &Value, after: &Value) -> bool {
-        let own = &self.cluster.webhooks[at];
-        let is_sibling = |other: &crate::cluster::Webhook| {
-            let registered_together = own.life != Life::Always && other.life == own.life;
-            other.backend == own.backend
-                && (registered_together
-                    || other.spec.name == own.spec.name
-                    || (other.configuration.id.name == own.configuration.id.name
-                        && other
-                            .spec
-                            .rules
-                            .iter()
-                            .all(|rule| rule.api_groups.iter().all(|group| group.contains('.')))))
-        };
-        let webhooks = self
-            .cluster
-            .running_webhooks()
-            .filter(|(_, other)| !is_sibling(other))
-            .map(|(_, it)| &it.spec.namespace_selector);
-        let policies = self.cluster.policies.iter().flat_map(|it| {
-            [&it.policy.constraints.namespace_selector, &it.binding.resources.namespace_selector]
-        });
-        webhooks
-            .chain(policies)
-            .any(|selector: &Selector| selector.matches(before) != selector.matches(after))
+    fn affects_others(&self, own: &Webhook, before: &Value, after: &Value) -> bool {
+        let others = self.cluster.running_webhooks().filter(|(_, other)| !is_sibling(own, other));
+        let of_webhooks = others.map(|(_, other)| &other.spec.namespace_selector);
+        let policies = self.cluster.policies.iter();
+        let scopes = policies.flat_map(|bound| [&bound.policy.constraints, &bound.binding.resources]);
+        let mut selectors = of_webhooks.chain(scopes.map(|scope| &scope.namespace_selector));
+        selectors.any(|selector| selector.matches(before) != selector.matches(after))
     }
 
     fn label(&self, namespace: &str, key: &str, value: &str) -> Change {
         let object = ObjectId::namespace(namespace);
-        if self.cluster.applied.get(&object).is_some_and(|it| it.origin != crate::model::Origin::Edit) {
+        if self.cluster.applied.get(&object).is_some_and(|it| it.origin != Origin::Edit) {
             return Change::Set { object, path: Path::of("metadata.labels").key(key), value: value.into() };
         }
         let metadata = map! { "name" => namespace, "labels" => map! { key => value } };
@@ -153,7 +153,8 @@ impl Problem<'_> {
         if self.is_narrow() && !blocks_pods && self.goal.preferred != Some(Strategy::SkipNamespace) {
             return None;
         }
-        let expression = map! { "key" => NAME_LABEL, "operator" => "NotIn", "values" => namespaces.iter().collect::<Value>() };
+        let names: Value = namespaces.iter().collect();
+        let expression = map! { "key" => NAME_LABEL, "operator" => "NotIn", "values" => names };
         let mut changes = vec![Self::append(object, selector.key("matchExpressions"), expression)];
         let labels = self.name_labels(&namespaces);
         let (listed, on_old_server) = (namespaces.join(", "), !self.cluster.version.sets_name_label());

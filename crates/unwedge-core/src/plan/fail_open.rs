@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use super::condition::describe;
 use super::propose::Problem;
 use super::{Edit, Strategy};
-use crate::admission::{Outcome, RejectionKind};
+use crate::admission::{Admission, Outcome, RejectionKind};
 use crate::cluster::{Gate, Life};
 use crate::list;
 use crate::model::{Stage, WebhookSpec};
@@ -13,22 +13,22 @@ use crate::value::{Path, Text, Value};
 
 impl Problem<'_> {
     pub fn fail_open(&self) -> Option<Edit> {
-        match self.gate {
-            Gate::Policy(at) => self.open_policy(at),
-            Gate::Webhook(at) if self.cluster.webhooks[at].spec.fails_closed => {
-                let webhook = &self.cluster.webhooks[at];
-                // A program gives its rules and caBundle only to the webhooks that it knows.
-                let split = (webhook.life == Life::Always && self.goal.lasting)
-                    .then(|| self.split(&webhook.spec))
-                    .flatten();
-                split.or_else(|| { let (object, path) = self.written().filter(|_| self.may_open_whole())?;
-                    let gives_up = "while its backend is down, all that it covers is admitted unchecked; whoever can take the backend down can use that";
-                    let changes = vec![Self::set(object, path.key("failurePolicy"), "Ignore")];
-                    Some(self.edit(Strategy::FailOpen, format!("set failurePolicy: Ignore on {}", self.name()), gives_up.into(), changes))
-                })
-            }
-            _ => None,
+        if let Gate::Policy(at) = self.gate {
+            return self.open_policy(at);
         }
+        let webhook = self.cluster.webhook(self.gate).filter(|webhook| webhook.spec.fails_closed)?;
+        // A program gives its rules and caBundle only to the webhooks that it knows.
+        let may_split = webhook.life == Life::Always && self.goal.lasting;
+        may_split.then(|| self.split(&webhook.spec)).flatten().or_else(|| self.open_whole())
+    }
+
+    fn open_whole(&self) -> Option<Edit> {
+        let (object, path) = self.written().filter(|_| self.may_open_whole())?;
+        let summary = format!("set failurePolicy: Ignore on {}", self.name());
+        let gives_up = "while its backend is down, all that it covers is admitted unchecked; \
+                        whoever can take the backend down can use that";
+        let changes = vec![Self::set(object, path.key("failurePolicy"), "Ignore")];
+        Some(self.edit(Strategy::FailOpen, summary, gives_up.into(), changes))
     }
 
     /// Moves just the blocked writes to a fail-open twin.
@@ -55,9 +55,10 @@ impl Problem<'_> {
         };
 
         let summary = format!("move {words} from {} to a twin with failurePolicy: Ignore", self.name());
-        let gives_up = "while the backend is down, those writes are admitted unchecked; whoever can take it down can use that".to_owned();
+        let gives_up = "while the backend is down, those writes are admitted unchecked; \
+                        whoever can take it down can use that";
         let changes = vec![change, Self::append(object, Path::of("webhooks"), twin)];
-        Some(self.edit(Strategy::FailOpen, summary, gives_up, changes))
+        Some(self.edit(Strategy::FailOpen, summary, gives_up.into(), changes))
     }
 
     /// Rules cannot subtract from a wildcard, but can part by resource or by scope.
@@ -141,7 +142,7 @@ impl Problem<'_> {
     pub fn fitting_timeout(&self) -> Option<u32> {
         let Gate::Webhook(at) = self.gate else { return None };
         let fitting = self.blocks.iter().filter(|block| block.slow).map(|block| {
-            let admission = crate::admission::Admission::new(self.cluster, &block.request);
+            let admission = Admission::new(self.cluster, &block.request);
             let called = self.cluster.running_webhooks().filter(|(at, it)| {
                 it.backend.is_some() && !matches!(admission.outcome(Gate::Webhook(*at)), Outcome::Skipped(_))
             });

@@ -10,6 +10,7 @@ mod fail_open;
 mod program;
 mod propose;
 mod protect;
+mod reorder;
 mod round;
 mod search;
 mod unsolved;

@@ -3,7 +3,9 @@
 use indexmap::IndexMap;
 
 use super::propose::Problem;
-use super::{Edit, Goal, Strategy, protect};
+use super::protect::refuse_deletion;
+use super::reorder::reorder;
+use super::{Edit, Goal, Strategy};
 use crate::cluster::{Cluster, Gate, Input};
 use crate::recovery::{Block, Write};
 use crate::scenario::Trial;
@@ -34,7 +36,7 @@ impl Round<'_> {
         let gently = Round { goal: &closed, ..*self };
 
         let attempts: [&dyn Fn() -> Vec<Edit>; 5] = [
-            &|| protect::propose(self.goal, self.cluster, self.failed),
+            &|| self.without_exemption(),
             &|| self.break_causes(&required),
             &|| self.lift(retried(true), true),
             &|| gently.break_causes(&optional),
@@ -43,6 +45,19 @@ impl Round<'_> {
         let is_new = |edit: &Edit| made.iter().all(|it| it.changes != edit.changes);
         let mut proposals = attempts.iter().map(|attempt| attempt().into_iter().filter(is_new).collect());
         proposals.find(|edits: &Vec<Edit>| !edits.is_empty()).unwrap_or_default()
+    }
+
+    fn without_exemption(&self) -> Vec<Edit> {
+        let Self { goal, cluster, failed, .. } = *self;
+        let mut edits = Vec::new();
+        if goal.strategies.contains(&Strategy::Reorder) {
+            edits.extend(reorder(cluster, failed));
+        }
+        let policy = Strategy::RefuseDeletion;
+        if goal.strategies.contains(&policy) && goal.preferred.is_none_or(|preferred| preferred <= policy) {
+            edits.extend(failed.iter().filter_map(|trial| refuse_deletion(cluster, trial)));
+        }
+        edits
     }
 
     fn break_causes(&self, trials: &[&Trial]) -> Vec<Edit> {

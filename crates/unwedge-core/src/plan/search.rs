@@ -7,7 +7,7 @@ use super::{Edit, Goal, Plan, Strategy, apply, protect, unsolved};
 use crate::cluster::{Cluster, Input};
 use crate::model::ObjectId;
 use crate::recovery::Recovery;
-use crate::scenario::{self, Scenario, Selection, Trial, Trials, Verdict};
+use crate::scenario::{self, Selection, Trial, Trials, Verdict};
 
 /// Each round lifts all blocks in sight, so only a long line of hidden ones needs this many.
 const MAX_ROUNDS: usize = 24;
@@ -95,9 +95,9 @@ fn breaks_another(before: &Recovery<'_>, after: &Input, goal: &Goal) -> bool {
 
 impl<'a> Planner<'a> {
     fn new(goal: &'a Goal, analysis: &[Trials]) -> Self {
-        let lost = analysis.iter().filter(|it| it.scenario == Scenario::LostObject).flat_map(|it| &it.trials);
-        let kept_out = lost.filter(|it| it.verdict() == Verdict::Deadlock && protect::hinges_on_subject(it));
-        Self { goal, fragile: kept_out.filter_map(|trial| trial.subject.clone()).collect() }
+        let deadlocks =
+            analysis.iter().flat_map(|it| &it.trials).filter(|it| it.verdict() == Verdict::Deadlock);
+        Self { goal, fragile: deadlocks.filter_map(protect::kept_out).cloned().collect() }
     }
 
     fn solve(&self, input: &Input, recovery: &Recovery<'_>, analysis: &[Trials]) -> Solution {

@@ -75,6 +75,13 @@ pub struct Cause {
     pub cuts: Vec<Vec<Block>>,
 }
 
+impl Cause {
+    /// The blocks on its way, and then those of its cuts.
+    pub fn all_blocks(&self) -> impl Iterator<Item = &Block> {
+        self.blocks.iter().chain(self.cuts.iter().flatten())
+    }
+}
+
 /// What came of one phase.
 #[derive(Clone, Debug, Default)]
 pub struct Attempt {

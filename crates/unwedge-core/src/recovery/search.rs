@@ -5,8 +5,9 @@
 
 use std::collections::VecDeque;
 
-use petgraph::graphmap::DiGraphMap;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::{DiGraph, NodeIndex};
+use rustc_hash::FxHashMap;
 
 use super::fact::Rule;
 use super::graph::{Graph, Reading};
@@ -127,21 +128,30 @@ impl Search<'_> {
 
     /// The strongly connected parts of the false subgraph from which no edge leads out, earliest first.
     fn roots(&self, failing: &[usize]) -> Vec<Vec<usize>> {
-        let mut subgraph = DiGraphMap::<usize, (), FxBuildHasher>::default();
-        let mut pending: Vec<usize> = failing.iter().map(|target| subgraph.add_node(*target)).collect();
-        while let Some(at) = pending.pop() {
-            for need in self.obstacles(at) {
-                pending.extend((!subgraph.contains_node(need)).then_some(need));
-                subgraph.add_edge(at, need, ());
-            }
+        let mut subgraph = DiGraph::<usize, ()>::new();
+        let mut nodes = vec![None; self.holds.len()];
+        let mut node_of =
+            |subgraph: &mut DiGraph<_, _>, at: usize| *nodes[at].get_or_insert_with(|| subgraph.add_node(at));
+        for target in failing {
+            node_of(&mut subgraph, *target);
         }
-        let mut parts = petgraph::algo::kosaraju_scc(&subgraph);
-        parts.iter_mut().for_each(|part| part.sort_unstable());
-        parts.retain(|part| {
-            part.iter().all(|at| subgraph.neighbors(*at).all(|need| part.binary_search(&need).is_ok()))
-        });
-        parts.sort();
-        parts
+        let mut next = NodeIndex::new(0);
+        while let Some(&at) = subgraph.node_weight(next) {
+            for need in self.obstacles(at) {
+                let need = node_of(&mut subgraph, need);
+                subgraph.add_edge(next, need, ());
+            }
+            next = NodeIndex::new(next.index() + 1);
+        }
+        let as_root = |part: Vec<NodeIndex>| {
+            let mut members: Vec<usize> = part.iter().map(|node| subgraph[*node]).collect();
+            members.sort_unstable();
+            let mut needs = part.iter().flat_map(|node| subgraph.neighbors(*node));
+            needs.all(|need| members.binary_search(&subgraph[need]).is_ok()).then_some(members)
+        };
+        let mut roots: Vec<_> = kosaraju_scc(&subgraph).into_iter().filter_map(as_root).collect();
+        roots.sort();
+        roots
     }
 
     fn is_backend(&self, at: usize) -> bool {
