@@ -38,9 +38,9 @@ pub(crate) fn entry(key: &str, value: &Value) -> Vec<String> {
 }
 
 fn scalar(text: &str) -> String {
-    let is_plain = text.starts_with(|first: char| first.is_ascii_alphabetic() || first == '/')
+    let starts_plainly = text.starts_with(|first: char| first.is_ascii_alphabetic() || first == '/')
         || (text.starts_with("--") && !text.starts_with("---"));
-    let is_plain = is_plain
+    let is_plain = starts_plainly
         && !text.ends_with(':')
         && text.chars().all(|it| it.is_ascii_alphanumeric() || "-_./*=:@".contains(it));
     if is_plain && yaml::plain_scalar(text).as_str().is_some() {
@@ -79,7 +79,11 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
 
         #[test]
         fn what_is_written_reads_back_the_same(value in values()) {

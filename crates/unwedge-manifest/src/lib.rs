@@ -11,16 +11,21 @@
 
 mod edit;
 mod emit;
+mod folder;
 mod gitops;
 mod load;
 mod outline;
+mod parse;
+mod problem;
+mod read;
 mod render;
 mod source;
-mod walk;
 
 pub use edit::{EditError, Edited, Editor, component, write_all};
 pub use emit::to_yaml;
 pub use gitops::GitOps;
-pub use load::{Loader, MAX_BYTES, Manifests, Problem, read_documents, read_text};
+pub use load::{Loader, Manifests};
+pub use problem::Problem;
+pub use read::{MAX_BYTES, read_documents, read_text};
 pub use render::{Assignment, RenderOptions};
 pub use source::{Excerpt, Location, Source, Sources};

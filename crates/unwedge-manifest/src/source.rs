@@ -11,6 +11,7 @@ use unwedge_core::model::{Origin, Place};
 use unwedge_core::value::Path;
 
 use crate::outline::Node;
+use crate::parse::Parsed;
 use crate::render::Rendering;
 
 /// A longer line is machine-made, and would bury the message.
@@ -29,13 +30,28 @@ pub struct Source {
     pub is_json: bool,
     /// The bytes of each document.
     pub documents: Vec<Range<usize>>,
-    /// The bytes of each document that holds a Secret.
-    pub(crate) sensitive: Vec<Range<usize>>,
+    /// Its Secrets, in order.
+    pub(crate) secrets: Vec<Place>,
+    /// Whether it was rendered with a Secret's values, which could then be on any line.
+    pub(crate) is_from_secret: bool,
     /// How it was made, if it is a tool's output.
     pub(crate) rendering: Option<Rendering>,
 }
 
 impl Source {
+    pub(crate) fn new(name: String, text: String, parsed: &Parsed) -> Self {
+        Self {
+            name,
+            path: None,
+            text,
+            is_json: parsed.is_json,
+            documents: parsed.documents.iter().map(|(_, range)| range.clone()).collect(),
+            secrets: Vec::new(),
+            is_from_secret: false,
+            rendering: None,
+        }
+    }
+
     /// Whether it is the output of Helm or kustomize.
     pub fn is_rendered(&self) -> bool {
         self.rendering.is_some()
@@ -97,6 +113,10 @@ pub(crate) fn line_end(text: &str, offset: usize) -> usize {
     text[offset..].find(['\r', '\n']).map_or(text.len(), |at| offset + at)
 }
 
+pub(crate) fn newline_of(text: &str) -> &'static str {
+    if text.contains("\r\n") { "\r\n" } else { "\n" }
+}
+
 pub(crate) fn position(name: &str, text: &str, offset: usize) -> Location {
     let offset = text.floor_char_boundary(offset);
     Location {
@@ -115,24 +135,39 @@ impl Sources {
         let Origin::File(place) = origin else { return None };
         let source = self.all.get(place.source)?;
         let text = &source.text;
-        let root = self.outline(place);
-        let span =
-            root.as_ref().map_or(place.document.clone(), |root| root.span_of(&place.within.join(path), text));
+        let span = match self.outline(place) {
+            Some(root) => root.span_of(&place.within.join(path), text),
+            None => place.document.clone(),
+        };
         let line = line_start(text, span.start)..line_end(text, span.start);
-        let object =
-            root.map_or(place.document.clone(), |root| root.descend(&place.within, text).0.span.clone());
         // In a List, or in JSON on one line, the line may also hold part of a Secret.
-        let is_near_secret = source.sensitive.iter().any(|it| it.start < line.end && line.start < it.end);
-        let is_alone = text[line.start.min(object.start)..object.start].trim_matches([' ', '-']).is_empty()
-            && line.end <= object.end + 1;
-        let is_safe =
-            !is_near_secret || (is_alone && !place.within.0.is_empty() && !text[object].contains("Secret"));
-        let excerpt = (is_safe && line.len() <= MAX_EXCERPT).then(|| Excerpt {
+        let may_hold_secret = source.is_from_secret || !self.secrets_in(source, &line).is_empty();
+        let excerpt = (!may_hold_secret && line.len() <= MAX_EXCERPT).then(|| Excerpt {
             text: text[line.clone()].to_owned(),
             span: span.start - line.start..span.end.clamp(span.start, line.end) - line.start,
         });
         let found = Location { excerpt, ..position(&source.name, text, span.start) };
-        Some(source.rendering.as_ref().map(|it| it.trace(source, place, path, &found)).unwrap_or(found))
+        Some(match &source.rendering {
+            Some(rendering) => rendering.trace(source, place, path, &found),
+            None => found,
+        })
+    }
+
+    /// The source that an object was read from; none if not from text.
+    pub fn of(&self, origin: &Origin) -> Option<&Source> {
+        let Origin::File(place) = origin else { return None };
+        self.all.get(place.source)
+    }
+
+    /// The bytes of each Secret of `source` that overlaps `bytes`.
+    pub(crate) fn secrets_in(&self, source: &Source, bytes: &Range<usize>) -> Vec<Range<usize>> {
+        let overlaps = |span: &Range<usize>| span.start < bytes.end && bytes.start < span.end;
+        let span_of = |secret: &Place| {
+            let list = if secret.within.0.is_empty() { None } else { self.outline(secret) };
+            let item = list.map(|list| list.descend(&secret.within, &source.text).0.span.clone());
+            item.unwrap_or(secret.document.clone())
+        };
+        source.secrets.iter().filter(|it| overlaps(&it.document)).map(span_of).filter(overlaps).collect()
     }
 
     fn outline(&self, place: &Place) -> Option<Rc<Node>> {

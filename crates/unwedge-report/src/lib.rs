@@ -6,6 +6,7 @@
 
 mod baseline;
 mod clusters;
+mod excerpt;
 pub mod explanation;
 pub mod html;
 mod markup;

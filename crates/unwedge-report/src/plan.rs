@@ -25,17 +25,12 @@ pub struct PlanView<'a> {
 /// The command that does the work of adding a labelled Namespace.
 pub fn label_command(change: &Change) -> Option<String> {
     let Change::Add { object, value } = change else { return None };
-    let labels = value["metadata"]["labels"]
-        .entries()
-        .iter()
-        .map(|(key, value)| shell_word(&format!("{key}={}", value.str())));
-    object.is_core("Namespace").then(|| {
-        format!(
-            "kubectl label namespace {} {}",
-            shell_word(&object.name),
-            labels.collect::<Vec<_>>().join(" ")
-        )
-    })
+    if !object.is_core("Namespace") {
+        return None;
+    }
+    let labels = value["metadata"]["labels"].entries().iter();
+    let words: Vec<_> = labels.map(|(key, value)| shell_word(&format!("{key}={}", value.str()))).collect();
+    Some(format!("kubectl label namespace {} {}", shell_word(&object.name), words.join(" ")))
 }
 
 impl<'a> PlanView<'a> {

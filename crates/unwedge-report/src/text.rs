@@ -8,7 +8,7 @@ use anstyle::{AnsiColor, Style};
 use unwedge_core::finding::Severity;
 use unwedge_core::scenario::Verdict;
 
-use crate::{FindingView, LocationView, View, count, plain};
+use crate::{FindingView, LocationView, View, count, excerpt, plain};
 
 /// Every finding, and then the summary.
 pub fn render(view: &View<'_>) -> String {
@@ -36,25 +36,19 @@ pub fn finding(finding: &FindingView<'_>) -> String {
 
 fn place(location: &LocationView, kind: AnnotationKind) -> Vec<Element<'static>> {
     let label = plain(&location.label);
-    match (&location.file, location.line, &location.excerpt) {
-        (Some(file), Some(line), Some(excerpt)) => {
-            let snippet = Snippet::source(excerpt.text.clone()).path(plain(file)).line_start(line);
-            vec![snippet.annotation(kind.span(excerpt.span.clone()).label(label)).into()]
-        }
-        (file, line, _) => {
-            let origin = Origin::path(plain(&file.clone().unwrap_or_else(|| location.object.to_string())));
-            let origin = line
-                .into_iter()
-                .fold(origin, |origin, line| origin.line(line).char_column(location.column.unwrap_or(1)));
-            vec![
-                origin.into(),
-                Level::NOTE
-                    .no_name()
-                    .message(format!("{}: {label}", plain(&location.field.to_string())))
-                    .into(),
-            ]
-        }
+    let name = plain(&location.file.clone().unwrap_or_else(|| location.object.to_string()));
+    let parts = location.excerpt.as_ref().and_then(excerpt::parts);
+    if let (Some(line), Some([before, marked, after])) = (location.line, parts) {
+        let span = before.len()..before.len() + marked.len();
+        let snippet = Snippet::source(before + &marked + &after).path(name).line_start(line);
+        return vec![snippet.annotation(kind.span(span).label(label)).into()];
     }
+    let mut origin = Origin::path(name);
+    if let Some(line) = location.line {
+        origin = origin.line(line).char_column(location.column.unwrap_or(1));
+    }
+    let field = plain(&location.field.to_string());
+    vec![origin.into(), Level::NOTE.no_name().message(format!("{field}: {label}")).into()]
 }
 
 /// What is said below the source lines.
@@ -76,12 +70,8 @@ pub(crate) fn details(finding: &FindingView<'_>) -> Vec<String> {
             count(namespaces.len(), "namespace")
         )),
     };
-    let scenarios = (finding.scenarios.len() > 1).then(|| {
-        format!(
-            "shows in: {}",
-            finding.scenarios.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
-        )
-    });
+    let names: Vec<String> = finding.scenarios.iter().map(ToString::to_string).collect();
+    let scenarios = (names.len() > 1).then(|| format!("shows in: {}", names.join(", ")));
     let profiles = (!finding.profiles.is_empty())
         .then(|| format!("rests on the profile of {}", finding.profiles.join(" and ")));
     finding.notes.iter().cloned().chain(stuck).chain(scenarios).chain(profiles).collect()
@@ -108,15 +98,17 @@ fn summary(view: &View<'_>) -> String {
         let _ = writeln!(text, "{:<12} {style}{verdict}{style:#}{down}", scenario.name.to_string());
     }
     let mut lines = scope(view);
-    let errors = view.findings.iter().filter(|finding| finding.severity == Severity::Error).count();
     let accepted =
         if view.accepted.is_empty() { String::new() } else { format!(", {} accepted", view.accepted.len()) };
-    lines.push(format!(
-        "{}, {}{accepted}",
-        count(errors, "error"),
-        count(view.findings.len() - errors, "warning")
-    ));
+    lines.push(tally(&view.findings) + &accepted);
     format!("{text}\n{}\n", plain(&lines.join("\n")))
+}
+
+/// `1 error, 2 warnings`.
+pub(crate) fn tally<'a>(findings: impl IntoIterator<Item = &'a FindingView<'a>>) -> String {
+    let (errors, warnings): (Vec<_>, Vec<_>) =
+        findings.into_iter().partition(|finding| finding.severity == Severity::Error);
+    format!("{}, {}", count(errors.len(), "error"), count(warnings.len(), "warning"))
 }
 
 /// What was checked, and what was taken for granted.
@@ -133,11 +125,13 @@ pub(crate) fn scope(view: &View<'_>) -> Vec<String> {
         count(checked.objects, "object"),
         checked.kube_version
     )];
-    lines
-        .extend((!checked.profiles.is_empty()).then(|| format!("profiles: {}", checked.profiles.join(", "))));
-    lines.extend((!checked.not_rendered.is_empty()).then(|| {
-        format!("not checked: what {} install", count(checked.not_rendered.len(), "GitOps object"))
-    }));
+    if !checked.profiles.is_empty() {
+        lines.push(format!("profiles: {}", checked.profiles.join(", ")));
+    }
+    if !checked.not_rendered.is_empty() {
+        let objects = count(checked.not_rendered.len(), "GitOps object");
+        lines.push(format!("not checked: what {objects} install"));
+    }
     lines.extend(view.assumptions.iter().map(|assumption| format!("assumed: {assumption}")));
     lines.extend(view.notes.iter().map(|note| format!("note: {note}")));
     lines

@@ -36,7 +36,10 @@ pub fn explain(id: Option<&str>, as_json: bool) -> anyhow::Result<Status> {
         return Ok(Status::Clean);
     };
     let (kind, page) = catalog::find(id).and_then(|kind| Some((kind, of(kind)?))).with_context(|| {
-        format!("no finding has the id {id:?}, and `unwedge explain` lists those there are; with a PATH, give --request FILE or --error FILE")
+        format!(
+            "no finding has the id {id:?}, and `unwedge explain` lists those there are; with a PATH, give \
+             --request FILE or --error FILE"
+        )
     })?;
     if as_json {
         output::json(&serde_json::json!({"id": kind.id, "summary": kind.summary, "page": page}))?;

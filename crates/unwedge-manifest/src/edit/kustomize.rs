@@ -35,7 +35,9 @@ pub fn component(objects: &[Arc<Object>], changes: &[&Change]) -> Result<String,
     text += if patched.is_empty() { "patches: []\n" } else { "patches:\n" };
     for (id, body, operations) in patched {
         // kustomize reads a target's name as a pattern.
-        let target = map! { "kind" => &id.kind, "name" => id.name.replace('.', "[.]"), "namespace" => (!id.namespace.is_empty()).then_some(&body["metadata"]["namespace"]) };
+        let name = id.name.replace('.', "[.]");
+        let namespace = (!id.namespace.is_empty()).then_some(&body["metadata"]["namespace"]);
+        let target = map! { "kind" => &id.kind, "name" => name, "namespace" => namespace };
         text += &to_yaml(&Value::from_iter([map! { "target" => target }]));
         text += "  patch: |\n";
         text.extend(to_yaml(&Value::from_iter(operations)).lines().map(|line| format!("    {line}\n")));

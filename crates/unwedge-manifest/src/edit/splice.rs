@@ -3,21 +3,21 @@
 //! Splicing by position keeps comments, quoting and line ends for YAML and JSON alike, which no
 //! YAML-editing crate does. The caller reads the result back, so a wrong splice is never kept.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use unwedge_core::value::Value;
 
 use crate::emit;
 use crate::outline::{Node, Shape};
-use crate::source::{line_end, line_start};
+use crate::source::{line_end, line_start, newline_of};
 
 /// `text`, which says `old`, rewritten to say `new`.
 pub(super) fn rewrite(text: &str, old: &Value, new: &Value) -> Option<String> {
-    let mut splicer =
-        Splicer { text, newline: if text.contains("\r\n") { "\r\n" } else { "\n" }, splices: Vec::new() };
+    let mut splicer = Splicer { text, newline: newline_of(text), splices: Vec::new() };
     splicer.patch(&Node::parse(text, 0..text.len())?, old, new).then_some(())?;
     // Of two insertions at one place the deeper one was made first, and has to stay first.
-    splicer.splices.sort_by_key(|(range, _)| range.start);
+    splicer.splices.sort_by_key(|(range, _)| (range.start, range.end));
     let (mut result, mut done) = (String::new(), 0);
     for (range, replacement) in splicer.splices {
         result += text.get(done..range.start)?;
@@ -31,6 +31,31 @@ struct Splicer<'a> {
     text: &'a str,
     newline: &'static str,
     splices: Vec<(Range<usize>, String)>,
+}
+
+/// A list as it is written, and what it is to say.
+struct List<'a> {
+    items: &'a [Node],
+    /// The bytes of each item, with its dash.
+    spans: Vec<Range<usize>>,
+    flow: bool,
+    old: &'a [Value],
+    new: &'a [Value],
+}
+
+impl List<'_> {
+    fn written(&self, item: &Value) -> Vec<String> {
+        if self.flow { vec![item.to_json().to_string()] } else { emit::lines(&Value::from_iter([item])) }
+    }
+}
+
+/// How many scalars two values have in common.
+fn likeness(old: &Value, new: &Value) -> usize {
+    match old {
+        Value::Map(entries) => entries.iter().map(|(key, value)| likeness(value, &new[key.as_str()])).sum(),
+        Value::List(items) => items.iter().filter(|item| new.items().contains(item)).count(),
+        scalar => usize::from(scalar == new),
+    }
 }
 
 impl Splicer<'_> {
@@ -49,7 +74,9 @@ impl Splicer<'_> {
             _ if !emit::is_block(old) || !emit::is_block(new) => return false,
             (Shape::Map { flow, .. }, Value::Map(_), Value::Map(_)) => self.patch_map(node, *flow, old, new),
             (Shape::List { flow, items }, Value::List(old), Value::List(new)) => {
-                return self.patch_list(items, *flow, old, new);
+                let start = |at: usize| if *flow { at } else { self.dash_before(at) };
+                let spans = items.iter().map(|item| start(item.span.start)..item.span.end).collect();
+                self.patch_list(&List { items, spans, flow: *flow, old, new }, 0..old.len(), 0..new.len());
             }
             _ => return false,
         }
@@ -60,12 +87,10 @@ impl Splicer<'_> {
         let Shape::Map { entries, .. } = &node.shape else { return };
         let spans: Vec<Range<usize>> =
             entries.iter().map(|entry| entry.key_span.start..entry.value.span.end).collect();
-        for (at, _) in entries
-            .iter()
-            .enumerate()
-            .filter(|(_, it)| old.get(&it.key).is_some() && new.get(&it.key).is_none())
-        {
-            self.remove(&spans, at..at + 1, flow);
+        for (at, entry) in entries.iter().enumerate() {
+            if old.get(&entry.key).is_some() && new.get(&entry.key).is_none() {
+                self.remove(&spans, at..at + 1, flow);
+            }
         }
         let changed = || new.entries().iter().filter(|(key, value)| old.get(key) != Some(value));
         for (entry, key, value) in changed().filter_map(|(key, value)| Some((node.entry(key)?, key, value))) {
@@ -95,37 +120,45 @@ impl Splicer<'_> {
         }
     }
 
-    fn patch_list(&mut self, items: &[Node], flow: bool, old: &[Value], new: &[Value]) -> bool {
-        let dash = |item: &Node| if flow { item.span.start } else { self.dash_before(item.span.start) };
-        let spans: Vec<Range<usize>> = items.iter().map(|item| dash(item)..item.span.end).collect();
-        let written = |value: &Value| {
-            if flow { vec![value.to_json().to_string()] } else { emit::lines(&Value::from_iter([value])) }
-        };
-        let same_start = old.iter().zip(new).take_while(|(a, b)| a == b).count();
-        let same_end = old[same_start..]
-            .iter()
-            .rev()
-            .zip(new[same_start..].iter().rev())
-            .take_while(|(a, b)| a == b)
-            .count();
-        let (gone, come) = (same_start..old.len() - same_end, &new[same_start..new.len() - same_end]);
-        if gone.len() == come.len() {
-            for (at, value) in gone.zip(come) {
-                if !self.patch(&items[at], &old[at], value) {
-                    self.splices.push((
-                        spans[at].clone(),
-                        self.indented(&written(value), self.column(spans[at].start)),
-                    ));
-                }
-            }
-        } else if come.is_empty() {
-            self.remove(&spans, gone, flow);
-        } else if gone.is_empty() && same_start > 0 {
-            come.iter().for_each(|value| self.insert_after(&spans[same_start - 1], &written(value), flow));
-        } else {
-            return false;
+    /// Turns the items at `old` into those at `new`. Each is made from the one most like it, which so keeps
+    /// its comments.
+    fn patch_list(&mut self, list: &List<'_>, mut old: Range<usize>, mut new: Range<usize>) {
+        while !old.is_empty() && !new.is_empty() && list.old[old.start] == list.new[new.start] {
+            (old.start, new.start) = (old.start + 1, new.start + 1);
         }
-        true
+        while !old.is_empty() && !new.is_empty() && list.old[old.end - 1] == list.new[new.end - 1] {
+            (old.end, new.end) = (old.end - 1, new.end - 1);
+        }
+        let pairs = old.clone().flat_map(|from| new.clone().map(move |to| (from, to)));
+        let closest = pairs.min_by_key(|(from, to)| {
+            let (from, to) = (&list.old[*from], &list.new[*to]);
+            Reverse((from == to, likeness(from, to)))
+        });
+        match closest {
+            Some((from, to)) => {
+                self.patch_list(list, old.start..from, new.start..to);
+                self.patch_item(list, from, &list.new[to]);
+                self.patch_list(list, from + 1..old.end, to + 1..new.end);
+            }
+            None if !old.is_empty() => self.remove(&list.spans, old, list.flow),
+            None => list.new[new].iter().for_each(|item| self.insert_item(list, old.start, item)),
+        }
+    }
+
+    fn patch_item(&mut self, list: &List<'_>, at: usize, new: &Value) {
+        if !self.patch(&list.items[at], &list.old[at], new) {
+            let span = list.spans[at].clone();
+            let text = self.indented(&list.written(new), self.column(span.start));
+            self.splices.push((span, text));
+        }
+    }
+
+    fn insert_item(&mut self, list: &List<'_>, at: usize, item: &Value) {
+        let lines = list.written(item);
+        match at.checked_sub(1) {
+            Some(previous) => self.insert_after(&list.spans[previous], &lines, list.flow),
+            None => self.insert_before(list.spans[0].start, &lines, list.flow),
+        }
     }
 
     /// The dash that opens the block item at `offset`, which may stand before an anchor or on an earlier line.
@@ -137,16 +170,27 @@ impl Splicer<'_> {
         self.text[..offset].rmatch_indices('-').map(|(at, _)| at).find(opens_item).unwrap_or(offset)
     }
 
-    fn insert_after(&mut self, sibling: &Range<usize>, lines: &[String], flow: bool) {
-        let column = self.column(sibling.start);
-        let starts_line = self.text[sibling.start - column..sibling.start].trim().is_empty();
+    /// What stands between the entry or item at `offset` and its neighbour.
+    fn separator(&self, offset: usize, flow: bool) -> String {
+        let column = self.column(offset);
         let fresh_line = format!("{}{}", self.newline, " ".repeat(column));
-        let (at, separator) = match flow {
-            true if starts_line => (sibling.end, format!(",{fresh_line}")),
-            true => (sibling.end, ", ".to_owned()),
-            false => (line_end(self.text, sibling.end), fresh_line),
-        };
-        self.splices.push((at..at, separator + &self.indented(lines, column)));
+        let starts_line = self.text[offset - column..offset].trim().is_empty();
+        match (flow, starts_line) {
+            (true, true) => format!(",{fresh_line}"),
+            (true, false) => ", ".to_owned(),
+            (false, _) => fresh_line,
+        }
+    }
+
+    fn insert_before(&mut self, sibling: usize, lines: &[String], flow: bool) {
+        let text = self.indented(lines, self.column(sibling)) + &self.separator(sibling, flow);
+        self.splices.push((sibling..sibling, text));
+    }
+
+    fn insert_after(&mut self, sibling: &Range<usize>, lines: &[String], flow: bool) {
+        let at = if flow { sibling.end } else { line_end(self.text, sibling.end) };
+        let text = self.separator(sibling.start, flow) + &self.indented(lines, self.column(sibling.start));
+        self.splices.push((at..at, text));
     }
 
     fn remove(&mut self, spans: &[Range<usize>], gone: Range<usize>, flow: bool) {
@@ -189,6 +233,17 @@ mod tests {
                 "{a: [{p: 2}, {p: 3}]}",
                 "a:\n# second\n- p: 2\n- p: 3\n",
             ),
+            (
+                "a:\n- w # 1\n- x # 2\n- p # 3\n- z # 4\n",
+                "{a: [v, x, z, q]}",
+                "a:\n- v # 1\n- x # 2\n- z # 4\n- q\n",
+            ),
+            (
+                "a:\n- p: 1 # gone\n  v: 1\n# kept\n- p: 2 # too\n  v: 1\n  r: [b, c, d]\n",
+                "{a: [{p: 2, v: 1, r: [c]}]}",
+                "a:\n# kept\n- p: 2 # too\n  v: 1\n  r: [c]\n",
+            ),
+            ("a:\n  - b # kept\nc: [2]\n", "{a: [z, b], c: [1, 2]}", "a:\n  - z\n  - b # kept\nc: [1, 2]\n"),
             ("a: {}\nb:\nc: 1\n", "{a: {k: 'on'}, b: [1], c: 1}", "a:\n  k: \"on\"\nb:\n- 1\nc: 1\n"),
             ("a: |\n  text\n\nb: 1\n", "{a: short, b: 1}", "a: short\n\nb: 1\n"),
             ("a: |\n  text\n", "{a: \"text\\n\", b: 1}", "a: |\n  text\nb: 1\n"),

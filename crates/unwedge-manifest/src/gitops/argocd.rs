@@ -8,10 +8,10 @@ use walkdir::WalkDir;
 
 use super::repository::Checkout;
 use super::{Context, Job, Reason, inline_patches, is_steering};
+use crate::folder::is_manifest;
 use crate::render::helm::{self, Assignment, Release, RemoteChart};
 use crate::render::kustomize::{self, Wrapper};
 use crate::render::resolved;
-use crate::walk::is_manifest;
 
 const OWN_CLUSTER: &str = "in-cluster";
 
@@ -107,6 +107,29 @@ fn release(
     let name = options["releaseName"].as_str().unwrap_or(&context.id.name);
     let mut release = context.release(name, options["namespace"].as_str().unwrap_or(namespace));
     release.with_crds = options["skipCrds"] != Value::Bool(true);
+    for file in value_files(context, options, sources, local)? {
+        helm::merge_file(&mut release.values, &file).map_err(|problem| problem.to_string())?;
+    }
+    let inline = match &options["valuesObject"] {
+        Value::Null => yaml::parse(options["values"].str())
+            .map_err(|error| format!("its values are not YAML: {error}"))?,
+        object => object.clone(),
+    };
+    if !inline.entries().is_empty() {
+        helm::merge(&mut release.values, inline.to_json());
+    }
+    release.set.extend(options["parameters"].items().iter().map(parameter));
+    Ok(release)
+}
+
+/// `local` is the chart's checkout and folder, unless it has to be downloaded.
+fn value_files(
+    context: &Context<'_>,
+    options: &Value,
+    sources: &[Value],
+    local: Option<(&Checkout, &FilePath)>,
+) -> Result<Vec<PathBuf>, Reason> {
+    let mut files = Vec::new();
     for name in options["valueFiles"].items().iter().map(Value::str) {
         let file = match (name.strip_prefix('$').and_then(|it| it.split_once('/')), local) {
             (Some((reference, path)), _) => {
@@ -122,19 +145,10 @@ fn release(
         };
         match file {
             Err(_) if options["ignoreMissingValueFiles"] == Value::Bool(true) => {}
-            file => helm::merge_file(&mut release.values, &file?).map_err(|problem| problem.to_string())?,
+            file => files.push(file?),
         }
     }
-    let inline = match &options["valuesObject"] {
-        Value::Null => yaml::parse(options["values"].str())
-            .map_err(|error| format!("its values are not YAML: {error}"))?,
-        object => object.clone(),
-    };
-    if !inline.entries().is_empty() {
-        helm::merge(&mut release.values, inline.to_json());
-    }
-    release.set.extend(options["parameters"].items().iter().map(parameter));
-    Ok(release)
+    Ok(files)
 }
 
 fn parameter(parameter: &Value) -> Assignment {

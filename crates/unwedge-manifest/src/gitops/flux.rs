@@ -11,10 +11,10 @@ use unwedge_core::value::{Value, yaml};
 use super::repository::Checkout;
 use super::substitute::Variables;
 use super::{Context, Job, Reason, inline_patches};
-use crate::load::read_text;
+use crate::folder::Contents;
+use crate::read::read_text;
 use crate::render::helm::{self, Release, RemoteChart};
 use crate::render::kustomize::{self, Wrapper};
-use crate::walk::Contents;
 
 const OTHER_CLUSTER: &str = "it has a `kubeConfig`, so it goes to another cluster";
 
@@ -38,13 +38,7 @@ pub(super) fn helm_release(context: &Context<'_>) -> Result<Job, Reason> {
         Value::Null => &spec["chart"]["spec"],
         reference if reference["kind"].str() == "HelmChart" => &source(context, reference)?["spec"],
         reference => {
-            let source = &source(context, reference)?["spec"];
-            let version = source["ref"]["semver"].as_str().unwrap_or(source["ref"]["tag"].str());
-            let chart = RemoteChart {
-                repository: source["url"].str().into(),
-                name: String::new(),
-                version: version.into(),
-            };
+            let chart = oci_chart(&source(context, reference)?["spec"]);
             return Ok(Job::Download(chart, with_values(context, release)?));
         }
     };
@@ -69,11 +63,20 @@ pub(super) fn helm_release(context: &Context<'_>) -> Result<Job, Reason> {
     Ok(Job::Chart(with_values(context, release)?))
 }
 
+/// The chart in an OCIRepository. A digest outranks a range of versions, and that a tag.
+fn oci_chart(spec: &Value) -> RemoteChart {
+    let (url, wanted) = (spec["url"].str(), &spec["ref"]);
+    let (repository, version) = match wanted["digest"].as_str() {
+        Some(digest) => (format!("{url}@{digest}"), ""),
+        None => (url.to_owned(), wanted["semver"].as_str().unwrap_or(wanted["tag"].str())),
+    };
+    RemoteChart { repository, name: String::new(), version: version.into() }
+}
+
 fn source<'a>(context: &'a Context<'_>, reference: &Value) -> Result<&'a Value, Reason> {
     let (kind, name) = (reference["kind"].str(), reference["name"].str());
-    context
-        .find(kind, &reference["namespace"], name)
-        .ok_or_else(|| format!("its source, {kind} {name}, is not in the input"))
+    let source = context.find(kind, &reference["namespace"], name).map(|document| &document.body);
+    source.ok_or_else(|| format!("its source, {kind} {name}, is not in the input"))
 }
 
 /// `flux bootstrap` makes the GitRepository, so the input often lacks it.
@@ -101,24 +104,31 @@ fn generated<'a>(context: &'a Context<'_>, name: &str) -> Option<(&'a Value, &'a
     let (spec, artifact) = generators.map(|it| &it["spec"]).find_map(|spec| {
         Some((spec, spec["artifacts"].items().iter().find(|artifact| artifact["name"].str() == name)?))
     })?;
-    let mut origins = artifact["copy"].items().iter().map(|copy| {
-        let from = copy["from"].str().strip_suffix("**").filter(|_| copy["exclude"].is_null())?;
-        from.strip_suffix(copy["to"].str().strip_prefix("@artifact/")?)?.strip_prefix('@')?.split_once('/')
-    });
-    let (alias, folder) = origins.next().filter(|first| origins.all(|other| other == *first))??;
+    let mut origins = artifact["copy"].items().iter().map(origin_of_copy);
+    let (alias, folder) = origins.next()??;
+    if origins.any(|other| other != Some((alias, folder))) {
+        return None;
+    }
     let is_it = |it: &&Value| it["alias"].str() == alias && it["kind"].str() == "GitRepository";
     Some((spec["sources"].items().iter().find(is_it)?, folder))
 }
 
-pub(super) fn reads_a_secret(spec: &Value) -> bool {
-    let lists = [&spec["valuesFrom"], &spec["postBuild"]["substituteFrom"]];
-    lists.into_iter().flat_map(Value::items).any(|reference| reference["kind"].str() == "Secret")
+/// The source's alias and the folder, for `@alias/folder/rest/**` copied to `@artifact/rest/`.
+fn origin_of_copy(copy: &Value) -> Option<(&str, &str)> {
+    let from = copy["from"].str().strip_suffix("**").filter(|_| copy["exclude"].is_null())?;
+    let rest = copy["to"].str().strip_prefix("@artifact/")?;
+    from.strip_suffix(rest)?.strip_prefix('@')?.split_once('/')
+}
+
+/// The references to the ConfigMaps and Secrets that an object takes values from.
+pub(super) fn value_references(spec: &Value) -> impl Iterator<Item = &Value> {
+    [&spec["valuesFrom"], &spec["postBuild"]["substituteFrom"]].into_iter().flat_map(Value::items)
 }
 
 /// The entries of the ConfigMap or Secret that `reference` names; none if it is optional and absent.
 fn entries(context: &Context<'_>, reference: &Value) -> Result<Variables, Reason> {
     let (kind, name) = (reference["kind"].str(), reference["name"].str());
-    let Some(object) = context.find(kind, &Value::Null, name) else {
+    let Some(object) = context.find(kind, &Value::Null, name).map(|document| &document.body) else {
         let is_optional = reference["optional"] == Value::Bool(true);
         return if is_optional {
             Ok(Variables::new())
@@ -137,14 +147,8 @@ fn entries(context: &Context<'_>, reference: &Value) -> Result<Variables, Reason
         _ => value.str().to_owned(),
     };
     let data = object["data"].entries().iter().map(|(key, value)| (key.to_string(), decoded(value)));
-    Ok(data
-        .chain(
-            object["stringData"]
-                .entries()
-                .iter()
-                .map(|(key, value)| (key.to_string(), value.str().to_owned())),
-        )
-        .collect())
+    let written = object["stringData"].entries().iter();
+    Ok(data.chain(written.map(|(key, value)| (key.to_string(), value.str().to_owned()))).collect())
 }
 
 fn with_values(context: &Context<'_>, mut release: Release) -> Result<Release, Reason> {
@@ -226,4 +230,22 @@ fn resources(folder: &FilePath) -> Result<Vec<PathBuf>, Reason> {
                 && read_text(path).map_or(true, |it| it.contains("metadata")))
     };
     Ok(manifests.iter().filter(|path| !is_nested(path) && is_resource(path)).cloned().collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_most_exact_reference_chooses_an_oci_chart() {
+        let cases = [
+            ("{tag: a}", "oci://r/c", "a"),
+            ("{tag: a, semver: 1.x}", "oci://r/c", "1.x"),
+            ("{tag: a, semver: 1.x, digest: 'sha256:0'}", "oci://r/c@sha256:0", ""),
+        ];
+        for (reference, repository, version) in cases {
+            let chart = oci_chart(&yaml::parse(&format!("{{url: 'oci://r/c', ref: {reference}}}")).unwrap());
+            assert_eq!((chart.repository.as_str(), chart.version.as_str()), (repository, version));
+        }
+    }
 }

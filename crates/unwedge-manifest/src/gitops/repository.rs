@@ -24,8 +24,9 @@ impl Checkout {
                 "{path:?} of {name} is not in this repository; give its folder under `repositories` in unwedge.yaml"
             )
         };
-        let file = context.file.canonicalize().or_else(|_| Ok(FilePath::new(".").canonicalize()?.join("-")));
-        let file = file.map_err(|error: std::io::Error| error.to_string())?;
+        // An object from standard input or an archive counts as lying in the current folder.
+        let here = |_| FilePath::new(".").canonicalize().map(|folder| folder.join("-"));
+        let file = context.file.canonicalize().or_else(here).map_err(|error| error.to_string())?;
         let above: Vec<&FilePath> = file.ancestors().skip(1).filter(|it| it.parent().is_some()).collect();
         let top = above.iter().position(|folder| folder.join(".git").exists());
         let remotes = top.map(|top| remotes(above[top])).unwrap_or_default();

@@ -7,10 +7,11 @@ use std::rc::Rc;
 use serde_json::Value as Json;
 use tempfile::TempDir;
 use unwedge_core::model::KubeVersion;
-use unwedge_core::value::Value;
 
 use super::{RenderError, Rendering, tool};
-use crate::load::{Loader, Problem, read_documents};
+use crate::load::Loader;
+use crate::problem::Problem;
+use crate::read::{first_document, read_documents};
 use crate::source::{Location, position};
 
 const CHART_FILE: &str = "Chart.yaml";
@@ -53,10 +54,14 @@ pub(crate) fn is_chart(path: &FilePath) -> bool {
     path.join(CHART_FILE).is_file() || (path.extension().is_some_and(|it| it == "tgz") && path.is_file())
 }
 
-/// The content of a chart's `Chart.yaml`; null for an archive.
-pub(crate) fn description(chart: &FilePath) -> Value {
-    let documents = read_documents(&chart.join(CHART_FILE)).map(|(_, documents)| documents);
-    documents.ok().and_then(|all| all.into_iter().next()).map(|(body, _)| body).unwrap_or_default()
+pub(crate) fn is_library(chart: &FilePath) -> bool {
+    first_document(&chart.join(CHART_FILE))["type"].str() == "library"
+}
+
+/// The chart's own name, as a release may be called; Helm's default for an archive.
+fn release_name(chart: &FilePath) -> String {
+    let description = first_document(&chart.join(CHART_FILE));
+    description["name"].as_str().unwrap_or("release-name").to_lowercase().replace('_', "-")
 }
 
 /// Lays `over` on `values` as Helm does with its files: maps merge, and all else replaces, null too.
@@ -71,13 +76,14 @@ pub(crate) fn merge(values: &mut Json, over: Json) {
 
 /// Helm would split a file's name at commas and take each part for an address, so the files are read here.
 pub(crate) fn merge_file(values: &mut Json, file: &FilePath) -> Result<(), Problem> {
-    read_documents(file)?.1.into_iter().try_for_each(|(body, _)| match body.to_json() {
-        over @ Json::Object(_) => {
-            merge(values, over);
-            Ok(())
+    let (_, documents) = read_documents(file)?;
+    for (body, _) in documents {
+        match body.to_json() {
+            over @ Json::Object(_) => merge(values, over),
+            _ => return Err(Problem::with(file.display(), "a file of values must hold a map")),
         }
-        _ => Err(Problem::with(file.display(), "a file of values must hold a map")),
-    })
+    }
+    Ok(())
 }
 
 impl Release {
@@ -134,26 +140,26 @@ impl Loader {
     /// Renders a chart with the release name and values of the [`RenderOptions`](super::RenderOptions).
     pub(crate) fn add_chart(&mut self, chart: &FilePath) {
         self.found.charts += 1;
+        let file = if chart.is_dir() { chart.join(CHART_FILE) } else { chart.to_owned() };
+        let anchor = position(&file.display().to_string(), "", 0);
+        if let Err(error) = self.release_of(chart).and_then(|release| self.add_release(release, &anchor)) {
+            self.found.problems.push(Problem::with(chart.display(), error));
+        }
+    }
+
+    fn release_of(&self, chart: &FilePath) -> Result<Release, RenderError> {
         let options = &self.rendering;
         let mut values = Json::Object(Default::default());
-        let read = options.values.iter().try_for_each(|file| merge_file(&mut values, file));
-        let own_name =
-            || description(chart)["name"].as_str().unwrap_or("release-name").to_lowercase().replace('_', "-");
-        let release = Release {
+        options.values.iter().try_for_each(|file| merge_file(&mut values, file))?;
+        Ok(Release {
             chart: chart.to_owned(),
-            name: options.release.clone().unwrap_or_else(own_name),
+            name: options.release.clone().unwrap_or_else(|| release_name(chart)),
             namespace: self.namespace.to_string(),
             values,
             set: options.set.clone(),
             kube_version: options.kube_version,
             with_crds: true,
-        };
-        let file = if chart.is_dir() { chart.join(CHART_FILE) } else { chart.to_owned() };
-        let anchor = position(&file.display().to_string(), "", 0);
-        if let Err(error) = read.map_err(RenderError::from).and_then(|()| self.add_release(release, &anchor))
-        {
-            self.found.problems.push(Problem::with(chart.display(), error));
-        }
+        })
     }
 
     /// Each document becomes a source of its own. `anchor` stands in for a template that is in no file.

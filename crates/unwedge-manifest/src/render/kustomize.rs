@@ -9,7 +9,9 @@ use unwedge_core::value::Value;
 
 use super::{RenderError, Rendering, resolved, tool};
 use crate::emit::to_yaml;
-use crate::load::{Loader, Problem, read_documents};
+use crate::load::Loader;
+use crate::problem::Problem;
+use crate::read::first_document;
 use crate::source::position;
 
 const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
@@ -24,22 +26,14 @@ pub(crate) fn file_in(folder: &FilePath) -> Option<PathBuf> {
 pub(crate) fn folder_of(path: &FilePath) -> Option<PathBuf> {
     let is_its_file = path.file_name().is_some_and(|name| FILE_NAMES.iter().any(|it| name == *it));
     // Flux's objects of the same kind are often kept under this name too.
-    if is_its_file && path.is_file() && !read(path)["apiVersion"].str().contains("fluxcd") {
+    if is_its_file && path.is_file() && !first_document(path)["apiVersion"].str().contains("fluxcd") {
         return path.parent().map(resolved);
     }
     file_in(path).map(|_| resolved(path))
 }
 
-fn read(file: &FilePath) -> Value {
-    read_documents(file)
-        .ok()
-        .and_then(|(_, all)| all.into_iter().next())
-        .map(|(body, _)| body)
-        .unwrap_or_default()
-}
-
 pub(crate) fn is_component(folder: &FilePath) -> bool {
-    file_in(folder).is_some_and(|file| read(&file)["kind"].str() == "Component")
+    file_in(folder).is_some_and(|file| first_document(&file)["kind"].str() == "Component")
 }
 
 /// The local files and folders that go into a kustomization.
@@ -55,9 +49,9 @@ pub(crate) struct Parts {
 }
 
 impl Parts {
-    pub fn of(paths: &[PathBuf]) -> Self {
+    pub fn of<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Self {
         let mut parts = Self::default();
-        paths.iter().for_each(|path| parts.add(path, true));
+        paths.into_iter().for_each(|path| parts.add(path, true));
         parts
     }
 
@@ -68,7 +62,7 @@ impl Parts {
             return self.files.push(path);
         }
         let Some(file) = file_in(&path).filter(|_| self.folders.insert(path.clone())) else { return };
-        let body = read(&file);
+        let body = first_document(&file);
         self.inflates_charts |= !body["helmCharts"].items().is_empty();
         for field in ["bases", "resources", "components", "patchesStrategicMerge", "patches"] {
             let names = body[field].items().iter().filter_map(|it| it.as_str().or(it["path"].as_str()));
@@ -116,7 +110,7 @@ pub(crate) struct Wrapper {
 
 impl Wrapper {
     pub fn parts(&self) -> Parts {
-        Parts::of(&[self.resources.as_slice(), &self.components].concat())
+        Parts::of(self.resources.iter().chain(&self.components))
     }
 
     pub fn build(&self) -> Result<String, RenderError> {

@@ -17,7 +17,7 @@ pub use helm::Assignment;
 pub(crate) use trace::Rendering;
 
 use crate::gitops::GitOps;
-use crate::load::Problem;
+use crate::problem::Problem;
 
 /// How to render the charts, kustomizations and GitOps objects that a [`Loader`](crate::Loader) meets.
 #[derive(Clone, Debug, Default)]
@@ -51,6 +51,14 @@ pub(crate) enum RenderError {
     Unreadable(#[from] Problem),
     #[error(transparent)]
     Io(#[from] std::io::Error),
+}
+
+impl RenderError {
+    /// The same without the tool's own words, for a run that was given a Secret's values.
+    pub fn without_quotation(self) -> Self {
+        let Self::Failed { command, .. } = self else { return self };
+        Self::Failed { command, said: "its words are left out, as they could quote a Secret".into() }
+    }
 }
 
 /// One spelling for each file: free of links and dots, and relative if it is under the current folder.

@@ -9,7 +9,7 @@ use std::time::Duration;
 use regex::Regex;
 
 use super::RenderError;
-use crate::load::MAX_BYTES;
+use crate::read::read_bytes;
 
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 const MAX_COMPLAINT: usize = 1500;
@@ -53,11 +53,7 @@ pub(super) fn run(mut command: Command, input: String, needs: &'static str) -> R
 }
 
 fn drain(pipe: Option<impl Read>) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    pipe.map(|pipe| pipe.take(MAX_BYTES + 1).read_to_end(&mut bytes)).transpose()?;
-    if bytes.len() as u64 > MAX_BYTES {
-        return Err(io::Error::other(format!("the output passes the limit of {} MiB", MAX_BYTES >> 20)));
-    }
+    let bytes = pipe.map(|pipe| read_bytes(pipe, 0)).transpose()?.unwrap_or_default();
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 

@@ -10,7 +10,9 @@ use unwedge_core::value::yaml::Detail;
 use unwedge_core::value::{Path, Value};
 
 use super::helm::Release;
-use crate::load::{Loader, Manifests, parse, read_text};
+use crate::load::{Expect, Loader, Manifests};
+use crate::parse::{Parsed, parse};
+use crate::read::read_text;
 use crate::source::{Excerpt, Location, MAX_EXCERPT, Source};
 
 /// How a source was made. Each `anchor` is the place to show when no better one is found.
@@ -36,23 +38,21 @@ impl Rendering {
                 }
             }
             Self::Kustomized { files, anchor, written } => {
-                let written = written.get_or_init(|| {
-                    let mut loader = Loader::new("", Detail::Relevant);
-                    files.iter().for_each(|file| loader.add_file(file, false));
-                    Box::new(loader.finish())
-                });
-                let parsed =
-                    source.text.get(place.document.clone()).and_then(|it| parse(it, Detail::Relevant).ok());
-                let body = parsed
-                    .and_then(|(all, _)| all.into_iter().next())
-                    .map(|(body, _)| body)
-                    .unwrap_or_default();
+                let written = written.get_or_init(|| read_parts(files));
+                let parsed = parse(&source.text[place.document.clone()], Detail::Relevant).ok();
+                let body = parsed.and_then(Parsed::into_first).unwrap_or_default();
                 let author = author(&written.documents, body.at(&place.within), path);
                 author.and_then(|it| written.sources.locate(&it.origin, path)).unwrap_or(anchor.clone())
             }
             Self::Implied { anchor } => anchor.clone(),
         }
     }
+}
+
+fn read_parts(files: &[PathBuf]) -> Box<Manifests> {
+    let mut loader = Loader::new("", Detail::Relevant);
+    files.iter().for_each(|file| loader.add_file(file, "".into(), Expect::Anything));
+    Box::new(loader.finish())
 }
 
 /// Of the base and the patches of a rendered object, the last that goes furthest down `path`.
@@ -117,11 +117,8 @@ fn matching_line(template: &[&str], output: &[&str], wanted: usize) -> Option<us
         DiffTag::Equal => old.start + wanted - operation.new_range().start,
         _ => {
             let writes = |at: &usize| ["toYaml", "include", "tpl"].iter().any(|it| lines[*at].contains(it));
-            old.clone().find(writes).unwrap_or(if old.is_empty() {
-                old.start.saturating_sub(1)
-            } else {
-                old.start
-            })
+            let nearest = if old.is_empty() { old.start.saturating_sub(1) } else { old.start };
+            old.clone().find(writes).unwrap_or(nearest)
         }
     };
     Some(start + within.min(lines.len() - 1))

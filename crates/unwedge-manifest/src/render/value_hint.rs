@@ -1,11 +1,11 @@
 //! Looks for a chart value that makes a planned change, and proves it by rendering again.
 
-use unwedge_core::model::{Object, Origin};
+use unwedge_core::model::Object;
 use unwedge_core::value::{Path, Step, Value, yaml};
 
 use super::Rendering;
 use super::helm::{Assignment, by_template};
-use crate::load::read_text;
+use crate::read::read_text;
 use crate::source::Sources;
 
 /// Each try runs Helm.
@@ -14,10 +14,9 @@ const MAX_TRIES: usize = 6;
 impl Sources {
     /// The value that gives `object`, which a chart rendered, the content that `wanted` has at `path`.
     pub fn value_for(&self, object: &Object, path: &Path, wanted: &Value) -> Option<Assignment> {
-        let Origin::File(place) = &object.origin else { return None };
-        let Some(Rendering::Template { file: Some(file), release, .. }) =
-            &self.all.get(place.source)?.rendering
-        else {
+        // The value would repeat what is rendered around the change.
+        let source = self.of(&object.origin).filter(|source| !source.is_from_secret)?;
+        let Some(Rendering::Template { file: Some(file), release, .. }) = &source.rendering else {
             return None;
         };
         let template = read_text(file).ok()?;

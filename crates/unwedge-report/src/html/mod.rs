@@ -5,15 +5,13 @@ use unwedge_core::scenario::Scenario;
 
 use crate::markup::{Element, element};
 use crate::picture::Picture;
-use crate::{FindingView, LocationView, View, count, text};
+use crate::{FindingView, LocationView, View, count, excerpt, text};
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 
 /// The verdicts of all clusters in one table, and then each cluster's findings.
 pub fn render(views: &[View<'_>]) -> String {
-    let findings = || views.iter().flat_map(|view| &view.findings);
-    let errors = findings().filter(|finding| finding.severity == Severity::Error).count();
-    let tally = format!("{}, {}", count(errors, "error"), count(findings().count() - errors, "warning"));
+    let tally = text::tally(views.iter().flat_map(|view| &view.findings));
     let head = element("head")
         .child(element("meta").with("charset", "utf-8"))
         .child(element("meta").with("http-equiv", "Content-Security-Policy").with("content", POLICY))
@@ -101,15 +99,8 @@ fn place(location: &LocationView) -> Element {
         (Some(file), Some(line)) => format!("{file}:{line}"),
         _ => format!("{:#}, {}", location.object, location.field),
     };
-    let line = location.excerpt.as_ref().and_then(|excerpt| {
-        let (text, span) = (&excerpt.text, excerpt.span.clone());
-        let marked = element("mark").text(text.get(span.clone())?);
-        Some(
-            element("pre")
-                .text(text.get(..span.start)?.trim_start())
-                .child(marked)
-                .text(text.get(span.end..)?),
-        )
+    let line = location.excerpt.as_ref().and_then(excerpt::parts).map(|[before, marked, after]| {
+        element("pre").text(before.trim_start()).child(element("mark").text(marked)).text(after)
     });
     element("div")
         .class("place")

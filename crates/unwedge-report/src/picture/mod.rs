@@ -4,10 +4,12 @@ pub mod dot;
 pub mod mermaid;
 pub(crate) mod svg;
 
+use unwedge_core::scenario::Verdict;
+
 use crate::{FindingView, View};
 
-const NOTHING: &str = "no deadlock found";
-const NOTHING_KNOWN: &str = "no deadlock found, but some verdicts are unknown";
+/// How the subject of a link starts if that is a gate.
+const GATES: [&str; 4] = ["webhook ", "policy ", "the conversion webhook ", "APIService "];
 
 /// One chain.
 pub(crate) struct Picture<'a> {
@@ -25,11 +27,7 @@ struct Step<'a> {
 impl<'a> Picture<'a> {
     /// None if the finding has no chain.
     pub fn of(finding: &FindingView<'a>) -> Option<Self> {
-        let is_gate = |subject: &str| {
-            ["webhook ", "policy ", "the conversion webhook ", "APIService "]
-                .iter()
-                .any(|it| subject.starts_with(it))
-        };
+        let is_gate = |subject: &str| GATES.iter().any(|start| subject.starts_with(start));
         let steps =
             finding.links.iter().map(|link| Step { subject: &link.subject, is_gate: is_gate(&link.subject) });
         let cluster = finding.cluster.map(|name| format!("{name}: ")).unwrap_or_default();
@@ -44,13 +42,14 @@ impl<'a> Picture<'a> {
     fn all(views: &[View<'a>]) -> Result<Vec<Self>, &'static str> {
         let pictures: Vec<Self> = views.iter().flat_map(|view| &view.findings).filter_map(Self::of).collect();
         let mut verdicts = views.iter().flat_map(|view| view.scenarios).map(|scenario| scenario.verdict);
-        match pictures.is_empty() {
-            false => Ok(pictures),
-            true if verdicts.any(|it| it == unwedge_core::scenario::Verdict::Unknown) => Err(NOTHING_KNOWN),
-            true if views.iter().any(|view| !view.accepted.is_empty()) => {
-                Err("no deadlock found but accepted ones")
-            }
-            true => Err(NOTHING),
+        if !pictures.is_empty() {
+            Ok(pictures)
+        } else if verdicts.any(|verdict| verdict == Verdict::Unknown) {
+            Err("no deadlock found, but some verdicts are unknown")
+        } else if views.iter().any(|view| !view.accepted.is_empty()) {
+            Err("no deadlock found but accepted ones")
+        } else {
+            Err("no deadlock found")
         }
     }
 

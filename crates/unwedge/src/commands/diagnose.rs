@@ -1,6 +1,5 @@
 //! `unwedge explain --error`.
 
-use std::fmt::Write;
 use std::path::Path;
 
 use anyhow::{Context, ensure};
@@ -21,13 +20,12 @@ pub fn run(input: &InputArgs, file: &Path, as_json: bool) -> anyhow::Result<Stat
     if as_json {
         output::json(&diagnosis)?;
     } else {
-        output::raw(&unwedge_report::plain(&render(&diagnosis)?))?;
+        output::raw(&unwedge_report::plain(&render(&diagnosis)))?;
     }
     Ok(status)
 }
 
-fn render(diagnosis: &Diagnosis) -> Result<String, std::fmt::Error> {
-    let mut text = format!("{}: {}\n", diagnosis.cause, diagnosis.meaning);
+fn render(diagnosis: &Diagnosis) -> String {
     let retry =
         diagnosis.retry_helps.map(|helps| if helps { "should help" } else { "will not help" }.to_owned());
     let chain = Some(diagnosis.chain.join(",\n           ")).filter(|chain| !chain.is_empty());
@@ -41,10 +39,8 @@ fn render(diagnosis: &Diagnosis) -> Result<String, std::fmt::Error> {
         ("retrying", &retry),
     ];
     let named = named.into_iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
-    for (name, value) in
-        named.chain(diagnosis.notes.iter().map(|note| ("note", note))).chain([("next", &diagnosis.next_step)])
-    {
-        writeln!(text, "  {name:<8} {value}")?;
-    }
-    Ok(text)
+    let notes = diagnosis.notes.iter().map(|note| ("note", note));
+    let rows = named.chain(notes).chain([("next", &diagnosis.next_step)]);
+    let rows: String = rows.map(|(name, value)| format!("  {name:<8} {value}\n")).collect();
+    format!("{}: {}\n{rows}", diagnosis.cause, diagnosis.meaning)
 }

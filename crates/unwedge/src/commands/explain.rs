@@ -44,14 +44,14 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
 
 fn requests(args: &Args, file: &FilePath) -> anyhow::Result<Status> {
     let loaded = args.input.load()?;
+    loaded.note_what_is_not_rendered();
     let mut requests = Vec::new();
     each_document(file, |document| {
         let request = document
             .get("request")
             .ok_or_else(|| FieldError::new(Path::default(), "expected an object with a `request` key"))?;
-        Request::from_review(request)
-            .map(|request| requests.push(request))
-            .map_err(|error| error.under(&Path::of("request")))
+        requests.push(Request::from_review(request).map_err(|error| error.under(&Path::of("request")))?);
+        Ok(())
     })?;
     ensure!(!requests.is_empty(), "{} holds no request", file.display());
     let cluster = Cluster::new(&loaded.input);

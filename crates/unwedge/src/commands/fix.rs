@@ -4,12 +4,13 @@ use std::io::IsTerminal;
 
 use anyhow::ensure;
 use clap::ValueEnum;
-use unwedge_core::cluster::{Cluster, Installer};
+use unwedge_core::cluster::Installer;
 use unwedge_core::model::Object;
 use unwedge_core::plan::{self, Change, Goal, Plan, Strategy};
 use unwedge_manifest::{Edited, Editor};
 use unwedge_report::plan::{PlanView, label_command};
 
+use super::fix_rendered;
 use crate::input::{InputArgs, Loaded};
 use crate::output::{self, Status};
 
@@ -50,13 +51,15 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     );
     let loaded = args.input.load()?;
     ensure!(loaded.status == Status::Clean, "part of the input could not be read, so nothing was repaired");
-    loaded.options.selection.check(&Cluster::new(&loaded.input)).map_err(anyhow::Error::msg)?;
+    loaded.check_selection()?;
+    loaded.note_what_is_not_rendered();
 
     // Uninstalling a release would delete a Namespace that it holds, with everything in it.
     let is_chart = loaded.input.settings.installer == Some(Installer::Helm);
-    let is_rendered_chart = is_helm_output(&loaded);
-    let adds_namespaces = args.output == Format::Yaml && !is_chart && !is_rendered_chart;
-    let plan = choose_plan(args, &loaded, args.output == Format::Yaml && is_rendered_chart && !is_chart);
+    let prints_plain_stream = args.output == Format::Yaml && !is_chart;
+    let is_post_renderer = prints_plain_stream && is_helm_output(&loaded);
+    let adds_namespaces = prints_plain_stream && !is_post_renderer;
+    let plan = choose_plan(args, &loaded, is_post_renderer);
     let view = PlanView::new(&plan, !adds_namespaces);
     let changes = plan.edits.iter().flat_map(|edit| &edit.changes);
     let changes: Vec<&Change> =
@@ -65,20 +68,8 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     if args.output != Format::Json {
         output::log(view.render());
     }
-    let generated = loaded
-        .input
-        .objects
-        .iter()
-        .find(|it| is_generated(it) && changes.iter().any(|change| *change.object() == it.id));
-    if let Some(object) = generated.filter(|_| args.output == Format::Diff) {
-        let patch = unwedge_manifest::component(&loaded.input.objects, &changes)?;
-        output::log(format_args!(
-            "note: controller-gen overwrites {:#}; this kustomize patch (-o kustomize) lasts:\n{patch}",
-            object.id
-        ));
-    }
     if args.output == Format::Diff {
-        super::fix_rendered::advice(&loaded, &changes).iter().for_each(output::log);
+        fix_rendered::advice(&loaded, &changes)?.iter().for_each(output::log);
     }
     deliver(args, &loaded, &view, &changes)?;
     let leaves_work =
@@ -98,10 +89,8 @@ fn choose_plan(args: &Args, loaded: &Loaded, stands_alone: bool) -> Plan {
     let is_as_tight =
         |plan: &Plan| plan.recovers && plan.edits.iter().all(|edit| edit.strategy != Strategy::FailOpen);
     let plan = alone.filter(is_as_tight).unwrap_or_else(|| plan::plan(&loaded.input, &goal));
-    if let Some(strategy) = args
-        .strategy
-        .filter(|it| !plan.edits.is_empty() && plan.edits.iter().all(|edit| edit.strategy != *it))
-    {
+    let was_passed_over = |strategy: &Strategy| plan.edits.iter().all(|edit| edit.strategy != *strategy);
+    if let Some(strategy) = args.strategy.filter(|it| !plan.edits.is_empty() && was_passed_over(it)) {
         output::log(format_args!("note: {strategy} does not apply here, so another edit was chosen"));
     }
     plan
@@ -115,10 +104,9 @@ fn deliver(args: &Args, loaded: &Loaded, view: &PlanView<'_>, changes: &[&Change
     if args.write {
         let edited = edit()?;
         unwedge_manifest::write_all(&edited)?;
-        edited
-            .iter()
-            .filter(|it| it.is_changed())
-            .for_each(|it| output::log(format_args!("wrote {}", it.source.name)));
+        for file in edited.iter().filter(|file| file.is_changed()) {
+            output::log(format_args!("wrote {}", file.source.name));
+        }
     }
     match args.output {
         Format::Json => output::json(view)?,
@@ -127,11 +115,10 @@ fn deliver(args: &Args, loaded: &Loaded, view: &PlanView<'_>, changes: &[&Change
         Format::Diff if args.write => {}
         Format::Diff => {
             let diff: String = edit()?.iter().filter(|it| it.is_changed()).map(Edited::diff).collect();
-            output::raw(&if std::io::stdout().is_terminal() {
-                unwedge_report::plain(&diff.replace("\r\n", "\n"))
-            } else {
-                diff
-            })?;
+            let is_for_eyes = std::io::stdout().is_terminal();
+            let shown =
+                |diff: String| unwedge_report::plain(&diff.replace("\r\n", "\n").replace('\t', "    "));
+            output::raw(&if is_for_eyes { shown(diff) } else { diff })?;
         }
     }
     Ok(())
@@ -146,9 +133,4 @@ fn is_helm_output(loaded: &Loaded) -> bool {
     let comments: usize =
         loaded.manifests.sources.all.iter().map(|source| source.text.matches("# Source: ").count()).sum();
     comments >= loaded.input.objects.len() || loaded.input.objects.iter().any(|object| is_marked(object))
-}
-
-/// controller-gen always gives these names, and leaves the real ones to kustomize.
-fn is_generated(object: &Object) -> bool {
-    matches!(object.id.name.as_str(), "mutating-webhook-configuration" | "validating-webhook-configuration")
 }

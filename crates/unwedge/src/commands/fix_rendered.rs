@@ -1,45 +1,60 @@
-//! What `fix` says when the manifests came from Helm or kustomize, whose output is no file to edit.
+//! What `fix` says when Helm, kustomize or controller-gen made the manifests, so that an edit would not last.
 
-use unwedge_core::model::Origin;
+use unwedge_core::model::ObjectId;
 use unwedge_core::plan::Change;
 use unwedge_manifest::Assignment;
 use unwedge_report::shell_word;
 
 use crate::input::Loaded;
 
-/// For each change to a rendered object: the value to set, or the file that has to produce the diff's lines.
-pub fn advice(loaded: &Loaded, changes: &[&Change]) -> Vec<String> {
-    let sources = &loaded.manifests.sources;
-    let advise = |change: &&Change| {
-        let object = loaded.input.objects.iter().rfind(|object| object.id == *change.object())?;
-        let Origin::File(place) = &object.origin else { return None };
-        let source = sources.all.get(place.source).filter(|source| source.is_rendered())?;
-        let (Change::Set { path, .. } | Change::Append { path, .. } | Change::Remove { path, .. }) = change
-        else {
-            return None;
-        };
-        if !source.is_from_chart() {
-            return Some("note: the diff is of kustomize's output; `-o kustomize` prints a Component to add to the overlay".to_owned());
-        }
-        let own = changes.iter().filter(|other| *other.object() == object.id);
-        let wanted = own.fold(object.body.clone(), |body, change| change.applied_to(&body));
-        let location = sources.locate(&object.origin, path)?;
-        Some(match (sources.value_for(object, path, &wanted), &location.template) {
-            (Some(assignment), _) => {
-                format!("set: {}  (rendering with it gives that change)", flag(&assignment))
-            }
-            (None, Some(template)) => format!(
-                "note: no value was found that sets {path}; {template} has to render the diff's lines"
-            ),
-            (None, None) => format!(
-                "edit: {}:{} so that it renders the diff's lines for {path}",
-                location.file, location.line
-            ),
-        })
-    };
-    let mut lines: Vec<String> = changes.iter().filter_map(advise).collect();
+/// An overlay's own prefixes and patches come after its components, which so would miss their target.
+const KUSTOMIZED: &str = "note: the diff is of kustomize's output; `-o kustomize` prints a Component, for a \
+                          kustomization that has this one as its resource";
+
+/// The lines to print beside the diff.
+pub fn advice(loaded: &Loaded, changes: &[&Change]) -> anyhow::Result<Vec<String>> {
+    let mut lines = Vec::new();
+    if let Some(id) = changes.iter().map(|change| change.object()).find(|id| is_generated(id)) {
+        let patch = unwedge_manifest::component(&loaded.input.objects, changes)?;
+        lines.push(format!(
+            "note: controller-gen overwrites {id:#}; this kustomize patch (-o kustomize) lasts:\n{patch}"
+        ));
+    }
+    lines.extend(changes.iter().filter_map(|change| for_rendered(loaded, change, changes)));
     lines.dedup();
-    lines
+    Ok(lines)
+}
+
+/// controller-gen always gives these names, and leaves the real ones to kustomize.
+fn is_generated(id: &ObjectId) -> bool {
+    matches!(id.name.as_str(), "mutating-webhook-configuration" | "validating-webhook-configuration")
+}
+
+/// For a change to a rendered object: the value to set, or the file that has to produce the diff's lines.
+fn for_rendered(loaded: &Loaded, change: &Change, all: &[&Change]) -> Option<String> {
+    let sources = &loaded.manifests.sources;
+    let object = loaded.input.objects.iter().rfind(|object| object.id == *change.object())?;
+    let source = sources.of(&object.origin).filter(|source| source.is_rendered())?;
+    let (Change::Set { path, .. } | Change::Append { path, .. } | Change::Remove { path, .. }) = change
+    else {
+        return None;
+    };
+    if !source.is_from_chart() {
+        return Some(KUSTOMIZED.to_owned());
+    }
+    let own = all.iter().filter(|other| *other.object() == object.id);
+    let wanted = own.fold(object.body.clone(), |body, change| change.applied_to(&body));
+    if let Some(assignment) = sources.value_for(object, path, &wanted) {
+        return Some(format!("set: {}  (rendering with it gives that change)", flag(&assignment)));
+    }
+    let location = sources.locate(&object.origin, path)?;
+    let (file, line) = (location.file, location.line);
+    Some(match location.template {
+        Some(template) => {
+            format!("note: no value was found that sets {path}; {template} has to render the diff's lines")
+        }
+        None => format!("edit: {file}:{line} so that it renders the diff's lines for {path}"),
+    })
 }
 
 fn flag(assignment: &Assignment) -> String {

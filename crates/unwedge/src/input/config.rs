@@ -37,12 +37,16 @@ pub struct Config {
 impl Config {
     /// Reads the named file, or the default one if it is in the current folder.
     pub fn find(named: Option<&FilePath>) -> anyhow::Result<Self> {
-        let mut config = Self::default();
         let Some(file) = named.or(Some(FilePath::new(DEFAULT_FILE)).filter(|file| file.exists())) else {
-            return Ok(config);
+            return Ok(Self::default());
         };
-        super::each_document(file, |document| Self::read(document).map(|read| config = read))
-            .context("the config file is invalid")?;
+        let mut config = None;
+        let read = super::each_document(file, |document| match config.replace(Self::read(document)?) {
+            None => Ok(()),
+            Some(_) => Err(FieldError::new(Path::default(), "a second document would replace the first")),
+        });
+        read.context("the config file is invalid")?;
+        let mut config = config.unwrap_or_default();
         let folder = file.parent().unwrap_or(file);
         let paths = config.profiles.iter_mut().chain(config.repositories.values_mut());
         paths.for_each(|path| *path = folder.join(&path));

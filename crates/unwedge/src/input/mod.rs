@@ -6,12 +6,13 @@ pub mod live;
 mod render;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow, bail, ensure};
 use unwedge_cluster::{Reading, snapshot};
-use unwedge_core::cluster::{Input, Installer, Settings};
+use unwedge_core::cluster::{Cluster, Input, Installer, Settings};
 use unwedge_core::finding::Options;
-use unwedge_core::model::{KubeVersion, ObjectId, Origin, Place};
+use unwedge_core::model::{KubeVersion, Object, ObjectId, Origin, Place};
 use unwedge_core::profile::Profiles;
 use unwedge_core::scenario::{Scenario, Selection};
 use unwedge_core::value::yaml::Detail;
@@ -73,6 +74,24 @@ pub struct Loaded {
     pub status: Status,
 }
 
+impl Loaded {
+    /// Refuses a `--lose` or a `--scenario now` that this input does not allow.
+    pub fn check_selection(&self) -> anyhow::Result<()> {
+        let selection = &self.options.selection;
+        if selection.lose.is_none() && !selection.named.contains(&Scenario::Now) {
+            return Ok(());
+        }
+        selection.check(&Cluster::new(&self.input)).map_err(anyhow::Error::msg)
+    }
+
+    /// For a command that has no findings to say it with.
+    pub fn note_what_is_not_rendered(&self) {
+        for (id, reason) in &self.manifests.not_rendered {
+            output::log(format_args!("note: what {id:#} installs is left out: {reason}"));
+        }
+    }
+}
+
 impl InputArgs {
     pub fn load(&self) -> anyhow::Result<Loaded> {
         self.load_with(Detail::Relevant)
@@ -83,33 +102,10 @@ impl InputArgs {
             return cluster.load_with(detail);
         }
         let config = Config::find(self.config.as_deref())?;
-        let mut loader = Loader::new(self.namespace.as_deref().unwrap_or("default"), detail);
-        loader.rendering = self.render.options(&config, self.kube_version);
-        self.paths.iter().for_each(|path| loader.add_path(path));
-        let manifests = loader.finish();
-        manifests.problems.iter().for_each(output::error);
-        self.render.check(&manifests)?;
-        let objects = manifests.objects().map_err(|problems| {
-            problems.iter().for_each(output::error);
-            anyhow!("an API server would refuse this input, so it was not analysed")
-        })?;
-        if objects.is_empty() && !(self.cluster && self.paths.is_empty()) {
-            let paths: Vec<String> = self.paths.iter().map(|path| path.display().to_string()).collect();
-            bail!(
-                "no Kubernetes object could be read from {}",
-                if paths.is_empty() { "the command line: give a PATH".into() } else { paths.join(", ") }
-            );
-        }
-        // A dump is in the server's order, not in that of an install.
-        let is_one_stream =
-            manifests.sources.all.len() == 1 && !objects.iter().any(|object| object.is_from_server());
-        let settings = Settings {
-            installer: self
-                .installer
-                .or(manifests.is_one_chart().then_some(Installer::Helm))
-                .or(is_one_stream.then_some(Installer::Kubectl)),
-            ..self.settings(&config)?
-        };
+        let manifests = self.manifests(&config, detail)?;
+        let objects = self.objects(&manifests)?;
+        let installer = self.installer.or(implied_installer(&manifests, &objects));
+        let settings = Settings { installer, ..self.settings(&config)? };
         let selection = Selection { named: self.scenario.clone(), lose: self.lose.clone() };
         let mut input = Input { objects, settings };
         if self.cluster {
@@ -132,21 +128,50 @@ impl InputArgs {
         })
     }
 
+    fn manifests(&self, config: &Config, detail: Detail) -> anyhow::Result<Manifests> {
+        let mut loader = Loader::new(self.namespace.as_deref().unwrap_or("default"), detail);
+        loader.rendering = self.render.options(config, self.kube_version);
+        self.paths.iter().for_each(|path| loader.add_path(path));
+        let manifests = loader.finish();
+        manifests.problems.iter().for_each(output::error);
+        self.render.check(&manifests)?;
+        Ok(manifests)
+    }
+
+    fn objects(&self, manifests: &Manifests) -> anyhow::Result<Vec<Arc<Object>>> {
+        let objects = manifests.objects().map_err(|problems| {
+            problems.iter().for_each(output::error);
+            anyhow!("an API server would refuse this input, so it was not analysed")
+        })?;
+        if self.paths.is_empty() {
+            ensure!(self.cluster, "no Kubernetes object could be read from the command line: give a PATH");
+        } else if objects.is_empty() {
+            let paths: Vec<String> = self.paths.iter().map(|path| path.display().to_string()).collect();
+            bail!("no Kubernetes object could be read from {}", paths.join(", "));
+        }
+        Ok(objects)
+    }
+
     fn settings(&self, config: &Config) -> anyhow::Result<Settings> {
         let profiles = read_profiles(config.profiles.iter().chain(&self.profile))?;
+        let platform = self.platform.as_deref().map(|name| profiles.platform(name)).transpose();
         Ok(Settings {
             version: self.kube_version,
-            platform: self
-                .platform
-                .as_deref()
-                .map(|name| profiles.platform(name))
-                .transpose()
-                .map_err(anyhow::Error::msg)?,
+            platform: platform.map_err(anyhow::Error::msg)?,
             namespace_labels: config.namespace_labels(),
             profiles,
             ..Settings::default()
         })
     }
+}
+
+/// The order of an install is known for one chart, and for one stream unless that is a server's dump.
+fn implied_installer(manifests: &Manifests, objects: &[Arc<Object>]) -> Option<Installer> {
+    if manifests.is_one_chart() {
+        return Some(Installer::Helm);
+    }
+    let is_dump = objects.iter().any(|object| object.is_from_server());
+    (manifests.sources.all.len() == 1 && !is_dump).then_some(Installer::Kubectl)
 }
 
 /// The built-in profiles, and those in `files`.

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{bail, ensure};
+use unwedge_core::map;
 use unwedge_core::model::KubeVersion;
+use unwedge_core::value::Value;
 use unwedge_manifest::{Assignment, GitOps, Manifests, RenderOptions};
 
 use super::config::Config;
@@ -64,8 +66,9 @@ impl RenderArgs {
     pub fn check(&self, manifests: &Manifests) -> anyhow::Result<()> {
         if !manifests.rival_overlays.is_empty() {
             bail!(
-                "these overlays look like different clusters, and merging them would invent deadlocks and hide others; \
-                 check one at a time, or say in unwedge.yaml which paths make up each cluster:\nclusters:{}",
+                "these overlays look like different clusters, and merging them would invent deadlocks and \
+                 hide others; check one at a time, or say in unwedge.yaml which paths make up each \
+                 cluster:\n{}",
                 suggested_clusters(&manifests.rival_overlays)
             );
         }
@@ -73,7 +76,8 @@ impl RenderArgs {
         let is_for_a_chart = assignments > 0 || !self.values.is_empty() || self.release.is_some();
         ensure!(
             manifests.charts > 0 || !is_for_a_chart,
-            "--values, --set and --release are for a chart, and no PATH is or holds one; manifests are given without -f"
+            "--values, --set and --release are for a chart, and no PATH is or holds one; manifests are given \
+             without -f"
         );
         Ok(())
     }
@@ -86,8 +90,9 @@ fn suggested_clusters(overlays: &[PathBuf]) -> String {
         let folder = path.parent().filter(|_| !path.is_dir()).unwrap_or(path);
         clusters.entry(folder.file_name().unwrap_or_default()).or_default().insert(folder);
     }
-    clusters
-        .iter()
-        .map(|(name, paths)| format!("\n  - {{name: {name:?}, paths: {:?}}}", Vec::from_iter(paths)))
-        .collect()
+    let entries = clusters.iter().map(|(name, folders)| {
+        let paths: Value = folders.iter().map(|folder| folder.display().to_string()).collect();
+        map! { "name" => name.display().to_string(), "paths" => paths }
+    });
+    unwedge_manifest::to_yaml(&map! { "clusters" => Value::from_iter(entries) })
 }

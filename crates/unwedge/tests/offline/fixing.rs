@@ -1,8 +1,11 @@
 //! Which edit `fix` picks, and how it treats people's files.
 
 use std::fs;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
 use serde_json::Value;
+use unwedge_core::plan::Change;
+use unwedge_manifest::{Editor, Loader, write_all};
 
 use crate::fixture::*;
 
@@ -173,23 +176,83 @@ fn write_keeps_every_other_byte() {
 }
 
 #[test]
+fn write_keeps_the_owner_and_the_mode() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("input.yaml");
+    fs::write(&file, gate(PODS)).unwrap();
+    fs::set_permissions(&file, fs::Permissions::from_mode(0o640)).unwrap();
+    let attributes = || file.metadata().map(|it| (it.uid(), it.gid(), it.mode())).unwrap();
+    if attributes().0 == 0 {
+        std::os::unix::fs::chown(&file, Some(1000), Some(1000)).unwrap();
+    }
+    let before = attributes();
+    assert!(run_in(folder.path(), "fix input.yaml --write", "").stderr.contains("wrote input.yaml"));
+    assert_eq!(attributes(), before);
+}
+
+#[test]
+fn the_rules_that_stay_keep_their_comments() {
+    let rules = "    rules:
+      # Why these.
+      - operations: [CREATE] # And no other.
+        apiGroups: ['']
+        apiVersions: [v1]
+        resources:
+          - pods
+          - secrets # The point of it all.
+          - services
+      - {operations: [CREATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments]}
+";
+    let manifest = example("reports/label-on-pod.yaml");
+    let manifest = format!("{}{rules}", manifest.split_once("    rules:").unwrap().0);
+    let fixed = run("fix - -o yaml --kube-version 1.27 --strategy fail-open", manifest).stdout;
+    let kept = rules.replace("          - pods\n", "").replace("          - services\n", "");
+    let (kept, _moved_to_the_twin) = kept.split_once("      - {").unwrap();
+    assert!(fixed.contains(&format!("{kept}  - name: fail-open.")), "{fixed}");
+}
+
+#[test]
+fn a_file_that_is_named_twice_gets_every_edit() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("input.yaml"), example("reports/lost-config-map.yaml")).unwrap();
+    assert_eq!(run_in(folder.path(), "fix . input.yaml --write --scenario lost-object", "").status, 0);
+    let written = fs::read_to_string(folder.path().join("input.yaml")).unwrap();
+    assert!(written.contains("kind: ValidatingAdmissionPolicy\n") && written.contains("matchConditions"));
+}
+
+#[test]
+fn two_readings_of_one_file_are_not_both_written() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let text = ["a", "b"].map(|name| object("v1", "ConfigMap", &format!("name: {name}"), "")).concat();
+    fs::write(&file, &text).unwrap();
+    let mut loader = Loader::new("one", Default::default());
+    loader.add_path(file.path());
+    loader.namespace = "two".into();
+    loader.add_path(file.path());
+    let manifests = loader.finish();
+    let objects = manifests.objects().unwrap();
+    let mut editor = Editor::new(&manifests.sources, &objects);
+    for first in [&objects[0], &objects[2]] {
+        editor.apply(&Change::MoveLast { object: first.id.clone() }).unwrap();
+    }
+    assert!(write_all(&editor.finish()).unwrap_err().to_string().contains("read twice"));
+    assert_eq!(fs::read_to_string(&file).unwrap(), text);
+}
+
+#[test]
 fn an_unsafe_edit_changes_no_file() {
     let folder = tempfile::tempdir().unwrap();
     let other = backend("mesh", "")
         + &webhook("mesh", &format!("{PODS}, objectSelector: {{matchLabels: {{app: mesh}}}}"));
     let shared = "---\nkind: List\napiVersion: v1\nitems:\n- {apiVersion: v1, kind: Namespace, metadata: {name: serving, labels: &all {team: a}}}\n\
                   - {apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: *all}}\n";
-    for (text, read_only, expected) in
-        [(example("reports/label-on-pod.yaml") + shared, false, "anchor"), (gate(PODS), true, "read-only")]
+    for (text, mode, expected) in
+        [(example("reports/label-on-pod.yaml") + shared, 0o644, "anchor"), (gate(PODS), 0o444, "read-only")]
     {
         let (first, second) = (folder.path().join("a.yaml"), folder.path().join("b.yaml"));
         fs::write(&first, &other).unwrap();
         fs::write(&second, &text).unwrap();
-        let mut permissions = fs::metadata(&second).unwrap().permissions();
-        permissions.set_readonly(read_only || permissions.readonly());
-        if read_only {
-            fs::set_permissions(&second, permissions).unwrap();
-        }
+        fs::set_permissions(&second, fs::Permissions::from_mode(mode)).unwrap();
         let run = run_in(folder.path(), "fix . --write", "");
         assert!(run.status == 2 && run.stderr.contains(expected), "{}", run.stderr);
         assert_eq!(
@@ -201,17 +264,16 @@ fn an_unsafe_edit_changes_no_file() {
 
 #[test]
 fn a_file_that_changed_meanwhile_is_not_overwritten() {
-    use unwedge_core::plan::Change;
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, gate(PODS)).unwrap();
-    let mut loader = unwedge_manifest::Loader::new("default", Default::default());
+    let mut loader = Loader::new("default", Default::default());
     loader.add_path(file.path());
     let manifests = loader.finish();
     let objects = manifests.objects().unwrap();
-    let mut editor = unwedge_manifest::Editor::new(&manifests.sources, &objects);
+    let mut editor = Editor::new(&manifests.sources, &objects);
     editor.apply(&Change::MoveLast { object: objects[0].id.clone() }).unwrap();
     fs::write(&file, "theirs").unwrap();
-    assert!(unwedge_manifest::write_all(&editor.finish()).unwrap_err().to_string().contains("has changed"));
+    assert!(write_all(&editor.finish()).unwrap_err().to_string().contains("has changed"));
     assert_eq!(fs::read_to_string(&file).unwrap(), "theirs");
 }
 
@@ -223,6 +285,15 @@ fn an_undeclared_namespace_is_added_only_to_a_plain_stream() {
     assert!(run("fix -", manifest.as_str()).stderr.contains(command));
     let release = run("fix - -o yaml --installer helm", manifest.as_str());
     assert_eq!((release.status, release.stderr.contains(command), release.stdout), (1, true, manifest));
+}
+
+#[test]
+fn a_selection_that_the_input_does_not_allow_is_refused() {
+    for (flags, reason) in [("--lose Deployment/gate/other", "not in the input"), ("--scenario now", "live")]
+    {
+        let run = run(&format!("fix - {flags}"), gate(PODS));
+        assert!(run.status == 2 && run.stderr.contains(reason), "{}", run.stderr);
+    }
 }
 
 #[test]

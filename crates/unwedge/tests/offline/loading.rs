@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use serde_json::json;
+
 use crate::fixture::*;
 
 const NAME: &str = "reports/label-on-pod.yaml";
@@ -14,10 +16,11 @@ fn json_objects() -> Vec<serde_json::Value> {
 #[test]
 fn every_form_gives_the_same_finding() {
     let text = example(NAME);
-    let list = serde_json::json!({"apiVersion": "v1", "kind": "List", "items": json_objects()});
-    let forms: [(&str, Vec<u8>); 8] = [
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": json_objects()});
+    let forms: [(&str, Vec<u8>); 9] = [
         ("CRLF", text.replace('\n', "\r\n").into()),
         ("byte-order mark", format!("\u{feff}{text}").into()),
+        ("joined files with marks", text.replace("---\n", "---\n\u{feff}").into()),
         ("UTF-16", format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()),
         ("empty documents", text.replace("---\n", "...\n--- # next\n---\n").into()),
         ("no final newline", text.trim_end().into()),
@@ -51,6 +54,7 @@ fn bad_input_is_refused_with_its_line() {
         ),
         ("failurePolicy: Fail", "objectSelector: {app: a}", "unknown field `app`"),
         ("control-plane: serving", "control-plane: yes", "put it in quotes"),
+        ("sideEffects: None", "sideEffects:\u{a0}None", "no-break space"),
         ("    sideEffects: None", "\tsideEffects: None", "broken YAML"),
     ];
     let text = example(NAME);
@@ -86,8 +90,18 @@ fn no_input_is_never_clean() {
 fn input_past_a_limit_is_refused() {
     let long_sum = condition(&vec!["1"; 40_000].join("+"));
     let deep = condition(&format!("{}true{}", "[".repeat(5_000), "]".repeat(5_000)));
-    for manifest in ["[".repeat(100_000), "{\"a\":".repeat(100_000), gate(&long_sum), gate(&deep)] {
-        assert_eq!(run("check -", manifest).status, 2);
+    let aliases = |level: usize| format!("k{level}: &k{level} [{}]\n", format!("*k{},", level - 1).repeat(9));
+    let cases = [
+        ("[".repeat(100_000), "limit"),
+        ("{\"a\":".repeat(100_000), "limit"),
+        (format!("k0: &k0 [x]\n{}", (1..12).map(aliases).collect::<String>()), "aliases expand"),
+        (gate(&long_sum), "expression"),
+        (gate(&deep), "expression"),
+    ];
+    for (manifest, reason) in cases {
+        let run = run("check -", manifest);
+        let first = run.stderr.lines().next().unwrap();
+        assert!(run.status == 2 && first.starts_with("error: <stdin>:") && first.contains(reason), "{first}");
     }
     let folder = tempfile::tempdir().unwrap();
     fs::File::create(folder.path().join("huge.yaml"))
@@ -95,6 +109,39 @@ fn input_past_a_limit_is_refused() {
         .set_len(unwedge_manifest::MAX_BYTES + 1)
         .unwrap();
     assert!(run_in(folder.path(), "check huge.yaml", "").stderr.contains("limit of 256 MiB"));
+}
+
+#[test]
+fn problems_past_the_hundredth_are_counted() {
+    let invalid = object("v1", "ConfigMap", "labels: {}", "");
+    for document in ["--- word\n", &invalid] {
+        let stderr = run("check -", document.repeat(130)).stderr;
+        assert!(stderr.lines().nth(100).unwrap().ends_with("are not listed: 30"), "{stderr}");
+        assert_eq!(stderr.lines().count(), 102);
+    }
+}
+
+#[test]
+fn folders_that_link_to_one_another_are_read_once() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: String| folder.path().join(name);
+    for from in 0..6 {
+        fs::create_dir(path(format!("{from}"))).unwrap();
+        for to in 0..6 {
+            std::os::unix::fs::symlink(format!("../{to}"), path(format!("{from}/{to}"))).unwrap();
+        }
+    }
+    fs::write(path("5/gate.yaml".into()), gate(PODS)).unwrap();
+    let mut loader = unwedge_manifest::Loader::new("default", Default::default());
+    loader.add_path(folder.path());
+    let manifests = loader.finish();
+    assert_eq!((manifests.sources.all.len(), manifests.problems), (1, Vec::new()));
+}
+
+#[test]
+fn a_config_file_is_one_document() {
+    let run = run("check examples/reports/label-on-pod.yaml --config -", "accept: []\n---\nprofiles: []\n");
+    assert!(run.status == 2 && run.stderr.contains("<stdin>:3:1: a second document"), "{}", run.stderr);
 }
 
 #[test]
@@ -127,25 +174,61 @@ fn a_later_object_replaces_an_earlier_one() {
 
 #[test]
 fn a_secret_is_never_shown() {
-    let secret = serde_json::json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s"}, "stringData": {"key": "hunter2"}});
-    let small = r#"{"apiVersion":"admissionregistration.k8s.io/v1","kind":"MutatingWebhookConfiguration","metadata":{"name":"c"},"webhooks":[{"name":"w","clientConfig":{"url":"https://example.com"}}]}"#;
-    let one_line = serde_json::json!({"apiVersion": "v1", "kind": "List", "items": ([vec![secret.clone()], json_objects()].concat())});
-    let neighbour = example(NAME).replacen(
-        "---\n",
-        "---\nstringData:\n  key: hunter2\napiVersion: v1\nkind: Secret\nmetadata: {name: s}\n---\n",
+    let secret = json!({
+        "apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s"}, "stringData": {"key": "hunter2"},
+    });
+    let small = json!({
+        "apiVersion": "admissionregistration.k8s.io/v1", "kind": "MutatingWebhookConfiguration",
+        "metadata": {"name": "c"}, "webhooks": [{"name": "w", "clientConfig": {"url": "https://example.com"}}],
+    });
+    let mut items = json_objects();
+    items.insert(
         1,
+        json!({"stringData": {"key": "hunter2"}, "apiVersion": "v1", "kind": "Secret",
+        "metadata": {"name": "s"}}),
     );
-    for manifest in [format!("{secret}{small}"), one_line.to_string(), neighbour] {
-        for command in ["check -", "check - -o json", "fix -", "fix - -o json"] {
+    let as_yaml = |value: &serde_json::Value| unwedge_manifest::to_yaml(&value.into());
+    let stream = items.iter().map(as_yaml).collect::<Vec<_>>().join("---\n");
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": items});
+    let configuration = unwedge_core::value::yaml::parse(&webhook("gate", &rules("CREATE", "secrets")));
+    let cases = [
+        ("on a shared line", format!("{secret}{small}")),
+        ("in a List on one line", list.to_string()),
+        ("in a YAML List", as_yaml(&list)),
+        ("below a change", stream),
+        (
+            "below a change, indented with tabs",
+            items.iter().map(|item| format!("{item:#}\n").replace("  ", "\t")).collect(),
+        ),
+        (
+            "passed by a moved document",
+            format!(
+                "{}---\n{}---\n{}",
+                backend("gate", ""),
+                as_yaml(&configuration.unwrap().to_json()),
+                as_yaml(&secret)
+            ),
+        ),
+    ];
+    for (name, manifest) in cases {
+        for command in ["check -", "check - -o html", "fix -", "fix - --scenario install", "fix - -o json"] {
             let run = run(command, manifest.as_str());
-            assert!(run.status < 2 && !(run.stdout + &run.stderr).contains("hunter2"), "{command}");
+            assert!(run.status < 2 && !(run.stdout + &run.stderr).contains("hunter2"), "{name}: {command}");
         }
+    }
+    for (command, shown) in [("check -", "| - key: control-plane"), ("fix -", "+ control-plane: serving")] {
+        let words = run(command, as_yaml(&list)).stdout.split_whitespace().collect::<Vec<_>>().join(" ");
+        assert!(words.contains(shown), "the Secret's neighbours are still shown: {words}");
     }
 }
 
 #[test]
-fn names_cannot_steer_a_terminal() {
-    let run = run("check -", gate(PODS).replace("gate.example.com", r#""gate\e[2J\e]0;x\a""#));
-    assert_eq!(run.status, 1);
-    assert!(!run.stdout.contains(['\u{1b}', '\u{7}']));
+fn the_input_cannot_steer_a_terminal() {
+    let in_a_name = gate(PODS).replace("gate.example.com", r#""gate\e[2J\e]0;x\a""#);
+    let in_a_line = example(NAME).replace("key: control-plane", "key: control-plane # \u{85}");
+    for (manifest, spelled_out) in [(in_a_name, r"gate\u{1b}[2J"), (in_a_line, r"# \u{85}")] {
+        let stdout = run("check -", manifest).stdout;
+        assert!(stdout.contains(spelled_out), "{stdout}");
+        assert!(!stdout.contains(|letter: char| letter.is_control() && letter != '\n'));
+    }
 }

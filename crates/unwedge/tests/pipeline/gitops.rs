@@ -210,23 +210,58 @@ fn what_is_out_of_reach_is_named_with_the_reason() {
         let run = project.write("repo/object.yaml", &object).check("repo/object.yaml").exits(0).says(reason);
         assert_eq!(run.ids(), ["not-rendered"], "{object}");
     }
+    project.run("fix repo/object.yaml").says("Kustomization gate/gate installs is left out: it has a");
     project.write("repo/object.yaml", argo("path: plain")).check("repo/object.yaml").exits(1);
 }
 
 #[test]
-fn a_value_from_a_secret_is_in_no_report_and_no_diff() {
+fn a_value_from_a_secret_is_in_no_report_no_diff_and_no_error() {
     let project = Project::with_tools();
-    project.replace("chart/templates/webhook.yaml", "[pods]", "[pods] # {{ .Values.token }}");
-    let spec = format!(
-        "chart: {{spec: {{chart: chart, {FROM_GIT}}}}}, valuesFrom: [{{kind: Secret, name: values}}]"
-    );
-    let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: values, namespace: gate}\n\
-                  stringData: {values.yaml: 'token: hunter2'}\n";
-    project.write("release.yaml", format!("{}---\n{secret}", release(&spec)));
-    for command in ["check", "check -o html", "check -o sarif", "fix"] {
-        let run = project.run(&format!("{command} release.yaml")).says("gate.example.com");
-        assert!(!format!("{}{}", run.stdout, run.stderr).contains("hunter2"), "{command}: {}", run.stdout);
+    let template = "chart/templates/webhook.yaml";
+    project.replace(template, "[pods]", "[pods] # {{ .Values.token }}");
+    let secret = "---\napiVersion: v1\nkind: Secret\nmetadata: {name: values, namespace: gate}\n\
+                  stringData: {'values': 'token: hunter2', token: hunter2}\n";
+    let with = |values: &str| release(&format!("chart: {{spec: {{chart: chart, {FROM_GIT}}}}}, {values}"));
+    let substituting = |path: &str| {
+        kustomization(&format!(
+            "path: {path}, postBuild: {{substituteFrom: [{{kind: Secret, name: values}}]}}"
+        ))
+    };
+    let lender = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: lent, namespace: gate}\n\
+                  data: {values.yaml: 'token: ${token}'}\n";
+    project
+        .write("direct.yaml", with("valuesFrom: [{kind: Secret, name: values, valuesKey: values}]") + secret)
+        .write("inner/release.yaml", with("values: {token: '${token}'}"))
+        .write("substituted.yaml", substituting("inner") + secret)
+        .write("lender/values.yaml", lender)
+        .write(
+            "lent.yaml",
+            with("valuesFrom: [{kind: ConfigMap, name: lent}]") + "---\n" + &substituting("lender") + secret,
+        );
+    let check = |command: &str, expected: &str| {
+        for file in ["direct.yaml", "substituted.yaml", "lent.yaml"] {
+            let run = project.run(&format!("{command} {file}")).says(expected);
+            let printed = run.stdout + &run.stderr;
+            assert!(!printed.contains("hunter2"), "{command} {file}: {printed}");
+        }
+    };
+    for command in ["check", "check -o html", "fix"] {
+        check(command, "gate.example.com");
     }
+    project.replace(template, "{{ .Values.token }}", "{{ fail .Values.token }}");
+    check("check", "`helm template` failed");
+}
+
+#[test]
+fn a_chart_that_keeps_making_applications_is_stopped() {
+    let project = Project::with_tools();
+    let first = application(&format!("source: {{{GIT}, path: again}}"));
+    project
+        .write("again/Chart.yaml", "apiVersion: v2\nname: again\nversion: 1.0.0\n")
+        .write("again/templates/next.yaml", first.replace("{name: gate,", "{name: '{{ .Release.Name }}x',"))
+        .write("first.yaml", first);
+    let run = project.check("first.yaml").says("the limit of 12 rounds");
+    assert_eq!((run.ids(), &run.json()["checked"]["objects"]), (vec!["not-rendered".into()], &13.into()));
 }
 
 #[test]

@@ -33,7 +33,7 @@ fn a_finding_names_the_patch_or_the_base_that_wrote_the_field() {
 #[test]
 fn the_component_from_fix_repairs_the_overlay() {
     let project = overlays();
-    project.run("fix repo/strict --strategy match-condition").says("-o kustomize");
+    project.run("fix repo/strict --strategy match-condition").says("has this one as its resource");
     let component = project.run("fix repo/strict --strategy match-condition -o kustomize").exits(0).stdout;
     project
         .write("repo/mend/kustomization.yaml", component)
@@ -58,6 +58,10 @@ fn overlays_are_never_merged() {
     for paths in ["repo", "copies", "repo/safe repo/strict", "gitops/overlays"] {
         assert_eq!(project.check(paths).exits(2).says("different clusters").stdout, "");
     }
+    let suggestion = project.run("check repo").stderr.split_once("cluster:\n").unwrap().1.to_owned();
+    let clusters = &project.write("unwedge.yaml", suggestion).check("").exits(1).json()["clusters"];
+    assert_eq!([&clusters[0]["cluster"], &clusters[1]["cluster"]], ["safe", "strict"]);
+
     // With one overlay left, it is rendered once, and neither its base nor its patch is read again.
     std::fs::remove_dir_all(project.path("repo/safe")).unwrap();
     assert_eq!(project.check("repo").exits(1).json()["checked"]["objects"], 3);

@@ -13,6 +13,7 @@ fn yaml_under<'a>(page: &'a str, heading: &str) -> Option<&'a str> {
 #[test]
 fn before_gives_the_finding_and_after_does_not() {
     let project = Project::bare();
+    // The page of `not-rendered` mends its example by pointing at this folder.
     project.write("gate/all.yaml", addon("gate", "gate"));
     let mut wrong = Vec::new();
     for kind in catalog::ALL {
