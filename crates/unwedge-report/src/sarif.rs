@@ -39,7 +39,10 @@ pub fn render(views: &[View<'_>], run: &Run<'_>) -> Json {
                 "semanticVersion": env!("CARGO_PKG_VERSION"),
                 "rules": kinds.iter().map(|kind| rule(kind, (run.help)(kind))).collect::<Json>(),
             }},
-            "invocations": [{"executionSuccessful": run.is_complete, "toolExecutionNotifications": notes.collect::<Json>()}],
+            "invocations": [{
+                "executionSuccessful": run.is_complete,
+                "toolExecutionNotifications": notes.collect::<Json>(),
+            }],
             "columnKind": "unicodeCodePoints",
             "results": results,
         }],

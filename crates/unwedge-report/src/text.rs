@@ -130,7 +130,7 @@ pub(crate) fn scope(view: &View<'_>) -> Vec<String> {
     }
     if !checked.not_rendered.is_empty() {
         let objects = count(checked.not_rendered.len(), "GitOps object");
-        lines.push(format!("not checked: what {objects} install"));
+        lines.push(format!("not checked: the manifests of {objects}"));
     }
     lines.extend(view.assumptions.iter().map(|assumption| format!("assumed: {assumption}")));
     lines.extend(view.notes.iter().map(|note| format!("note: {note}")));

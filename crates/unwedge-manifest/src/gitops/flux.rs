@@ -17,6 +17,8 @@ use crate::render::helm::{self, Release, RemoteChart};
 use crate::render::kustomize::{self, Wrapper};
 
 const OTHER_CLUSTER: &str = "it has a `kubeConfig`, so it goes to another cluster";
+const NOT_A_COPY: &str =
+    "its ExternalArtifact is not a plain copy from one Git repository by an ArtifactGenerator in the input";
 
 pub(super) fn helm_release(context: &Context<'_>) -> Result<Job, Reason> {
     let (spec, id) = (context.spec, context.id);
@@ -88,8 +90,7 @@ fn checkout(context: &Context<'_>, reference: &Value, path: &str) -> Result<Chec
             path,
         ),
         "ExternalArtifact" => {
-            let (source, folder) = generated(context, reference["name"].str())
-                .ok_or("its ExternalArtifact is not a plain copy from one Git repository by an ArtifactGenerator in the input")?;
+            let (source, folder) = generated(context, reference["name"].str()).ok_or(NOT_A_COPY)?;
             checkout(context, source, &format!("{folder}{path}"))?.under(folder)
         }
         "" => Err("it has no source".into()),

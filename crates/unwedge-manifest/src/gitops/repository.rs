@@ -21,7 +21,8 @@ impl Checkout {
         let elsewhere = || {
             let name = address.map_or("its source".into(), normalised);
             format!(
-                "{path:?} of {name} is not in this repository; give its folder under `repositories` in unwedge.yaml"
+                "{path:?} of {name} is not in this repository; give its folder under `repositories` in \
+                 unwedge.yaml"
             )
         };
         // An object from standard input or an archive counts as lying in the current folder.

@@ -62,8 +62,8 @@ pub struct Loader {
     pub rendering: RenderOptions,
     detail: Detail,
     units: Vec<Unit>,
-    /// Charts that were found in a folder.
-    waiting_charts: Vec<PathBuf>,
+    /// Each chart that was found in a folder, and that folder.
+    waiting_charts: Vec<(PathBuf, PathBuf)>,
     pub(crate) found: Manifests,
     /// The files and folders that GitOps objects have rendered.
     pub(crate) claimed: BTreeSet<PathBuf>,

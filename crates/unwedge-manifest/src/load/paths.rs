@@ -13,14 +13,14 @@ use crate::problem::Problem;
 use crate::render::kustomize::{self, Parts};
 use crate::render::{helm, resolved};
 
-/// A file or a kustomization that was read for its own sake, and that a GitOps object may yet claim.
+/// A file, chart or kustomization that was read for its own sake, and that a GitOps object may yet claim.
 #[derive(Debug)]
 pub(super) struct Unit {
     pub path: PathBuf,
     /// Set for a kustomization.
     pub parts: Option<Parts>,
-    /// Whether it was given as a path, and not found in a folder.
-    pub is_named: bool,
+    /// The folder that was given as a path, unless the unit itself was.
+    pub found_in: Option<PathBuf>,
     sources: Range<usize>,
     /// Why it could not be rendered.
     failure: Option<Problem>,
@@ -41,18 +41,19 @@ impl Loader {
         } else if let Some(chart) = path.parent().filter(|_| path.ends_with("Chart.yaml") && path.is_file()) {
             self.add_chart(&resolved(chart));
         } else if let Some(folder) = kustomize::folder_of(path) {
-            self.add_unit(&folder, Some(Parts::of([&folder])), true);
+            self.add_unit(&folder, Some(Parts::of([&folder])), None);
         } else if path.is_dir() {
             self.add_folder(path);
         } else {
-            self.add_unit(path, None, true);
+            self.add_unit(path, None, None);
         }
     }
 
     fn add_folder(&mut self, folder: &FilePath) {
         let Contents { manifests, charts, problems } = Contents::of(folder);
         self.found.problems.extend(problems);
-        self.waiting_charts.extend(charts.into_iter().filter(|chart| !helm::is_library(chart)));
+        let charts = charts.into_iter().filter(|chart| !helm::is_library(chart));
+        self.waiting_charts.extend(charts.map(|chart| (chart, folder.to_owned())));
         let parts: Vec<Option<Parts>> =
             manifests.iter().map(|path| path.is_dir().then(|| Parts::of([path]))).collect();
         let wholes: Vec<&Parts> = parts.iter().flatten().collect();
@@ -64,23 +65,24 @@ impl Loader {
             };
             let is_component = own.is_some() && kustomize::is_component(path);
             if !is_component && !wholes.iter().any(is_part_of) {
-                self.add_unit(path, own.clone(), false);
+                self.add_unit(path, own.clone(), Some(folder.to_owned()));
             }
         }
     }
 
-    fn add_unit(&mut self, path: &FilePath, parts: Option<Parts>, is_named: bool) {
+    fn add_unit(&mut self, path: &FilePath, parts: Option<Parts>, found_in: Option<PathBuf>) {
         let first = self.found.sources.all.len();
-        let failure = match &parts {
-            Some(parts) => self.add_kustomization(path, parts).err(),
-            None => {
-                let expect = if is_named { Expect::Manifests } else { Expect::Anything };
-                self.add_file(path, self.namespace.clone(), expect);
-                None
-            }
-        };
+        let mut failure = None;
+        if let Some(parts) = &parts {
+            failure = self.add_kustomization(path, parts).err();
+        } else if path.is_dir() {
+            self.add_chart(path);
+        } else {
+            let expect = if found_in.is_some() { Expect::Anything } else { Expect::Manifests };
+            self.add_file(path, self.namespace.clone(), expect);
+        }
         let sources = first..self.found.sources.all.len();
-        self.units.push(Unit { path: path.to_owned(), sources, parts, is_named, failure });
+        self.units.push(Unit { path: path.to_owned(), sources, parts, found_in, failure });
     }
 
     /// Renders what had to wait until all paths were read: a GitOps object may say how a chart is used.
@@ -90,14 +92,15 @@ impl Loader {
             return;
         }
         self.render_gitops();
-        for chart in std::mem::take(&mut self.waiting_charts) {
+        for (chart, folder) in std::mem::take(&mut self.waiting_charts) {
             if !self.claimed.contains(&resolved(&chart)) {
-                self.add_chart(&chart);
+                self.add_unit(&chart, None, Some(folder));
             }
         }
         self.render_gitops();
         self.forget_claimed();
         self.found.rival_overlays = self.rivals(|unit| unit.parts.is_some());
+        self.found.rival_overlays.extend(self.copies_for_other_clusters());
         self.found.problems.extend(self.units.iter_mut().filter_map(|unit| unit.failure.take()));
     }
 

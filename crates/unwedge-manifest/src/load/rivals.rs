@@ -20,27 +20,52 @@ struct Candidate<'a> {
 }
 
 impl Loader {
-    /// Of the units that pass `is_candidate`, those that are alternatives to one another.
+    /// Of the units that pass `is_candidate`, those that are alternatives to one another. One that lies in a
+    /// cluster's folder is given as that folder.
     pub(super) fn rivals(&self, is_candidate: impl Fn(&Unit) -> bool) -> Vec<PathBuf> {
+        let all = self.candidates(is_candidate);
+        let rival = |one: &Candidate<'_>| {
+            let mut others = all.iter().filter(|other| self.are_rivals(one, other)).peekable();
+            others.peek()?;
+            let folder = others.find_map(|other| cluster_folder(&one.unit.path, &other.unit.path));
+            Some(folder.unwrap_or(one.unit.path.clone()))
+        };
+        all.iter().filter_map(rival).collect()
+    }
+
+    /// The clusters' folders that each define the same landmark, be it in plain files or in charts.
+    /// Paths that are given one by one are laid over each other on purpose.
+    pub(super) fn copies_for_other_clusters(&self) -> Vec<PathBuf> {
+        let is_in_a_cluster = |unit: &Unit| unit.path.iter().any(is_folder_of_clusters);
+        let all = self.candidates(|unit| unit.found_in.is_some() && is_in_a_cluster(unit));
+        let rival = |one: &Candidate<'_>| {
+            let is_copy = |other: &&Candidate<'_>| {
+                !one.landmarks.is_disjoint(&other.landmarks) && one.unit.found_in == other.unit.found_in
+            };
+            all.iter().filter(is_copy).find_map(|other| cluster_folder(&one.unit.path, &other.unit.path))
+        };
+        all.iter().filter(|one| !one.landmarks.is_empty()).filter_map(rival).collect()
+    }
+
+    fn candidates(&self, is_candidate: impl Fn(&Unit) -> bool) -> Vec<Candidate<'_>> {
         let candidate = |unit| {
             let landmarks = self.objects_of(unit).filter(|body| is_landmark(body)).map(identity).collect();
             Candidate { unit, landmarks }
         };
-        let all: Vec<_> = self.units.iter().filter(|unit| is_candidate(unit)).map(candidate).collect();
-        let has_rival = |one: &&Candidate<'_>| all.iter().any(|other| self.are_rivals(one, other));
-        all.iter().filter(has_rival).map(|rival| rival.unit.path.clone()).collect()
+        self.units.iter().filter(|unit| is_candidate(unit)).map(candidate).collect()
     }
 
     fn are_rivals(&self, one: &Candidate<'_>, other: &Candidate<'_>) -> bool {
         let (a, b) = (one.unit, other.unit);
+        let are_named = a.found_in.is_none() && b.found_in.is_none();
         let are_files = a.parts.is_none() && b.parts.is_none();
-        let are_vouched_for = a.is_named && b.is_named && (self.rendering.is_one_cluster || are_files);
-        if a.path == b.path || are_vouched_for {
+        if a.path == b.path || (are_named && (self.rendering.is_one_cluster || are_files)) {
             return false;
         }
         let parts = a.parts.as_ref().zip(b.parts.as_ref());
         let share_a_base = parts.is_some_and(|(a, b)| !a.resources.is_disjoint(&b.resources));
-        share_a_base || !one.landmarks.is_disjoint(&other.landmarks) || in_other_clusters(&a.path, &b.path)
+        let share_a_landmark = !one.landmarks.is_disjoint(&other.landmarks);
+        share_a_base || share_a_landmark || cluster_folder(&a.path, &b.path).is_some()
     }
 }
 
@@ -54,10 +79,14 @@ fn identity(body: &Value) -> [&str; 3] {
     [&body["kind"], &body["metadata"]["namespace"], &body["metadata"]["name"]].map(Value::str)
 }
 
-/// Whether two paths part ways directly under a folder such as `overlays`.
-fn in_other_clusters(a: &FilePath, b: &FilePath) -> bool {
-    let shared = a.iter().zip(b).take_while(|(a, b)| a == b).count();
-    let is_folder = |path: &FilePath| path.iter().take(shared + 1).collect::<PathBuf>().is_dir();
-    let parent = a.iter().take(shared).last().and_then(OsStr::to_str);
-    parent.is_some_and(|name| FOLDERS_OF_CLUSTERS.contains(&name)) && is_folder(a) && is_folder(b)
+fn is_folder_of_clusters(name: &OsStr) -> bool {
+    FOLDERS_OF_CLUSTERS.iter().any(|known| name == *known)
+}
+
+/// The folder that leads to `own`, if its way parts from `other`'s directly under one such as `overlays`.
+fn cluster_folder(own: &FilePath, other: &FilePath) -> Option<PathBuf> {
+    let shared = own.iter().zip(other).take_while(|(a, b)| a == b).count();
+    own.iter().take(shared).last().filter(|parent| is_folder_of_clusters(parent))?;
+    let [own, other] = [own, other].map(|path| path.iter().take(shared + 1).collect::<PathBuf>());
+    (own != other && own.is_dir() && other.is_dir()).then_some(own)
 }

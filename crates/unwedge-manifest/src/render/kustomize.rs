@@ -16,6 +16,8 @@ use crate::source::position;
 
 const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 const TOOLS: &str = "kustomize or kubectl";
+const INFLATES_CHARTS: &str = "this kustomization has `helmCharts`, which lets it choose Helm's flags; if you \
+                               trust it, pipe `kustomize build --enable-helm` into `unwedge check -`";
 
 /// The file that makes `folder` a kustomization.
 pub(crate) fn file_in(folder: &FilePath) -> Option<PathBuf> {
@@ -74,9 +76,7 @@ impl Parts {
 
     /// With `--enable-helm`, kustomize would pass fields of the input to Helm as flags.
     fn check(&self) -> Result<(), RenderError> {
-        const ADVICE: &str = "this kustomization has `helmCharts`, which lets it choose Helm's flags; if you trust it, \
-                              pipe `kustomize build --enable-helm` into `unwedge check -`";
-        if self.inflates_charts { Err(RenderError::Refused(ADVICE.into())) } else { Ok(()) }
+        if self.inflates_charts { Err(RenderError::Refused(INFLATES_CHARTS.into())) } else { Ok(()) }
     }
 }
 

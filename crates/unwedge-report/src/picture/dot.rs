@@ -3,16 +3,18 @@
 use super::Picture;
 use crate::{View, plain};
 
+const STYLE: &str = r#"  graph [fontname="Helvetica"];
+  node [fontname="Helvetica", shape=box, style=rounded];
+  edge [fontname="Helvetica", label=" needs"];
+"#;
+
 /// One graph, with a frame for each finding that has a chain.
 pub fn render(views: &[View<'_>]) -> String {
     let body = match Picture::all(views) {
         Ok(pictures) => pictures.iter().enumerate().map(frame).collect(),
         Err(remark) => format!("  nothing [label={}, shape=plaintext];\n", quoted(remark)),
     };
-    let font = r#"fontname="Helvetica""#;
-    format!(
-        "digraph unwedge {{\n  graph [{font}];\n  node [{font}, shape=box, style=rounded];\n  edge [{font}, label=\" needs\"];\n{body}}}\n"
-    )
+    format!("digraph unwedge {{\n{STYLE}{body}}}\n")
 }
 
 fn frame((number, picture): (usize, &Picture<'_>)) -> String {

@@ -66,10 +66,8 @@ fn the_example_has_one_cycle_in_one_overlay() {
         json["scenarios"][0]["webhooksDown"],
         serde_json::json!(["mesh.example.com", "policy.example.com"])
     );
-    assert_eq!(
-        project.check("gitops --only staging --fail-on warning").exits(0).json()["clusters"][0]["checked"]["webhooks"],
-        2
-    );
+    let staging = project.check("gitops --only staging --fail-on warning").exits(0).json();
+    assert_eq!(staging["clusters"][0]["checked"]["webhooks"], 2);
     assert_eq!(project.check("gitops/overlays/production").exits(1).ids(), ["webhook-cycle"]);
 }
 
@@ -165,9 +163,10 @@ fn a_chart_is_downloaded_from_its_repository() {
         "---\napiVersion: source.toolkit.fluxcd.io/v1\nkind: HelmRepository\n\
          metadata: {{name: charts, namespace: gate}}\nspec: {{url: '{address}'}}\n"
     );
-    project
-        .write("flux.yaml", release("chart: {spec: {chart: gate, version: 0.1.x, sourceRef: {kind: HelmRepository, name: charts}}}") + &repository)
-        .write("argo.yaml", application(&format!("source: {{repoURL: '{address}', chart: gate, targetRevision: 0.1.0}}")));
+    let flux =
+        "chart: {spec: {chart: gate, version: 0.1.x, sourceRef: {kind: HelmRepository, name: charts}}}";
+    let argo = format!("source: {{repoURL: '{address}', chart: gate, targetRevision: 0.1.0}}");
+    project.write("flux.yaml", release(flux) + &repository).write("argo.yaml", application(&argo));
     for file in ["flux.yaml", "argo.yaml"] {
         let run = project.check(file).exits(1).says("in gate/templates/webhook.yaml");
         assert_eq!((run.ids(), run.place(&project).0), (vec!["self-deadlock".into()], file.into()));

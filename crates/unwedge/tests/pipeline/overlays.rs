@@ -68,6 +68,25 @@ fn overlays_are_never_merged() {
 }
 
 #[test]
+fn one_clusters_copy_of_a_webhook_never_hides_anothers() {
+    let project = Project::with_tools();
+    for (cluster, skipped) in [("production", "other"), ("staging", "gate")] {
+        project.write(&format!("plain/envs/{cluster}/gate/all.yaml"), addon("gate", skipped));
+        project
+            .write(&format!("charts/envs/{cluster}/gate/templates/all.yaml"), addon("gate", skipped))
+            .write(&format!("charts/envs/{cluster}/gate/Chart.yaml"), project.read("chart/Chart.yaml"));
+        project
+            .write(&format!("kustomized/envs/{cluster}/gate/all.yaml"), addon("gate", skipped))
+            .write(&format!("kustomized/envs/{cluster}/gate/kustomization.yaml"), "resources: [all.yaml]\n");
+    }
+    for top in ["plain", "charts", "kustomized"] {
+        let entry = |cluster| format!("- name: {cluster}\n  paths:\n  - {top}/envs/{cluster}\n");
+        project.check(top).exits(2).says(&format!("clusters:\n{}{}", entry("production"), entry("staging")));
+    }
+    project.check("plain/envs/production plain/envs/staging").exits(0);
+}
+
+#[test]
 fn each_listed_cluster_is_checked_with_its_own_settings() {
     let project = overlays();
     let clusters = "clusters:\n\
