@@ -9,7 +9,7 @@ use std::ops::Range;
 use unwedge_core::value::Value;
 
 use crate::emit;
-use crate::outline::{Node, Shape};
+use crate::outline::{Entry, Node, Shape};
 use crate::source::{line_end, line_start, newline_of};
 
 /// `text`, which says `old`, rewritten to say `new`.
@@ -49,6 +49,10 @@ impl List<'_> {
     }
 }
 
+fn is_removed(entry: &Entry, old: &Value, new: &Value) -> bool {
+    old.get(&entry.key).is_some() && new.get(&entry.key).is_none()
+}
+
 /// How many scalars two values have in common.
 fn likeness(old: &Value, new: &Value) -> usize {
     match old {
@@ -72,7 +76,12 @@ impl Splicer<'_> {
         match (&node.shape, old, new) {
             _ if old == new => {}
             _ if !emit::is_block(old) || !emit::is_block(new) => return false,
-            (Shape::Map { flow, .. }, Value::Map(_), Value::Map(_)) => self.patch_map(node, *flow, old, new),
+            (Shape::Map { flow, entries }, Value::Map(_), Value::Map(_)) => {
+                if entries.iter().all(|entry| is_removed(entry, old, new)) {
+                    return false;
+                }
+                self.patch_map(node, *flow, old, new);
+            }
             (Shape::List { flow, items }, Value::List(old), Value::List(new)) => {
                 let start = |at: usize| if *flow { at } else { self.dash_before(at) };
                 let spans = items.iter().map(|item| start(item.span.start)..item.span.end).collect();
@@ -87,10 +96,15 @@ impl Splicer<'_> {
         let Shape::Map { entries, .. } = &node.shape else { return };
         let spans: Vec<Range<usize>> =
             entries.iter().map(|entry| entry.key_span.start..entry.value.span.end).collect();
-        for (at, entry) in entries.iter().enumerate() {
-            if old.get(&entry.key).is_some() && new.get(&entry.key).is_none() {
-                self.remove(&spans, at..at + 1, flow);
+        let (mut start, mut last_kept) = (0, 0);
+        for run in entries.chunk_by(|a, b| is_removed(a, old, new) == is_removed(b, old, new)) {
+            let end = start + run.len();
+            if is_removed(&run[0], old, new) {
+                self.remove(&spans, start..end, flow);
+            } else {
+                last_kept = end - 1;
             }
+            start = end;
         }
         let changed = || new.entries().iter().filter(|(key, value)| old.get(key) != Some(value));
         for (entry, key, value) in changed().filter_map(|(key, value)| Some((node.entry(key)?, key, value))) {
@@ -116,7 +130,7 @@ impl Splicer<'_> {
             } else {
                 emit::entry(key, value)
             };
-            self.insert_after(&spans[spans.len() - 1], &lines, flow);
+            self.insert_after(&spans[last_kept], &lines, flow);
         }
     }
 
@@ -210,9 +224,42 @@ impl Splicer<'_> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use unwedge_core::map;
     use unwedge_core::value::yaml;
 
     use super::*;
+
+    /// So few keys and scalars that two documents have much in common.
+    fn documents() -> impl Strategy<Value = Value> {
+        let values = "[a-c]".prop_map(Value::from).prop_recursive(3, 24, 4, |inner| {
+            let maps = prop::collection::btree_map("[p-s]", inner.clone(), 0..4);
+            let maps =
+                maps.prop_map(|map| Value::map(map.into_iter().map(|(key, value)| (key.into(), value))));
+            prop_oneof![prop::collection::vec(inner, 0..4).prop_map(Value::from_iter), maps]
+        });
+        prop::collection::vec(values, 0..4).prop_map(|items| map! { "items" => Value::from_iter(items) })
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 2000,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn any_document_can_be_made_into_any_other(old in documents(), new in documents()) {
+            let (block, json) = (emit::to_yaml(&old), old.to_json());
+            for text in [block.replace('\n', " # note\r\n"), block, format!("{json}"), format!("{json:#}")] {
+                let rewritten = rewrite(&text, &old, &new);
+                let read = rewritten.as_ref().and_then(|text| yaml::parse(text).ok()).map(|it| it.to_json());
+                prop_assert_eq!(read, Some(new.to_json()), "{:?} became {:?}", text, rewritten);
+            }
+        }
+    }
 
     #[test]
     fn touches_only_what_changes() {
