@@ -31,21 +31,21 @@ pub enum Refuser {
 impl Refuser {
     /// Reads the API server's answer; `None` if it failed for a reason other than admission.
     pub(crate) fn from_status(code: u16, message: &str) -> Option<Self> {
-        let quoted =
-            |opening: &str, closing: char| Some(message.split_once(opening)?.1.split_once(closing)?.0.into());
+        let quoted = |opening: &str, closing: char| {
+            Some(message.split_once(opening)?.1.split_once(closing)?.0.to_owned())
+        };
         let webhook =
-            || quoted("failed calling webhook \"", '"').or_else(|| quoted("admission webhook \"", '"'));
-        let policy = || quoted("AdmissionPolicy '", '\'').or_else(|| quoted("forbidden: policy '", '\''));
+            quoted("failed calling webhook \"", '"').or_else(|| quoted("admission webhook \"", '"'));
+        let policy = quoted("AdmissionPolicy '", '\'').or_else(|| quoted("forbidden: policy '", '\''));
+        let gave_up = message.contains("context deadline exceeded") || message.contains("context canceled");
         match code {
             200..400 => None,
             504 => Some(Self::Timeout),
             500 if message.is_empty() => Some(Self::Unnamed),
-            _ => webhook().map(Self::Webhook).or_else(|| policy().map(Self::Policy)).or_else(|| {
-                let gave_up =
-                    ["context deadline exceeded", "context canceled"].iter().any(|s| message.contains(s));
-                let erred = message.contains("resulted in error");
-                erred.then_some(Self::MatchCondition).or(gave_up.then_some(Self::Timeout))
-            }),
+            _ if webhook.is_some() => webhook.map(Self::Webhook),
+            _ if policy.is_some() => policy.map(Self::Policy),
+            _ if message.contains("resulted in error") => Some(Self::MatchCondition),
+            _ => gave_up.then_some(Self::Timeout),
         }
     }
 }
@@ -82,8 +82,6 @@ pub struct Write {
     pub namespace: String,
     /// Empty if the name was still to be generated.
     pub name: String,
-    /// Whether it was a dry run.
-    pub dry_run: bool,
     /// The HTTP status of the answer.
     pub code: u16,
     /// The reason for a failure; empty for Secrets.
@@ -108,7 +106,6 @@ impl Write {
             verb: event.text("/verb").into(),
             namespace: event.text("/objectRef/namespace").into(),
             name: event.text("/objectRef/name").into(),
-            dry_run: event.text("/requestURI").contains("dryRun="),
             code,
             message: if resource == "secrets" { String::new() } else { message.into() },
             refused_by: Refuser::from_status(code, message),

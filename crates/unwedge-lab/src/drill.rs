@@ -82,11 +82,11 @@ impl Drill {
 
     /// Runs the drill. The cluster is returned as the last loss left it, and ends when it is dropped.
     pub async fn run(&self, binaries: &Binaries, input: &Input) -> Result<(Report, Lab)> {
+        let services = input.objects.iter().filter(|object| object["kind"] == "Service").count();
         let options = Options {
             dead_backends_hang: self.scenario == Scenario::Slow,
             all_controllers: self.keep,
-            small_service_range: input.objects.iter().filter(|object| object["kind"] == "Service").count()
-                < 200,
+            small_service_range: services < 200,
             progress: self.progress.clone(),
         };
         let mut lab = Lab::start(binaries, options.clone()).await?;
@@ -97,8 +97,8 @@ impl Drill {
                 lab.learn_from(&control);
                 drop(control);
                 match self.scenario {
-                    Scenario::Install => lab.stage_install(input).await?,
-                    _ => lab.stage_reinstall(input).await?,
+                    Scenario::Install => lab.install(input).await?,
+                    _ => lab.reinstall(input).await?,
                 }
                 vec![lab.settle().await?]
             }
@@ -112,7 +112,7 @@ impl Drill {
                 self.lose_each(&mut lab, input).await?
             }
         };
-        let least = if lab.world.lock().left_out.is_empty() { Verdict::Recovers } else { Verdict::NotStaged };
+        let least = if lab.baseline.lacks_admission { Verdict::NotStaged } else { Verdict::Recovers };
         let verdict = outcomes.iter().map(|outcome| outcome.verdict).fold(least, Verdict::max);
         let not_staged = lab.baseline.not_staged.clone();
         Ok((Report { scenario: self.scenario, verdict, not_staged, outcomes }, lab))

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{ObjectId, Refuser, Scenario};
 
 /// How a scenario ended, from best to worst.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[schemars(rename = "TrialVerdict")]
 pub enum Verdict {
     /// Everything came back.
     #[default]
@@ -22,7 +24,7 @@ pub enum Verdict {
 }
 
 /// Something that happened.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Event {
     /// Seconds since the loss.
     pub seconds: f64,
@@ -31,7 +33,7 @@ pub struct Event {
 }
 
 /// Part of the input that did not come up even without admission, and so says nothing either way.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 pub struct NotStaged {
     /// An object as `Kind/namespace/name`, or `webhook NAME`.
     pub what: String,
@@ -40,9 +42,10 @@ pub struct NotStaged {
 }
 
 /// A kind of write that admission refused, from the audit log.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct RefusedWrite {
-    /// What refused it.
+    /// The webhook or policy that refused it, or a reason in brackets.
+    #[schemars(with = "String")]
     pub by: Refuser,
     /// Who wrote. All kubelets count as one, `system:node:*`.
     pub user: String,
@@ -58,19 +61,32 @@ pub struct RefusedWrite {
     pub message: String,
 }
 
+impl RefusedWrite {
+    /// What was tried, as in `create pods in shop`.
+    pub fn action(&self) -> String {
+        match self.namespace.as_str() {
+            "" => format!("{} {}", self.verb, self.resource),
+            namespace => format!("{} {} in {namespace}", self.verb, self.resource),
+        }
+    }
+}
+
 /// The result of taking one thing away.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Outcome {
     /// The workload, object or namespace that was taken, where the scenario takes just one.
+    #[schemars(with = "Option<String>")]
     pub lost: Option<ObjectId>,
     /// How it ended.
     pub verdict: Verdict,
     /// Webhooks whose backend stayed down, fail-open ones too.
     pub webhooks_down: BTreeSet<String>,
     /// Workloads of which no pod runs.
+    #[schemars(with = "BTreeSet<String>")]
     pub workloads_down: BTreeSet<ObjectId>,
     /// Objects whose first apply was refused by admission, or came before their namespace.
+    #[schemars(with = "BTreeSet<String>")]
     pub refused_objects: BTreeSet<ObjectId>,
     /// Every refusal since the loss, passing ones included.
     pub refused: Vec<RefusedWrite>,
@@ -83,7 +99,7 @@ pub struct Outcome {
 pub struct Report {
     /// What was staged.
     pub scenario: Scenario,
-    /// The worst of the outcomes; at best [`Verdict::NotStaged`] if a webhook had to be left out.
+    /// The worst of the outcomes; at best [`Verdict::NotStaged`] if a webhook or policy had to be left out.
     pub verdict: Verdict,
     /// What the control showed cannot come up here.
     pub not_staged: Vec<NotStaged>,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use k8s_openapi::api::admissionregistration::v1::ValidatingWebhookConfiguration;
-use k8s_openapi::api::core::v1::ConfigMap;
+use k8s_openapi::api::core::v1::{ConfigMap, Namespace};
 use kube::Api;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use rustls::pki_types::pem::PemObject;
@@ -21,6 +21,15 @@ async fn start() -> Lab {
     let binaries =
         Fetcher::new(Fetcher::DEFAULT_CHANNEL).unwrap().control_plane(Some("1.34"), &|_| ()).unwrap();
     Lab::start(&binaries, Options::default()).await.unwrap()
+}
+
+async fn eventually(holds: impl AsyncFn() -> bool) {
+    let polling = async {
+        while !holds().await {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+    };
+    tokio::time::timeout(LIMIT, polling).await.unwrap();
 }
 
 fn gate() -> ObjectId {
@@ -135,13 +144,8 @@ async fn calls_reach_a_stand_in_or_a_routed_server_only_while_a_pod_runs() {
         denying_server(lab.issue_certificate("gate.gate-system.svc").unwrap()),
     );
     lab.set_crashing(&gate(), false);
-    let denied = async {
-        // The pod's status may be published as unready once more before it is ready for good.
-        while !create_config_map(lab.client()).await.unwrap_err().contains("not today") {
-            tokio::time::sleep(Duration::from_millis(100)).await;
-        }
-    };
-    tokio::time::timeout(LIMIT, denied).await.unwrap();
+    // The pod's status may be published as unready once more before it is ready for good.
+    eventually(async || create_config_map(lab.client()).await.unwrap_err().contains("not today")).await;
 
     let kubeconfig =
         Kubeconfig::read_from(lab.kubeconfig_for_service_account("gate-system", "default").unwrap());
@@ -169,4 +173,26 @@ async fn a_url_in_the_input_is_answered_without_being_dialled() {
     assert_eq!(created, Ok(()));
     assert!(calls.iter().any(|call| call.request["userInfo"]["username"] == "admin"));
     assert_eq!(bystander.accept().unwrap_err().kind(), std::io::ErrorKind::WouldBlock);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_program_keeps_applying_an_object_until_its_namespace_exists() {
+    let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "later"}});
+    let note =
+        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "note", "namespace": "later"}});
+    let mut input = input("secrets");
+    input.program(gate()).applies.push(note);
+    let mut lab = start().await;
+    lab.bring_up(&input).await.unwrap();
+    let notes = Api::<ConfigMap>::namespaced(lab.client(), "later");
+
+    let namespaces = Api::<Namespace>::all(lab.client());
+    namespaces.delete("later", &Default::default()).await.unwrap();
+    eventually(async || namespaces.get_opt("later").await.unwrap().is_none()).await;
+    lab.lose_pods(&gate()).await.unwrap();
+    let was_early = |write: &unwedge_lab::Write| write.name == "note" && write.code == 404;
+    eventually(async || lab.audit_log().unwrap().iter().any(was_early)).await;
+
+    lab.apply(&namespace).await.unwrap();
+    eventually(async || notes.get_opt("note").await.unwrap().is_some()).await;
 }

@@ -25,11 +25,16 @@ fn records() -> PathBuf {
     folder
 }
 
+/// One cluster in eleven runs on the oldest server.
+fn series_of(seed: u64) -> &'static str {
+    if seed % 11 == 10 { "1.20" } else { "1.34" }
+}
+
 /// Drills each seed's cluster, prints the tally, and fails on any disagreement.
 async fn compare_clusters(seeds: std::ops::Range<u64>, scenarios: &[Scenario]) {
     let compare = |seed: u64| async move {
         let scenario = scenarios[seed as usize % scenarios.len()];
-        let series = if seed % 11 == 10 { "1.20" } else { "1.34" };
+        let series = series_of(seed);
         let binaries = binaries(series);
         let cluster = RandomCluster::generate(seed, scenario, binaries.minor());
         let manifest = records().join(format!("{seed}.yaml"));
@@ -89,8 +94,7 @@ fn repaired_random_deadlocks_recover() {
     use Scenario::{ColdStart, Install, LostObject, PodLoss, Reinstall, Slow, Uninstall};
     let scenarios = [ColdStart, PodLoss, LostObject, ColdStart, Install, Reinstall, Uninstall, Slow];
     let deadlocks = (setting("UNWEDGE_FIRST_SEED", FIRST_REPAIR_SEED)..).filter_map(|seed| {
-        let (scenario, series) =
-            (scenarios[seed as usize % scenarios.len()], if seed % 11 == 10 { "1.20" } else { "1.34" });
+        let (scenario, series) = (scenarios[seed as usize % scenarios.len()], series_of(seed));
         let manifest = records().join(format!("{seed}.yaml"));
         fs::write(&manifest, RandomCluster::generate(seed, scenario, binaries(series).minor()).manifest())
             .unwrap();

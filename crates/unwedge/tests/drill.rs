@@ -22,16 +22,17 @@ struct Run {
 
 impl Run {
     fn new(manifest: &str, flags: &[&str]) -> Self {
+        Self::with_words(manifest, &[&["input.yaml"], flags].concat())
+    }
+
+    /// The manifest is in `input.yaml`, whether or not `words` name it.
+    fn with_words(manifest: &str, words: &[&str]) -> Self {
         // A short path, since it has to hold unix sockets.
         let dir = tempfile::tempdir_in("/tmp").unwrap();
         fs::write(dir.path().join("input.yaml"), manifest).unwrap();
         fs::create_dir(dir.path().join("tmp")).unwrap();
         let mut command = unwedge();
-        command
-            .current_dir(&dir)
-            .args(["drill", "input.yaml"])
-            .args(flags)
-            .env("TMPDIR", dir.path().join("tmp"));
+        command.current_dir(&dir).arg("drill").args(words).env("TMPDIR", dir.path().join("tmp"));
         // A drill that read the kubeconfig would fail on this one.
         command.env("KUBECONFIG", dir.path().join("input.yaml"));
         Self { dir, command }
@@ -49,6 +50,10 @@ impl Run {
     }
 }
 
+fn not_staged(scenario: &Value) -> Vec<&Value> {
+    scenario["notStaged"].as_array().unwrap().iter().map(|entry| &entry["what"]).collect()
+}
+
 fn eventually(what: &str, holds: impl Fn() -> bool) {
     for _ in 0..1200 {
         if holds() {
@@ -61,11 +66,20 @@ fn eventually(what: &str, holds: impl Fn() -> bool) {
 
 #[test]
 fn a_deadlock_on_an_old_server_is_shown_with_its_refusals() {
-    let (status, stdout, stderr) = Run::new(MANIFEST, &["--kube-version", "1.20"]).finish();
+    // The path and the version both come from the config file.
+    let run = Run::with_words(MANIFEST, &["--only", "old"]);
+    let clusters = json!([{"name": "old", "paths": ["input.yaml"], "kubeVersion": "1.20"}]);
+    let config = json!({"apiVersion": "unwedge/v1", "kind": "Config", "clusters": clusters});
+    fs::write(run.dir.path().join("unwedge.yaml"), config.to_string()).unwrap();
+    let (status, stdout, stderr) = run.finish();
     assert_eq!(status, 1, "{stderr}");
-    for expected in
-        ["cold-start", "deadlock", "replicaset-controller", "gate.example.com", "check predicted the same"]
-    {
+    for expected in [
+        "cold-start on Kubernetes 1.20",
+        "deadlock",
+        "replicaset-controller",
+        "gate.example.com",
+        "check predicted the same",
+    ] {
         assert!(stdout.contains(expected), "{expected} is missing from:\n{stdout}");
     }
     assert!(!(stdout + &stderr).contains("correct-horse"));
@@ -89,9 +103,16 @@ fn a_backend_that_never_runs_is_not_staged() {
     let (status, stdout, _) = Run::new(&manifest, &["--kube-version", "1.34", "-o", "json"]).finish();
     let scenario = &serde_json::from_str::<Value>(&stdout).unwrap()["scenarios"][0];
     assert_eq!((status, &scenario["verdict"]), (2, &json!("unknown")));
-    let left_out: Vec<_> =
-        scenario["notStaged"].as_array().unwrap().iter().map(|entry| &entry["what"]).collect();
-    assert_eq!(left_out, ["Deployment/gate-system/gate", "webhook gate.example.com"]);
+    assert_eq!(not_staged(scenario), ["Deployment/gate-system/gate", "webhook gate.example.com"]);
+}
+
+#[test]
+fn a_recovery_without_one_of_the_policies_proves_nothing() {
+    let manifest = include_str!("drills/unserved-policy.yaml");
+    let (status, stdout, _) = Run::new(manifest, &["--kube-version", "1.34", "-o", "json"]).finish();
+    let scenario = &serde_json::from_str::<Value>(&stdout).unwrap()["scenarios"][0];
+    assert_eq!((status, &scenario["verdict"]), (2, &json!("unknown")));
+    assert_eq!(not_staged(scenario), ["ValidatingAdmissionPolicy/no-pods"]);
 }
 
 #[test]

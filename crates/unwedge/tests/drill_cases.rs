@@ -4,7 +4,7 @@
 
 mod control_plane;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use control_plane::{drill_repaired, json_values, side_by_side, sorted, unwedge};
 use serde_json::Value;
@@ -17,8 +17,7 @@ struct Case {
 
 impl Case {
     fn all() -> Vec<Self> {
-        let usual = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/cases");
-        let root = std::env::var_os("UNWEDGE_CASES").map_or_else(usual, PathBuf::from);
+        let root = std::env::var_os("UNWEDGE_CASES").expect("UNWEDGE_CASES names the folder of recordings");
         let read = |folder: PathBuf| {
             let mut case: Value =
                 serde_json::from_slice(&std::fs::read(folder.join("case.json")).unwrap()).unwrap();
@@ -28,12 +27,8 @@ impl Case {
     }
 
     fn files(&self) -> Vec<PathBuf> {
-        self.setup["files"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|file| self.folder.join(file.as_str().unwrap()))
-            .collect()
+        let names = self.setup["files"].as_array().unwrap();
+        names.iter().map(|name| self.folder.join(name.as_str().unwrap())).collect()
     }
 
     fn flags(&self) -> Vec<&str> {

@@ -4,7 +4,7 @@ use std::sync::PoisonError;
 
 use serde_json::Value;
 
-use super::{Answer, Api, Failure};
+use super::{Answer, Api, Failure, segment};
 use crate::ObjectId;
 use crate::input::is_webhook_configuration;
 use crate::object::Fields;
@@ -59,13 +59,13 @@ impl Api {
         }
         let namespace = if object.namespace().is_empty() { default_namespace } else { object.namespace() };
         let id = ObjectId::new(object.kind(), namespace, object.name());
-        Ok(Place { id, collection: format!("{base}/namespaces/{namespace}/{plural}") })
+        Ok(Place { id, collection: format!("{base}/namespaces/{}/{plural}", segment(namespace)) })
     }
 
     pub(crate) async fn apply(&self, object: &Value, default_namespace: &str, style: Patch) -> Answer<()> {
         let place = self.place(object, default_namespace).await?;
         let object = self.adapted(object, &place);
-        let path = format!("{}/{}", place.collection, place.id.name);
+        let path = format!("{}/{}", place.collection, segment(&place.id.name));
         let exists = !place.id.name.is_empty()
             && match self.get(&path).await {
                 Err(failure) if failure.code != 404 => return Err(failure),

@@ -10,6 +10,7 @@ use std::time::Duration;
 pub(crate) use apply::Patch;
 use http::Method;
 use http_body_util::BodyExt;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 pub(crate) use watch::Change;
 
@@ -47,6 +48,11 @@ impl Failure {
     /// What refused the request, if admission did.
     pub(crate) fn refuser(&self) -> Option<Refuser> {
         Refuser::from_status(self.code, &self.message)
+    }
+
+    /// Whether the object came before its namespace.
+    pub(crate) fn lacks_namespace(&self) -> bool {
+        self.code == 404 && self.message.starts_with("namespaces ")
     }
 }
 
@@ -127,8 +133,15 @@ impl Api {
 
 /// The path of an object of the core group.
 pub(crate) fn core_path(id: &crate::ObjectId) -> String {
+    let (resource, name) = (id.resource(), segment(&id.name));
     match id.namespace.as_str() {
-        "" => format!("/api/v1/{}/{}", id.resource(), id.name),
-        namespace => format!("/api/v1/namespaces/{namespace}/{}/{}", id.resource(), id.name),
+        "" => format!("/api/v1/{resource}/{name}"),
+        namespace => format!("/api/v1/namespaces/{}/{resource}/{name}", segment(namespace)),
     }
+}
+
+/// A name as one segment of a path. That of a role may hold spaces, `?` and `#`.
+fn segment(name: &str) -> impl std::fmt::Display {
+    const ESCAPED: &percent_encoding::AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
+    utf8_percent_encode(name, ESCAPED)
 }

@@ -128,9 +128,11 @@ fn destination(state: &State, host: &str, port: u64) -> Destination {
         state.routes.get(service).map_or(Destination::StandIn, |&to| Destination::Routed(to))
     };
 
-    let by_address = state.services.values().find(|service| service.text("/spec/clusterIP") == host);
-    let by_address =
-        by_address.map(|s| ServicePort { service: ObjectId::new("Service", s.namespace(), s.name()), port });
+    let owner = state.services.values().find(|service| service.text("/spec/clusterIP") == host);
+    let by_address = owner.map(|service| ServicePort {
+        service: ObjectId::new("Service", service.namespace(), service.name()),
+        port,
+    });
     if let Some(target) = by_address.or_else(|| ServicePort::from_dns_name(host, port)) {
         return if state.serving(&target).is_empty() { dead } else { via(&target.service) };
     }
@@ -140,15 +142,13 @@ fn destination(state: &State, host: &str, port: u64) -> Destination {
     if !state.running.values().any(|pod| pod.address == host) {
         return dead;
     }
-    let publishes_host = |service: &&ObjectId| {
-        let ports = state.service(service).map_or(&[][..], |service| service.items("/spec/ports"));
-        let mut targets = ports.iter().filter_map(|port| port["port"].as_u64());
-        targets.any(|port| {
-            state
-                .serving(&ServicePort { service: (*service).clone(), port })
-                .iter()
-                .any(|pod| pod.address == host)
-        })
-    };
-    state.routes.keys().find(publishes_host).map_or(Destination::StandIn, via)
+    state.routes.keys().find(|service| publishes(state, service, host)).map_or(Destination::StandIn, via)
+}
+
+/// Whether the pod at `address` serves any port of a Service.
+fn publishes(state: &State, service: &ObjectId, address: &str) -> bool {
+    let ports = state.service(service).into_iter().flat_map(|service| service.items("/spec/ports"));
+    let targets =
+        ports.filter_map(|port| Some(ServicePort { service: service.clone(), port: port["port"].as_u64()? }));
+    targets.flat_map(|target| state.serving(&target)).any(|pod| pod.address == address)
 }

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::fmt;
 use std::io::{self, BufReader, Read};
-
 use std::time::Duration;
 
 use rattler_conda_types::{ChannelConfig, Version};

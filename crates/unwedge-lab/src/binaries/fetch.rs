@@ -142,15 +142,15 @@ impl Fetcher {
         progress(FetchProgress::Index);
         let channel = Channel::named(&self.channel)?;
         let builds = channel.builds(&names).map_err(failed_to("read the channel's index"))?;
-        for package in missing() {
+        for package @ (name, series) in missing() {
             let build = choose(&builds, package)?;
             // "The newest" is a link to its series, so that asking either way downloads once.
             let own_series = build.version.split('.').take(2).collect::<Vec<_>>().join(".");
-            let folder = self.folder((package.0, package.1.or(Some(&own_series))));
+            let folder = self.folder((name, series.or(Some(&own_series))));
             if !folder.is_dir() {
                 self.install(&channel, build, &folder, progress)?;
             }
-            if let (None, Some(target)) = (package.1, folder.file_name()) {
+            if let (None, Some(target)) = (series, folder.file_name()) {
                 let link = self.folder(package);
                 let _ = fs::remove_file(&link);
                 std::os::unix::fs::symlink(target, &link)
@@ -198,17 +198,16 @@ impl Fetcher {
 
 fn choose<'a>(builds: &'a [Build], (name, series): (&str, Option<&str>)) -> Result<&'a Build, FetchError> {
     let usable = |&(major, minor): &(u32, u32)| name != SERVER_PACKAGE || (major, minor) >= (1, OLDEST_MINOR);
-    let found = channel::newest(builds, name, series);
-    found.filter(|build| channel::series_of(std::slice::from_ref(build), name).iter().all(usable)).ok_or_else(
-        || {
-            let available = channel::series_of(builds, name).into_iter().filter(usable);
-            FetchError::Unavailable {
-                wanted: series.map_or(name.into(), |series| format!("{name} {series}")),
-                platform: channel::subdir(),
-                available: available.map(|(major, minor)| format!("{major}.{minor}")).collect(),
-            }
-        },
-    )
+    let is_usable = |build: &&Build| channel::series_of(std::slice::from_ref(build), name).iter().all(usable);
+    if let Some(build) = channel::newest(builds, name, series).filter(is_usable) {
+        return Ok(build);
+    }
+    let available = channel::series_of(builds, name).into_iter().filter(usable);
+    Err(FetchError::Unavailable {
+        wanted: series.map_or(name.into(), |series| format!("{name} {series}")),
+        platform: channel::subdir(),
+        available: available.map(|(major, minor)| format!("{major}.{minor}")).collect(),
+    })
 }
 
 /// Saves a build's file, and returns its SHA-256 checksum in hexadecimal.

@@ -136,7 +136,10 @@ impl Kubelet {
         if pod.text("/status/phase") == phase && pod.is_ready() == ready {
             return;
         }
-        let condition = |kind: &str, holds: bool| json!({"type": kind, "status": if holds { "True" } else { "False" }, "lastTransitionTime": now()});
+        let condition = |kind: &str, holds: bool| {
+            let status = if holds { "True" } else { "False" };
+            json!({"type": kind, "status": status, "lastTransitionTime": now()})
+        };
         let statuses = pod.items("/spec/containers").iter().map(|container| {
             json!({"name": container["name"], "image": container["image"], "imageID": "", "ready": ready,
                    "restartCount": 0, "state": state})

@@ -8,7 +8,7 @@ use tokio::time::sleep;
 use super::pod::path_of;
 use super::{Kubelet, RETRY};
 use crate::ObjectId;
-use crate::api::Patch;
+use crate::api::{Failure, Patch};
 use crate::input::is_admission;
 use crate::object::Fields;
 use crate::stage::without_left_out;
@@ -33,12 +33,7 @@ impl Kubelet {
                 }
                 without_left_out(object, &state.left_out)
             };
-            // An object that the server cannot take at all is reported by the control.
-            while api
-                .apply(&object, pod.namespace(), Patch::Merge)
-                .await
-                .is_err_and(|f| f.refuser().is_some())
-            {
+            while api.apply(&object, pod.namespace(), Patch::Merge).await.is_err_and(may_pass) {
                 sleep(RETRY).await;
             }
         }
@@ -46,4 +41,9 @@ impl Kubelet {
             running.settled = true;
         }
     }
+}
+
+/// A program tries again while it is refused, unanswered or early. It skips what the server can never take.
+fn may_pass(failure: Failure) -> bool {
+    failure.refuser().is_some() || failure.code == 0 || failure.lacks_namespace()
 }

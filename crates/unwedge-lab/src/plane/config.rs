@@ -18,7 +18,7 @@ const CONTROLLERS: &str = "clusterrole-aggregation,daemonset,deployment,endpoint
 const WATCH_EVERYTHING: [&str; 2] = ["garbagecollector", "resourcequota"];
 
 /// The choices that differ from one lab to the next.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Settings {
     /// Whether the API server dials a pod, rather than its Service's address.
     pub(crate) aggregator_routing: bool,

@@ -110,10 +110,13 @@ impl ControlPlane {
     }
 
     pub(crate) fn start(&self, component: Component) -> Result<()> {
-        self.start_with(component, None)
+        let mut processes = self.processes();
+        processes.insert(component, self.spawn(component, None)?);
+        Ok(())
     }
 
-    fn start_with(&self, component: Component, extra_flag: Option<&str>) -> Result<()> {
+    /// The caller holds the lock on the processes, since every start writes the same files.
+    fn spawn(&self, component: Component, extra_flag: Option<&str>) -> Result<Child> {
         for (name, content) in self.config_files() {
             self.write(name, &content.to_string())?;
         }
@@ -123,9 +126,9 @@ impl ControlPlane {
         let (name, program) = (component.name(), self.binaries.path(component));
         let mut flags = self.flags(component);
         flags.extend(extra_flag.map(str::to_owned));
-        let child = self.sandbox.spawn(name, program, &flags, &env);
-        self.processes().insert(component, child.map_err(Error::io(format!("start {}", program.display())))?);
-        Ok(())
+        self.sandbox
+            .spawn(name, program, &flags, &env)
+            .map_err(Error::io(format!("start {}", program.display())))
     }
 
     /// Ends a component as a power cut would.
@@ -136,28 +139,27 @@ impl ControlPlane {
         }
     }
 
-    /// Fails if a component has died. One that quit over a lost lease or a refused token is restarted, as in a cluster.
+    /// Fails if a component has died. One that quit over a lost lease or a refused token is
+    /// restarted, as in a cluster.
     pub(crate) fn check(&self) -> Result<()> {
-        let ended = self.processes().iter_mut().find_map(|(&c, child)| Some((c, child.try_wait().ok()??)));
+        // Held throughout: a second caller would read the emptied log, and take the restart for a death.
+        let mut processes = self.processes();
+        let ended =
+            processes.iter_mut().find_map(|(&component, child)| Some((component, child.try_wait().ok()??)));
         let Some((component, status)) = ended else { return Ok(()) };
         let name = component.name();
         let log = self.sandbox.end_of_log(name).unwrap_or_else(|error| format!("(unreadable: {error})"));
         let lost_lease = log.to_lowercase().contains("leaderelection lost");
-        if status.code().is_some() && (lost_lease || log.contains("failed to get token")) {
-            // Another caller may have restarted it meanwhile.
-            let mut processes = self.processes();
-            if processes.get_mut(&component).is_none_or(|child| matches!(child.try_wait(), Ok(None))) {
-                return Ok(());
-            }
-            processes.remove(&component);
-            drop(processes);
-            self.leases_lost.fetch_add(usize::from(lost_lease), Ordering::Relaxed);
-            self.write(&format!("{name}.log"), "")?;
-            // A lengthened lease would keep its holder's successor waiting for minutes, so that inherits it.
-            let inherits_lease = !lost_lease && !self.settings().real_lease_deadlines;
-            return self.start_with(component, inherits_lease.then_some("--leader-elect=false"));
+        let has_quit = status.code().is_some() && (lost_lease || log.contains("failed to get token"));
+        if !has_quit {
+            return Err(Error::ComponentDied { name, status, log });
         }
-        Err(Error::ComponentDied { name, status, log })
+        self.leases_lost.fetch_add(usize::from(lost_lease), Ordering::Relaxed);
+        self.write(&format!("{name}.log"), "")?;
+        // A lengthened lease would keep its holder's successor waiting for minutes, so that inherits it.
+        let inherits_lease = !lost_lease && !self.settings().real_lease_deadlines;
+        processes.insert(component, self.spawn(component, inherits_lease.then_some("--leader-elect=false"))?);
+        Ok(())
     }
 
     /// Polls until `done`, and fails early if a component dies.
@@ -244,5 +246,38 @@ impl Drop for ControlPlane {
         {
             self.kill(component);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    #[test]
+    fn a_leader_that_keeps_quitting_is_restarted_whoever_notices() {
+        let programs = tempfile::tempdir().unwrap();
+        for component in [Component::Etcd, Component::ApiServer].into_iter().chain(Component::LEADERS) {
+            let path = programs.path().join(component.name());
+            let said =
+                if component == Component::ApiServer { "Kubernetes v1.34.0" } else { "leaderelection lost" };
+            std::fs::write(&path, format!("#!/bin/sh\necho {said}\n")).unwrap();
+            std::fs::set_permissions(path, std::fs::Permissions::from_mode(0o755)).unwrap();
+        }
+        let binaries = Binaries::in_dir(programs.path()).unwrap();
+        let plane = ControlPlane::prepare(&binaries, Settings::default()).unwrap();
+        plane.start(Component::Scheduler).unwrap();
+        let started = Instant::now();
+        let watch = || {
+            while plane.leases_lost() < 50 && started.elapsed() < Duration::from_secs(60) {
+                plane.check().unwrap();
+            }
+        };
+        std::thread::scope(|threads| {
+            threads.spawn(watch);
+            watch();
+        });
+        assert!(plane.leases_lost() >= 50);
     }
 }

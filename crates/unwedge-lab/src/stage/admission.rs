@@ -108,8 +108,10 @@ impl Lab {
             "resourceRules": [rule("admissionregistration.k8s.io", "validatingwebhookconfigurations")],
             "objectSelector": {"matchLabels": {PROBE_LABEL: name}},
         });
-        let head = json!({"name": name});
-        let object = |kind, spec: Value| json!({"apiVersion": GROUP_VERSION, "kind": kind, "metadata": head, "spec": spec});
+        let object = |kind, spec: Value| {
+            let metadata = json!({"name": name});
+            json!({"apiVersion": GROUP_VERSION, "kind": kind, "metadata": metadata, "spec": spec})
+        };
         let probes = [
             object(
                 POLICY_KINDS[0],

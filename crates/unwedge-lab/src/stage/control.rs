@@ -19,6 +19,7 @@ use crate::{Input, Lab, NotStaged, ObjectId};
 const QUIET: Duration = Duration::from_secs(3);
 /// The same where no reason is in sight, and a starved controller could be the cause.
 const PATIENCE: Duration = Duration::from_secs(45);
+const FIRST_MINOR_WITH_POLICIES: u32 = 30;
 
 impl Lab {
     /// Brings the input up as in a healthy cluster: first without admission, then with it.
@@ -49,40 +50,25 @@ impl Lab {
             "control: applying {} objects with no admission configured",
             input.objects.len()
         ));
-        let (mut baseline, mut reapplier) = (Baseline::default(), Reapplier::default());
-        let mut invalid_configurations = BTreeSet::new();
-
-        // Namespaces first: the control is not about order.
-        let mut objects: Vec<_> = input.eventual_objects().enumerate().collect();
-        objects.sort_by_key(|(_, object)| object.kind() != "Namespace");
-        for (position, object) in objects {
-            if is_admission(object) {
-                if let Err(failure) = self.api.rehearse(object, &input.default_namespace).await {
-                    let id = ObjectId::new(object.kind(), "", object.name());
-                    baseline.reject(position, &id, &failure);
-                    invalid_configurations.insert(id);
-                }
-            } else if position < input.objects.len()
-                && self.api.apply(object, &input.default_namespace, Patch::Strategic).await.is_err()
-            {
-                reapplier.add(&self.api, position, self.identify(object, input).await, object.clone());
-            }
-            self.plane.check()?;
-        }
+        let mut baseline = Baseline::default();
+        let reapplier = self.apply_all_but_admission(input).await?;
+        let invalid = self.rehearse_admission(input, &mut baseline).await;
         if provide {
             self.provide_needs(input).await;
         }
 
         let missing = self.wait_for_input(input, &reapplier).await?;
         for (position, Unapplied { id, failure, .. }) in reapplier.unapplied() {
-            failure.inspect(|failure| baseline.reject(position, &id, failure));
+            if let Some(failure) = failure {
+                baseline.reject(position, &id, &failure);
+            }
         }
         baseline.workloads =
             input.workloads().into_keys().filter(|id| !missing.workloads.contains_key(id)).collect();
         for (id, reason) in missing.workloads {
             baseline.leave_out(id.to_string(), reason.unwrap_or_else(|| "no pod of it started".into()));
         }
-        self.record_webhooks(input, &missing.webhooks, &invalid_configurations, &mut baseline);
+        self.record_webhooks(input, &missing.webhooks, &invalid, &mut baseline);
 
         let (workloads, webhooks) = (baseline.workloads.len(), baseline.webhooks.len());
         self.announce(format!(
@@ -90,6 +76,39 @@ impl Lab {
         ));
         self.baseline = baseline;
         Ok(())
+    }
+
+    /// Returns what keeps applying the objects that did not go in at once.
+    async fn apply_all_but_admission(&self, input: &Input) -> Result<Reapplier> {
+        let mut objects: Vec<_> =
+            input.objects.iter().enumerate().filter(|(_, object)| !is_admission(object)).collect();
+        // Namespaces first: the control is not about order.
+        objects.sort_by_key(|(_, object)| object.kind() != "Namespace");
+        let mut reapplier = Reapplier::default();
+        for (position, object) in objects {
+            if self.api.apply(object, &input.default_namespace, Patch::Strategic).await.is_err() {
+                reapplier.add(&self.api, position, self.identify(object, input).await, object.clone());
+            }
+            self.plane.check()?;
+        }
+        Ok(reapplier)
+    }
+
+    /// Returns the webhook configurations, policies and bindings that the server would not take.
+    async fn rehearse_admission(&self, input: &Input, baseline: &mut Baseline) -> BTreeSet<ObjectId> {
+        let mut invalid = BTreeSet::new();
+        for (position, object) in
+            input.eventual_objects().enumerate().filter(|(_, object)| is_admission(object))
+        {
+            if let Err(failure) = self.api.rehearse(object, &input.default_namespace).await {
+                let id = ObjectId::new(object.kind(), "", object.name());
+                baseline.reject(position, &id, &failure);
+                // An older server has no policies, here or anywhere else.
+                baseline.lacks_admission |= self.plane.binaries.minor() >= FIRST_MINOR_WITH_POLICIES;
+                invalid.insert(id);
+            }
+        }
+        invalid
     }
 
     fn record_webhooks(
@@ -115,6 +134,7 @@ impl Lab {
                 }
             };
             baseline.leave_out(format!("webhook {}", webhook.name), reason.into());
+            baseline.lacks_admission = true;
             state.left_out.insert((webhook.configuration, webhook.name));
         }
     }
@@ -135,15 +155,13 @@ impl Lab {
                 (last, changed) = (missing.clone(), SystemTime::now());
             }
             let quiet = changed.elapsed().unwrap_or_default();
-            let reasons = || missing.workloads.values().chain(missing.webhooks.values());
-            let all_up = reasons().count() + missing.objects.len() + missing.under_way == 0;
+            let all_up = missing.reasons().count() + missing.objects.len() + missing.under_way == 0;
             if all_up && quiet > Duration::from_millis(300) {
                 return Ok(missing);
             }
             if quiet > QUIET && unapplied.values().all(|object| object.keeps_failing_since(changed)) {
                 self.ask_controllers_why(&mut missing).await;
-                let explained =
-                    missing.workloads.values().chain(missing.webhooks.values()).all(Option::is_some);
+                let explained = missing.reasons().all(Option::is_some);
                 if (explained && missing.under_way == 0) || quiet > PATIENCE {
                     return Ok(missing);
                 }

@@ -47,8 +47,8 @@ impl Evidence<'_> {
         let account = self.state.input.needs_of(workload).into_iter().find(|id| id.kind == "ServiceAccount");
         let account_missing = match &account {
             Some(account) => self.cannot_apply(account),
-            None => self.repeated(|w| {
-                w.namespace == namespace && w.user == users::controller("service-account-controller")
+            None => self.repeated(|write| {
+                write.namespace == namespace && write.user == users::controller("service-account-controller")
             }),
         };
         // Before 1.21, no pod is admitted until its account has a token Secret.
@@ -95,15 +95,16 @@ impl Evidence<'_> {
 
     fn explains_pod(&self, pod: &Value) -> bool {
         let namespace = pod.namespace();
-        let refused_here =
-            |resource: &str| self.repeated(|w| w.resource == resource && w.namespace == namespace);
+        let refused_here = |resource: &str| {
+            self.repeated(|write| write.resource == resource && write.namespace == namespace)
+        };
         if pod.text("/spec/nodeName").is_empty() {
-            let found_no_node = self.state.nodes.is_empty()
-                || pod
-                    .condition("PodScheduled")
-                    .is_some_and(|scheduled| scheduled["reason"] == "Unschedulable")
-                // The scheduler tries to say so once, and then waits for a node to change.
-|| self.refusals.iter().any(|write| write.user == SCHEDULER && write.name == pod.name());
+            let is_unschedulable =
+                pod.condition("PodScheduled").is_some_and(|scheduled| scheduled["reason"] == "Unschedulable");
+            // The scheduler tries to say so once, and then waits for a node to change.
+            let tried_to_say_so =
+                self.refusals.iter().any(|write| write.user == SCHEDULER && write.name == pod.name());
+            let found_no_node = self.state.nodes.is_empty() || is_unschedulable || tried_to_say_so;
             return self.cannot_lead(SCHEDULER)
                 || refused_here("pods/binding")
                 || (found_no_node
@@ -115,8 +116,9 @@ impl Evidence<'_> {
             Some(Waiting::Token) => refused_here("serviceaccounts/token"),
             Some(Waiting::Object(id)) => {
                 self.cannot_apply(id)
-                    || self.repeated(|w| {
-                        (&w.resource, &w.namespace, &w.name) == (&id.resource(), &id.namespace, &id.name)
+                    || self.repeated(|write| {
+                        (&write.resource, &write.namespace, &write.name)
+                            == (&id.resource(), &id.namespace, &id.name)
                     })
                     || self.maker_is_down(id)
             }
@@ -162,8 +164,11 @@ impl Evidence<'_> {
         self.state.input.programs.iter().any(|(maker, program)| {
             let makes_it =
                 program.applies.iter().any(|object| object.kind() == id.kind && object.name() == id.name);
-            let job_refused =
-                || self.repeated(|w| w.user == users::controller("job-controller") && w.verb == "create");
+            let job_refused = || {
+                self.repeated(|write| {
+                    write.user == users::controller("job-controller") && write.verb == "create"
+                })
+            };
             makes_it
                 && !self.state.runs(maker)
                 && (maker.kind != "Job" || job_refused() || self.cannot_apply(maker))

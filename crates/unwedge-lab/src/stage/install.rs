@@ -32,27 +32,15 @@ const DEFAULT_OBJECTS: [(&str, &str); 2] = [("ServiceAccount", "default"), ("Con
 pub(super) const WARM_UP_NAMESPACE: &str = "unwedge-warm-up";
 
 impl Lab {
-    /// Applies the input in order to this lab, which has to be empty, and keeps re-applying what is
-    /// refused. `control` is another lab, in which the same input has been brought up.
-    pub async fn install(&mut self, input: &Input, control: &Lab) -> Result<()> {
-        self.learn_from(control);
-        self.stage_install(input).await
-    }
-
-    /// Like [`Lab::install`], but the webhook configurations are there first, as the programs left
-    /// them, and the nodes and leaders have yet to start.
-    pub async fn reinstall(&mut self, input: &Input, control: &Lab) -> Result<()> {
-        self.learn_from(control);
-        self.stage_reinstall(input).await
-    }
-
+    /// Takes over what came up in `control`, another lab with the same input.
     pub(crate) fn learn_from(&mut self, control: &Lab) {
         self.baseline = control.baseline.clone();
         let left_out = control.world.lock().left_out.clone();
         self.world.lock().left_out = left_out;
     }
 
-    pub(crate) async fn stage_install(&mut self, input: &Input) -> Result<()> {
+    /// Applies the input in order to this lab, which has to be empty, and keeps re-applying what is refused.
+    pub(crate) async fn install(&mut self, input: &Input) -> Result<()> {
         self.adopt(input).await?;
         self.warm_up().await?;
         for namespace in input.undeclared_namespaces() {
@@ -68,7 +56,9 @@ impl Lab {
         Ok(())
     }
 
-    pub(crate) async fn stage_reinstall(&mut self, input: &Input) -> Result<()> {
+    /// Like [`Lab::install`], but the webhook configurations are there first, as the programs left
+    /// them, and the nodes and leaders have yet to start.
+    pub(crate) async fn reinstall(&mut self, input: &Input) -> Result<()> {
         self.adopt(input).await?;
         // The controllers' own accounts are made when they first run, and are not lost.
         self.warm_up().await?;
@@ -108,10 +98,9 @@ impl Lab {
     /// Tells whether the object went in. If so, it has had its full effect, which is the worst order.
     async fn apply_once(&mut self, object: &Value, input: &Input) -> Result<bool> {
         if let Err(failure) = self.admin.apply(object, &input.default_namespace, Patch::Strategic).await {
-            let before_its_namespace = failure.code == 404 && failure.message.starts_with("namespaces ");
             // A refused IPAddress reaches the Service's author as a failure to allocate one.
             let got_no_address = failure.code == 500 && object.kind() == "Service";
-            if failure.refuser().is_some() || before_its_namespace || got_no_address {
+            if failure.refuser().is_some() || failure.lacks_namespace() || got_no_address {
                 let id = self.identify(object, input).await;
                 self.trial.outcome.refused_objects.insert(id);
             }
@@ -162,26 +151,7 @@ impl Lab {
     /// Gives each controller something to do, so that it holds a token as it would in a real cluster.
     async fn warm_up(&self) -> Result<()> {
         let mut log = AuditLog::from_now(self.plane.audit_log());
-        let labels = json!({"app": "warm-up"});
-        let workload = |version: &str, kind: &str, mut spec: Value| {
-            let restart = if kind == "Job" { "Never" } else { "Always" };
-            let containers = json!([{"name": "none", "image": "none"}]);
-            let pod = json!({"containers": containers, "nodeSelector": labels, "restartPolicy": restart});
-            spec["template"] = json!({"metadata": {"labels": labels}, "spec": pod});
-            json!({"apiVersion": version, "kind": kind, "metadata": {"name": "warm-up"}, "spec": spec})
-        };
-        let idle = json!({"replicas": 0, "serviceName": "warm-up", "selector": {"matchLabels": labels}});
-        let service = json!({"selector": labels, "ports": [{"port": 1}]});
-        let objects = [
-            placeholder(&ObjectId::new("Namespace", "", WARM_UP_NAMESPACE)),
-            workload("apps/v1", "Deployment", idle.clone()),
-            workload("apps/v1", "StatefulSet", idle.clone()),
-            workload("apps/v1", "DaemonSet", idle),
-            workload("batch/v1", "Job", json!({"completions": 0})),
-            workload("v1", "ReplicationController", json!({"replicas": 0})),
-            json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "warm-up"}, "spec": service}),
-        ];
-        for object in &objects {
+        for object in &idle_workloads() {
             self.api
                 .ensure(object, WARM_UP_NAMESPACE)
                 .await
@@ -220,4 +190,30 @@ impl Lab {
         self.plane.wait_for("the controllers to be held", STEP_LIMIT, held).await?;
         Ok(bindings)
     }
+}
+
+/// A namespace, and in it an object for each of the held controllers. None of them makes a pod.
+fn idle_workloads() -> [Value; 7] {
+    let labels = json!({"app": "warm-up"});
+    let object = |version: &str, kind: &str, spec: Value| {
+        let metadata = json!({"name": "warm-up"});
+        json!({"apiVersion": version, "kind": kind, "metadata": metadata, "spec": spec})
+    };
+    let workload = |version: &str, kind: &str, mut spec: Value| {
+        let restart = if kind == "Job" { "Never" } else { "Always" };
+        let containers = json!([{"name": "none", "image": "none"}]);
+        let pod = json!({"containers": containers, "nodeSelector": labels, "restartPolicy": restart});
+        spec["template"] = json!({"metadata": {"labels": labels}, "spec": pod});
+        object(version, kind, spec)
+    };
+    let idle = json!({"replicas": 0, "serviceName": "warm-up", "selector": {"matchLabels": labels}});
+    [
+        placeholder(&ObjectId::new("Namespace", "", WARM_UP_NAMESPACE)),
+        workload("apps/v1", "Deployment", idle.clone()),
+        workload("apps/v1", "StatefulSet", idle.clone()),
+        workload("apps/v1", "DaemonSet", idle),
+        workload("batch/v1", "Job", json!({"completions": 0})),
+        workload("v1", "ReplicationController", json!({"replicas": 0})),
+        object("v1", "Service", json!({"selector": labels, "ports": [{"port": 1}]})),
+    ]
 }

@@ -19,6 +19,7 @@ pub(super) struct Missing {
     pub(super) objects: BTreeSet<usize>,
     /// Nodes and pods that are on their way up.
     pub(super) under_way: usize,
+    /// Only compared, so that a pod that starts counts as a change.
     running: usize,
 }
 
@@ -52,6 +53,11 @@ impl Missing {
             under_way: starting.count() + NODES.len().saturating_sub(state.usable_nodes()),
             running: state.running.len(),
         }
+    }
+
+    /// One for each workload and webhook that is down.
+    pub(super) fn reasons(&self) -> impl Iterator<Item = &Option<String>> {
+        self.workloads.values().chain(self.webhooks.values())
     }
 }
 

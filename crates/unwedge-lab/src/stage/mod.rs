@@ -18,10 +18,10 @@ use std::time::SystemTime;
 
 pub(crate) use admission::without_left_out;
 
+use self::reapply::Reapplier;
 use crate::audit::AuditLog;
 use crate::input::Webhook;
 use crate::{NotStaged, ObjectId, Outcome};
-use reapply::Reapplier;
 
 /// What came up in the control, and is therefore expected back.
 #[derive(Clone, Default)]
@@ -32,6 +32,8 @@ pub(crate) struct Baseline {
     /// The positions in the input of objects that the server does not take.
     rejected: BTreeSet<usize>,
     pub(crate) not_staged: Vec<NotStaged>,
+    /// Whether a webhook or a policy is among that, so that a recovery proves nothing.
+    pub(crate) lacks_admission: bool,
 }
 
 impl Baseline {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::time::{Duration, Instant, SystemTime};
 
+use super::Baseline;
 use super::evidence::Evidence;
 use super::install::WARM_UP_NAMESPACE;
 use crate::error::Result;
@@ -95,21 +96,10 @@ impl Lab {
             return Down { terminating: (!self.is_gone(&id).await).then_some(id), ..Down::default() };
         }
         let state = self.world.lock();
+        let Baseline { workloads, webhooks, .. } = &self.baseline;
         Down {
-            workloads: self
-                .baseline
-                .workloads
-                .iter()
-                .filter(|workload| !state.runs(workload))
-                .cloned()
-                .collect(),
-            webhooks: self
-                .baseline
-                .webhooks
-                .keys()
-                .filter(|webhook| !state.serves(webhook))
-                .cloned()
-                .collect(),
+            workloads: workloads.iter().filter(|workload| !state.runs(workload)).cloned().collect(),
+            webhooks: webhooks.keys().filter(|webhook| !state.serves(webhook)).cloned().collect(),
             objects: self.trial.reapplier.unapplied().into_values().map(|object| object.id).collect(),
             terminating: None,
         }
@@ -150,16 +140,8 @@ impl Lab {
         for write in self.trial.audit.read()?.into_iter().filter(|write| write.namespace != WARM_UP_NAMESPACE)
         {
             if let Some(first) = audit::tally(&mut self.trial.outcome.refused, &write) {
-                let place = if first.namespace.is_empty() {
-                    String::new()
-                } else {
-                    format!(" in {}", first.namespace)
-                };
-                let user = first.user.trim_start_matches("system:serviceaccount:kube-system:");
-                let text = format!(
-                    "refused by {}: {user} may not {} {}{place}",
-                    first.by, first.verb, first.resource
-                );
+                let user = first.user.trim_start_matches(&users::controller(""));
+                let text = format!("refused by {}: {user} may not {}", first.by, first.action());
                 self.note_at(write.received, text);
             }
             if write.refused_by.is_some() {

@@ -2,13 +2,15 @@
 
 use anyhow::ensure;
 use indicatif::{ProgressBar, ProgressStyle};
+use unwedge_core::cluster::Settings;
 use unwedge_lab::{Binaries, FetchProgress, Fetcher};
 
 use super::Args;
 use crate::output;
 
-pub(super) fn find(args: &Args) -> anyhow::Result<Binaries> {
-    let wanted = args.input.kube_version;
+pub(super) fn find(args: &Args, settings: &Settings) -> anyhow::Result<Binaries> {
+    // The flag or the config file asks for a version. A snapshot only records one, which no channel may have.
+    let wanted = if settings.observed.is_some() { args.input.kube_version } else { settings.version };
     let Some(dir) = &args.control_plane else {
         return fetch(&args.channel, wanted.map(|version| version.to_string()).as_deref());
     };
@@ -16,7 +18,7 @@ pub(super) fn find(args: &Args) -> anyhow::Result<Binaries> {
     if let Some(wanted) = wanted {
         ensure!(
             u32::from(wanted.0) == binaries.minor(),
-            "--kube-version is {wanted}, but the kube-apiserver in {} is {}",
+            "Kubernetes {wanted} is asked for, but the kube-apiserver in {} is {}",
             dir.display(),
             binaries.version(),
         );

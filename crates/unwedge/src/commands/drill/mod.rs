@@ -1,6 +1,7 @@
 //! `unwedge drill`: stages scenarios in the lab, and sets what happened beside what `check` predicts.
 
 mod binaries;
+pub mod json;
 mod outcome;
 mod stage;
 mod text;
@@ -41,7 +42,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Status> {
-    if args.input.paths.is_empty() || args.input.cluster {
+    if args.input.cluster || (args.input.paths.is_empty() && args.input.clusters()?.is_empty()) {
         bail!("give the PATH of the manifests to drill; a drill never touches your cluster");
     }
     if args.keep && args.input.scenario.len() > 1 {
@@ -54,7 +55,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     }
     loaded.options.selection.check(&Cluster::new(&loaded.input)).map_err(anyhow::Error::msg)?;
 
-    let binaries = binaries::find(args)?;
+    let binaries = binaries::find(args, &loaded.input.settings)?;
     loaded.input.settings.version = Some(KubeVersion(binaries.minor().try_into()?));
     if args.input.scenario.is_empty() {
         loaded.options.selection.named = vec![most_telling_scenario(&loaded)?];
@@ -79,7 +80,7 @@ fn most_telling_scenario(loaded: &Loaded) -> anyhow::Result<Scenario> {
     }
     let predictions = check::report(loaded)?.scenarios.into_iter();
     let mut deadlocks = predictions.filter(|it| it.verdict == Verdict::Deadlock).map(|it| it.name);
-    let is_error = |name: &Scenario| !matches!(name, Scenario::Reinstall | Scenario::Uninstall);
+    let is_error = |name: &Scenario| !loaded.options.selection.is_optional(*name);
     Ok(deadlocks.find(|name| is_error(name) && staged_as(*name).is_ok()).unwrap_or(Scenario::ColdStart))
 }
 
@@ -97,12 +98,14 @@ async fn drill_and_report(args: &Args, loaded: &Loaded, binaries: &Binaries) -> 
     };
 
     let compared: Vec<_> = prediction.scenarios.iter().zip(reports).map(outcome::Compared::new).collect();
-    prediction.findings = outcome::findings(prediction.findings, &compared);
+    prediction.findings = outcome::findings(prediction.findings, &compared, &loaded.options.accepted);
     let view = View::new(&prediction, &loaded.input, &loaded.manifests.sources);
     let kubeconfig = kept.as_ref().map(Lab::kubeconfig);
     match args.output {
         Format::Text => output::styled(&text::render(&compared, &view, binaries.version()))?,
-        Format::Json => output::json(&outcome::Json::new(&compared, &view, binaries.version(), kubeconfig))?,
+        Format::Json => {
+            output::json(&json::DrillView::new(&compared, &view, binaries.version(), kubeconfig))?
+        }
     }
     if let Some(lab) = &kept {
         let export = format!("export KUBECONFIG={}", shell_word(&lab.kubeconfig().to_string_lossy()));

@@ -1,43 +1,38 @@
 //! What the drill saw beside what `check` predicted, and the findings that follow from both.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
+use schemars::JsonSchema;
 use serde::Serialize;
-use unwedge_core::finding::{Finding, Kind, ScenarioVerdict, Severity};
+use unwedge_core::finding::catalog::{NOT_RENDERED, PROFILE_FAILED};
+use unwedge_core::finding::{Acceptance, Finding, Kind, ScenarioVerdict, Severity};
 use unwedge_core::scenario::{Scenario, Verdict};
 use unwedge_lab::{self as lab, NotStaged, Outcome, Refuser};
-use unwedge_report::{FindingView, SCHEMA_VERSION, View};
 
 const UNPREDICTED: &Kind =
     &Kind { id: "unpredicted", summary: "A drill saw an outage that check did not predict." };
 
-/// One scenario of the JSON output.
-#[derive(Serialize)]
+/// One scenario, as it went and as it was predicted.
+#[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Compared {
+    /// The scenario.
     pub name: Scenario,
-    /// `Unknown` if it could not be staged.
+    /// The worst verdict of its trials; `unknown` if it could not be staged.
     pub verdict: Verdict,
+    /// The webhooks whose backend stayed down, fail-open ones too.
     pub webhooks_down: Vec<String>,
+    /// The workloads of which no pod came back.
+    #[schemars(with = "BTreeSet<String>")]
     pub workloads_down: BTreeSet<lab::ObjectId>,
+    /// What did not come up even without admission.
     pub not_staged: Vec<NotStaged>,
+    /// The verdict of `check`.
     pub predicted: Verdict,
     /// Whether the two verdicts are the same.
     pub agrees: bool,
+    /// One for each thing that was taken away.
     pub trials: Vec<Outcome>,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Json<'a> {
-    schema_version: u32,
-    scenarios: &'a [Compared],
-    findings: &'a [FindingView<'a>],
-    accepted: &'a [FindingView<'a>],
-    kube_version: &'a str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    kubeconfig: Option<&'a Path>,
 }
 
 impl Compared {
@@ -55,24 +50,16 @@ impl Compared {
         }
     }
 
+    fn confirms(&self, finding: &Finding) -> bool {
+        self.agrees && self.severity() == Some(finding.severity) && finding.scenarios.contains(&self.name)
+    }
+
     fn severity(&self) -> Option<Severity> {
         match self.verdict {
             Verdict::Deadlock => Some(Severity::Error),
             Verdict::NeedsRetry => Some(Severity::Warning),
             Verdict::Recovers | Verdict::Unknown => None,
         }
-    }
-}
-
-impl<'a> Json<'a> {
-    pub fn new(
-        scenarios: &'a [Compared],
-        view: &'a View<'a>,
-        kube_version: &'a str,
-        kubeconfig: Option<&'a Path>,
-    ) -> Self {
-        let (findings, accepted) = (&view.findings, &view.accepted);
-        Self { schema_version: SCHEMA_VERSION, scenarios, findings, accepted, kube_version, kubeconfig }
     }
 }
 
@@ -85,23 +72,26 @@ fn verdict_of(seen: lab::Verdict) -> Verdict {
     }
 }
 
-/// The predicted findings that the drill confirms, and one for each outage that only the drill saw.
-pub(super) fn findings(mut predicted: Vec<Finding>, scenarios: &[Compared]) -> Vec<Finding> {
-    let confirms = |scenario: &Compared, finding: &Finding| {
-        scenario.agrees
-            && scenario.severity() == Some(finding.severity)
-            && finding.scenarios.contains(&scenario.name)
-    };
-    predicted.retain(|finding| scenarios.iter().any(|scenario| confirms(scenario, finding)));
+/// The predicted findings that the drill confirms, those on what it could not be given, and one for
+/// each outage that only the drill saw.
+pub(super) fn findings(
+    mut predicted: Vec<Finding>,
+    scenarios: &[Compared],
+    accepted: &[Acceptance],
+) -> Vec<Finding> {
+    predicted.retain(|finding| {
+        [NOT_RENDERED, PROFILE_FAILED].contains(&finding.kind)
+            || scenarios.iter().any(|scenario| scenario.confirms(finding))
+    });
     let unexplained =
-        scenarios.iter().filter(|scenario| !predicted.iter().any(|finding| confirms(scenario, finding)));
-    let unpredicted: Vec<_> = unexplained.filter_map(unpredicted).collect();
-    predicted.extend(unpredicted);
-    predicted.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
-    predicted
+        scenarios.iter().filter(|scenario| !predicted.iter().any(|finding| scenario.confirms(finding)));
+    let mut all: Vec<Finding> = unexplained.filter_map(|scenario| unpredicted(scenario, accepted)).collect();
+    all.splice(..0, predicted);
+    all.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+    all
 }
 
-fn unpredicted(scenario: &Compared) -> Option<Finding> {
+fn unpredicted(scenario: &Compared, accepted: &[Acceptance]) -> Option<Finding> {
     let Compared { name, verdict, predicted, .. } = scenario;
     let message = format!("{}, the drill saw {verdict} where check said {predicted}", name.occasion());
     let mut finding = Finding::new(UNPREDICTED, scenario.severity()?, message);
@@ -111,6 +101,8 @@ fn unpredicted(scenario: &Compared) -> Option<Finding> {
         _ => None,
     });
     finding.scenarios = vec![*name];
+    let acceptance = accepted.iter().find(|acceptance| acceptance.covers(&finding));
+    finding.accepted = acceptance.map(|acceptance| acceptance.reason.to_string());
     Some(finding)
 }
 
@@ -120,31 +112,39 @@ mod tests {
 
     use super::*;
 
+    fn cold_start(predicted: Verdict, verdict: lab::Verdict) -> [Compared; 1] {
+        let prediction =
+            ScenarioVerdict { name: Scenario::ColdStart, verdict: predicted, webhooks_down: vec![] };
+        let seen =
+            lab::Report { scenario: lab::Scenario::ColdStart, verdict, not_staged: vec![], outcomes: vec![] };
+        [Compared::new((&prediction, seen))]
+    }
+
     #[test]
     fn findings_follow_what_the_drill_saw() {
         let cases = [
-            (Verdict::Deadlock, lab::Verdict::Deadlock, &["self-deadlock"][..]),
-            (Verdict::Deadlock, lab::Verdict::Recovers, &[]),
-            (Verdict::Deadlock, lab::Verdict::NotStaged, &[]),
-            (Verdict::Unknown, lab::Verdict::Deadlock, &["unpredicted"]),
+            (Verdict::Deadlock, lab::Verdict::Deadlock, &["self-deadlock", "not-rendered"][..]),
+            (Verdict::Deadlock, lab::Verdict::Recovers, &["not-rendered"]),
+            (Verdict::Deadlock, lab::Verdict::NotStaged, &["not-rendered"]),
+            (Verdict::Unknown, lab::Verdict::Deadlock, &["unpredicted", "not-rendered"]),
         ];
-        for (predicted, verdict, expected) in cases {
-            let prediction =
-                ScenarioVerdict { name: Scenario::ColdStart, verdict: predicted, webhooks_down: vec![] };
-            let seen = lab::Report {
-                scenario: lab::Scenario::ColdStart,
-                verdict,
-                not_staged: vec![],
-                outcomes: vec![],
-            };
-            let mut finding = Finding::new(SELF_DEADLOCK, Severity::Error, "predicted");
-            finding.scenarios = vec![Scenario::ColdStart];
-            let found = findings(vec![finding], &[Compared::new((&prediction, seen))]);
-            assert_eq!(
-                found.iter().map(|it| it.kind.id).collect::<Vec<_>>(),
-                expected,
-                "{predicted} {verdict:?}"
-            );
+        for (predicted, seen, expected) in cases {
+            let mut deadlock = Finding::new(SELF_DEADLOCK, Severity::Error, "predicted");
+            deadlock.scenarios = vec![Scenario::ColdStart];
+            let by_check = vec![deadlock, Finding::warning(NOT_RENDERED, "left out")];
+            let found = findings(by_check, &cold_start(predicted, seen), &[]);
+            let ids: Vec<_> = found.iter().map(|finding| finding.kind.id).collect();
+            assert_eq!(ids, expected, "{predicted} {seen:?}");
+        }
+    }
+
+    #[test]
+    fn an_unpredicted_outage_can_be_accepted() {
+        for (id, expected) in [("unpredicted", Some("known")), ("unknown", None)] {
+            let accepted =
+                [Acceptance { id: id.into(), webhook: None, object: None, reason: "known".into() }];
+            let found = findings(vec![], &cold_start(Verdict::Unknown, lab::Verdict::Deadlock), &accepted);
+            assert_eq!(found[0].accepted.as_deref(), expected);
         }
     }
 }

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use unwedge_core::cluster::{Cluster, Issuer, Life, WorkloadId};
+use unwedge_core::cluster::{Cluster, Issuer, Life, Workload, WorkloadId};
 use unwedge_core::model::{Object, ObjectId, Origin};
 use unwedge_core::profile::Capability;
 use unwedge_core::scenario;
@@ -19,7 +19,8 @@ pub(super) fn lab_id(id: &ObjectId) -> lab::ObjectId {
 
 pub(super) fn lab_input(cluster: &Cluster) -> lab::Input {
     let mut objects = namespaces_made_elsewhere(cluster);
-    objects.extend((0..cluster.workloads.len()).filter_map(|workload| platform_workload(cluster, workload)));
+    let of_platform = cluster.workloads.iter().filter(|workload| workload.object.origin == Origin::Platform);
+    objects.extend(of_platform.map(platform_workload));
     objects.extend(scenario::install_order(cluster).iter().map(|object| as_applied(cluster, object)));
     let mut input = lab::Input::new(objects, "default");
 
@@ -72,11 +73,14 @@ fn as_applied(cluster: &Cluster, object: &Object) -> Value {
 
 fn to_json(object: &Object) -> Value {
     let mut json = object.body.to_json();
-    if let (Some(Value::Object(metadata)), false) = (json.get_mut("metadata"), object.id.namespace.is_empty())
+    if !object.id.namespace.is_empty()
+        && let Some(Value::Object(metadata)) = json.get_mut("metadata")
     {
         metadata.insert("namespace".into(), object.id.namespace.as_str().into());
     }
-    if let (Some(Value::Object(data)), true) = (json.get_mut("data"), object.id.is_core("Secret")) {
+    if object.id.is_core("Secret")
+        && let Some(Value::Object(data)) = json.get_mut("data")
+    {
         data.values_mut().for_each(|value| *value = SECRET_FILLER.into());
     }
     json
@@ -96,9 +100,7 @@ fn namespaces_made_elsewhere(cluster: &Cluster) -> Vec<Value> {
 }
 
 /// One of the platform's system workloads, completed so that a server takes it.
-fn platform_workload(cluster: &Cluster, workload: WorkloadId) -> Option<Value> {
-    let workload =
-        Some(&cluster.workloads[workload]).filter(|workload| workload.object.origin == Origin::Platform)?;
+fn platform_workload(workload: &Workload) -> Value {
     let mut json = to_json(&workload.object);
     let own_label = json!({"unwedge.invalid/workload": workload.object.id.name});
     let template = &mut json["spec"]["template"];
@@ -108,5 +110,5 @@ fn platform_workload(cluster: &Cluster, workload: WorkloadId) -> Option<Value> {
         template["spec"]["volumes"] = json!([{"name": "cni", "hostPath": {"path": "/etc/cni/net.d"}}]);
     }
     json["spec"]["selector"] = json!({"matchLabels": own_label});
-    Some(json)
+    json
 }

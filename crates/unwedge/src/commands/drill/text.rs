@@ -33,9 +33,8 @@ fn trial_sections(scenario: &Compared, trial: &Outcome) -> impl Iterator<Item = 
         .chain(section("refused writes, from the audit log", trial.refused.iter().map(refusal)))
 }
 
-fn refusal(RefusedWrite { by, user, verb, resource, namespace, count, .. }: &RefusedWrite) -> String {
-    let place = if namespace.is_empty() { String::new() } else { format!(" in {namespace}") };
-    format!("{count:5}×  {verb} {resource}{place}, by {user}: {by}")
+fn refusal(write: &RefusedWrite) -> String {
+    format!("{:5}×  {}, by {}: {}", write.count, write.action(), write.user, write.by)
 }
 
 /// A title over indented lines; nothing if there are none.
