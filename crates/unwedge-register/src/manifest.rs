@@ -66,6 +66,10 @@ pub(crate) fn with_each_webhook(configuration: &Value, change: impl FnMut(&Value
     configuration.with("webhooks", configuration["webhooks"].items().iter().map(change).collect::<Value>())
 }
 
+pub(crate) fn fails_closed(webhook: &Value) -> bool {
+    !webhook.is_null() && webhook["failurePolicy"].str() != "Ignore"
+}
+
 pub(crate) fn webhook_names(configuration: &Value) -> Vec<String> {
     configuration["webhooks"].items().iter().map(|webhook| webhook["name"].str().to_owned()).collect()
 }

@@ -39,54 +39,60 @@ pub(super) fn choose(
     notes: &mut Vec<Note>,
 ) -> Result<Choice, Error> {
     let own = Cluster::new(&manifest.input);
-    let offered: Vec<Text> = own.webhooks.iter().map(|webhook| webhook.spec.name.clone()).collect();
     let by_profiles = of_programs(&own, cluster);
-    let mut known = by_profiles.known.clone();
-    // A profile covers all releases. One that registers itself can also make what it has switched off.
-    if !manifest.configurations.is_empty() {
-        known.retain(|integration| integration.webhooks.iter().any(|name| offered.contains(name)));
-    }
-    let given = registration
-        .integrations
-        .iter()
-        .map(|(name, all)| (name.into(), all.iter().map(Text::from).collect()));
-    for entry in annotated(manifest, WEBHOOKS)?.into_iter().chain(given) {
-        define(&mut known, entry, &offered)?;
-    }
-    for (name, requires) in annotated(manifest, REQUIRES)? {
-        requires.iter().chain([&name]).try_for_each(|name| check(name, &known))?;
-        known
-            .iter_mut()
-            .filter(|it| it.name == name)
-            .for_each(|it| it.requires.extend(requires.iter().cloned()));
-    }
-
+    let known = mapping(registration, manifest, &own, by_profiles.known.clone())?;
     let is_off = |name: &Text| {
         by_profiles.known.iter().any(|it| it.name == *name) && !by_profiles.enabled.contains(name)
     };
     let asked: Vec<Text> = match &registration.enabled {
         Some(names) => {
-            names.iter().map(|name| check(name, &known).map(|()| name.into())).collect::<Result<_, _>>()?
+            names.iter().try_for_each(|name| check(name, &known))?;
+            names.iter().map(Text::from).collect()
         }
         None => known.iter().map(|it| it.name.clone()).filter(|name| !is_off(name)).collect(),
     };
     let all = Integrations { enabled: asked, known };
     let enabled = all.with_required(&all.enabled);
-    if enabled.iter().any(|name| !all.enabled.contains(name)) {
-        let along: Vec<_> = enabled.iter().filter(|name| !all.enabled.contains(name)).collect();
+
+    let along: Vec<_> = enabled.iter().filter(|name| !all.enabled.contains(name)).collect();
+    if !along.is_empty() {
         notes.push(Note::Info(format!("also enabling {}, which another integration needs", listed(&along))));
     }
-    let unserved: Vec<_> = all
-        .known
-        .iter()
-        .map(|it| &it.name)
-        .filter(|it| by_profiles.enabled.contains(it) && !enabled.contains(it))
-        .collect();
+    let names = all.known.iter().map(|integration| &integration.name);
+    let unserved: Vec<_> =
+        names.filter(|name| by_profiles.enabled.contains(name) && !enabled.contains(name)).collect();
     if !unserved.is_empty() && !manifest.configurations.is_empty() {
         let text = "the program's own settings also switch on these integrations, which get no webhook";
         notes.push(Note::Warning(format!("{text}: {}", listed(&unserved))));
     }
     Ok(Choice { enabled, known: all.known })
+}
+
+/// The profiles' integrations, with what the annotations and the builder say laid over them.
+fn mapping(
+    registration: &Registration,
+    manifest: &Manifest,
+    own: &Cluster,
+    mut known: Vec<Integration>,
+) -> Result<Vec<Integration>, Error> {
+    let offered: Vec<Text> = own.webhooks.iter().map(|webhook| webhook.spec.name.clone()).collect();
+    // A profile covers all releases. One that registers itself can also make what it has switched off.
+    if !manifest.configurations.is_empty() {
+        known.retain(|integration| integration.webhooks.iter().any(|name| offered.contains(name)));
+    }
+    for entry in annotated(manifest, WEBHOOKS)? {
+        define(&mut known, entry, &offered)?;
+    }
+    for (name, webhooks) in &registration.integrations {
+        define(&mut known, (name.into(), webhooks.iter().map(Text::from).collect()), &offered)?;
+    }
+    for (name, requires) in annotated(manifest, REQUIRES)? {
+        requires.iter().chain([&name]).try_for_each(|name| check(name, &known))?;
+        if let Some(integration) = known.iter_mut().find(|integration| integration.name == name) {
+            integration.requires.extend(requires);
+        }
+    }
+    Ok(known)
 }
 
 /// The integrations of the programs behind the manifest's Services, as they are set up in `cluster`.

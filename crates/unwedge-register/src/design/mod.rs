@@ -10,37 +10,25 @@ mod programs;
 mod safety;
 mod surroundings;
 mod trust;
-
-use std::sync::Arc;
+mod wanted;
 
 use unwedge_core::cluster::{Cluster, Input};
-use unwedge_core::model::{KubeVersion, Object, ObjectId};
+use unwedge_core::model::ObjectId;
 use unwedge_core::value::{Path, Text, Value};
 use unwedge_manifest::to_yaml;
 
 pub(crate) use trust::awaits_injection;
+pub(crate) use wanted::Wanted;
 
-use crate::manifest::{Manifest, webhook_names, with_each_webhook};
+use crate::manifest::{Manifest, webhook_names};
 use crate::stored::{REGISTERED, Stored};
-use crate::{Change, Configuration, Error, Note, ProgramSetting, Registration, Report, labels};
+use crate::{Error, Note, ProgramSetting, Registration, Report, labels};
 
 /// What was read from a cluster.
 pub(crate) struct Seen {
     pub input: Input,
     /// One for each of the manifest's configurations.
     pub stored: Vec<Stored>,
-}
-
-/// One configuration, as it should be and as it is.
-#[derive(Clone)]
-pub(crate) struct Wanted {
-    pub id: ObjectId,
-    /// What to apply.
-    pub body: Value,
-    pub stored: Stored,
-    /// The names of all the webhooks that the manifest has in it.
-    offered: Vec<String>,
-    prune: bool,
 }
 
 pub(crate) struct Design {
@@ -61,7 +49,10 @@ pub(crate) fn design(
     seen: Option<Seen>,
 ) -> Result<Design, Error> {
     let mut notes = Vec::new();
-    let labels = labels::parse(&registration.labels).map_err(|note| notes.push(note)).unwrap_or_default();
+    let labels = labels::parse(&registration.labels).unwrap_or_else(|note| {
+        notes.push(note);
+        Value::Null
+    });
     let (live, stored) = seen.map(|seen| (seen.input, seen.stored)).unzip();
     let mut around = surroundings::gather(manifest, live.as_ref());
     let cluster = Cluster::new(&around);
@@ -91,10 +82,8 @@ pub(crate) fn design(
     }
     let namespaces =
         namespaces::to_label(live.as_ref().unwrap_or(&manifest.input), &configurations, &mut notes);
-    if live.is_none()
-        && manifest.input.settings.version.is_none()
-        && configurations.iter().any(Wanted::has_conditions)
-    {
+    let is_version_assumed = live.is_none() && manifest.input.settings.version.is_none();
+    if is_version_assumed && configurations.iter().any(Wanted::has_conditions) {
         notes.push(Note::Info(
             "matchConditions need Kubernetes 1.28; for an older server, give its version".into(),
         ));
@@ -139,78 +128,6 @@ impl Design {
             notes: self.notes.clone(),
             program_settings: self.program_settings.clone(),
             yaml: documents.map(to_yaml).collect::<Vec<_>>().join("---\n"),
-        }
-    }
-}
-
-impl Wanted {
-    pub fn new(object: &Arc<Object>, stored: Stored, prune: bool) -> Self {
-        Self {
-            id: object.id.clone(),
-            body: object.body.clone(),
-            stored,
-            offered: webhook_names(&object.body),
-            prune,
-        }
-    }
-
-    pub fn webhooks(&self) -> &[Value] {
-        self.body["webhooks"].items()
-    }
-
-    pub fn keep(&mut self, is_kept: impl Fn(&str) -> bool) {
-        let kept: Value = self.webhooks().iter().filter(|webhook| is_kept(webhook["name"].str())).collect();
-        self.body = self.body.with("webhooks", kept);
-    }
-
-    /// Stored webhooks that are not wanted, and that unwedge registered or the manifest names.
-    pub fn left_over(&self) -> Vec<String> {
-        let (mut names, wanted) = (webhook_names(&self.stored.0), webhook_names(&self.body));
-        names.retain(|name| {
-            !wanted.contains(name) && (self.stored.registered(name) || self.offered.contains(name))
-        });
-        names
-    }
-
-    /// Those of them that are ours to remove.
-    pub fn removed(&self) -> Vec<String> {
-        self.left_over().into_iter().filter(|name| self.prune || self.stored.registered(name)).collect()
-    }
-
-    /// What the server will hold.
-    pub fn predicted(&self) -> Value {
-        self.stored.after(&self.body, &self.removed())
-    }
-
-    pub fn change(&self) -> Change {
-        match self.stored.exists() {
-            false if self.webhooks().is_empty() => Change::Unchanged,
-            false => Change::Created,
-            true if self.stored.equals(&self.predicted()) => Change::Unchanged,
-            true => Change::Updated,
-        }
-    }
-
-    pub fn summary(&self) -> Configuration {
-        Configuration {
-            object: self.id.to_string(),
-            webhooks: webhook_names(&self.body),
-            change: self.change(),
-        }
-    }
-
-    fn has_conditions(&self) -> bool {
-        self.webhooks().iter().any(|webhook| !webhook["matchConditions"].items().is_empty())
-    }
-
-    /// Server-side apply refuses a field that the server does not know.
-    fn fit_to(&mut self, version: KubeVersion, notes: &mut Vec<Note>) {
-        if !version.has_match_conditions() && self.has_conditions() {
-            notes.push(Note::Warning(format!(
-                "Kubernetes {version} has no matchConditions, so the webhooks of {:#} are called without theirs",
-                self.id
-            )));
-            self.body = with_each_webhook(&self.body, |webhook| webhook.with("matchConditions", Value::Null));
         }
     }
 }

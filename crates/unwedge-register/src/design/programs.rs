@@ -1,6 +1,6 @@
 //! A program that registers itself would undo our work, so its profile gives its own settings instead.
 
-use unwedge_core::cluster::{Cluster, Workload};
+use unwedge_core::cluster::{Cluster, Workload, WorkloadId};
 use unwedge_core::map;
 use unwedge_core::model::{NAME_LABEL, ObjectId};
 use unwedge_core::profile::{Effect, Program};
@@ -23,78 +23,68 @@ pub(super) fn settings(
     let metadata = map! { "labels" => labels };
     let mut input = manifest.input.clone();
     // Once the program has these labels, the enforcer no longer keeps it out of harm's way.
-    input
-        .settings
-        .platform
-        .take_if(|it| it.enforcer.as_ref().is_some_and(|it| namespaces::opts_out(it, &metadata)));
+    let is_opted_out = |enforcer| namespaces::opts_out(enforcer, &metadata);
+    if platform.and_then(|platform| platform.enforcer.as_ref()).is_some_and(is_opted_out) {
+        input.settings.platform = None;
+    }
     let cluster = Cluster::new(&input);
+    let registers_itself = |program: &&Program| program.registers.iter().any(|it| is_configuration(it));
     let mut all = Vec::new();
     for (id, workload) in cluster.workloads.iter().enumerate() {
-        for program in
-            workload.programs.iter().filter(|it| it.registers.iter().any(|it| is_configuration(it)))
-        {
+        for program in workload.programs.iter().filter(registers_itself) {
             let owner = &workload.object.id;
             notes.push(Note::Warning(format!(
                 "{owner:#} registers its own webhooks and would undo any change, so unwedge leaves them alone"
             )));
-            let mut skipped: Vec<Text> = registration.ignored_namespaces.iter().map(Text::from).collect();
-            skipped.extend(namespaces::of_platform(registration, platform, &metadata, notes));
-            if !skipped.contains(&owner.namespace)
-                && safety::program_deadlocks(&cluster, id, &[Scenario::PodLoss])
-            {
-                let text =
-                    format!("{owner:#} blocks its own pods unless its webhooks skip {}", owner.namespace);
-                notes.push(Note::Warning(text));
-                skipped.push(owner.namespace.clone());
-            }
-            if safety::program_deadlocks(&cluster, id, &[Scenario::ColdStart, Scenario::LostObject]) {
-                let text = "can deadlock as they are; `unwedge fix` looks for a repair";
-                notes.push(Note::Warning(format!("the webhooks of {owner:#} {text}")));
-            }
-            let skipped = distinct(skipped);
-            if !skipped.is_empty() && !cluster.version.sets_name_label() {
-                let text = format!(
-                    "on Kubernetes {}, also label {} with {NAME_LABEL}",
-                    cluster.version,
-                    listed(&skipped)
-                );
-                notes.push(Note::Warning(text));
-            }
-            let chooses = registration.enabled.is_some() && program.integrations.is_some();
-            let wishes = [
-                (
-                    !labels.is_null(),
-                    Effect::Labels,
-                    "labels",
-                    labels::written(labels).into(),
-                    "labelling its configuration",
-                ),
-                (
-                    !skipped.is_empty(),
-                    Effect::SkipNamespaces,
-                    "skipped",
-                    skipped.iter().collect(),
-                    "skipping namespaces",
-                ),
-                (
-                    chooses,
-                    Effect::Integrations,
-                    "enabled",
-                    enabled.iter().collect::<Value>(),
-                    "choosing integrations",
-                ),
-            ];
-            for (_, effect, variable, argument, purpose) in wishes.into_iter().filter(|wish| wish.0) {
-                match setting(workload, program, effect, variable, &argument) {
-                    Some(setting) => all.push(setting),
-                    None => {
-                        notes.push(Note::Unsupported(format!("{owner:#} has no known setting for {purpose}")))
-                    }
+            let mut asked: Vec<Text> = registration.ignored_namespaces.iter().map(Text::from).collect();
+            asked.extend(namespaces::of_platform(registration, platform, &metadata, notes));
+            let skipped = namespaces_to_skip(&cluster, id, asked, notes);
+
+            let mut wish = |effect, variable, argument: Value, purpose: &str| match setting(
+                workload, program, effect, variable, &argument,
+            ) {
+                Some(setting) => all.push(setting),
+                None => {
+                    notes.push(Note::Unsupported(format!("{owner:#} has no known setting for {purpose}")))
                 }
+            };
+            if !labels.is_null() {
+                wish(Effect::Labels, "labels", labels::written(labels).into(), "labelling its configuration");
+            }
+            if !skipped.is_empty() {
+                wish(Effect::SkipNamespaces, "skipped", skipped.iter().collect(), "skipping namespaces");
+            }
+            if registration.enabled.is_some() && program.integrations.is_some() {
+                wish(Effect::Integrations, "enabled", enabled.iter().collect(), "choosing integrations");
             }
         }
     }
     all
+}
+
+/// Adds the program's own namespace if its pods need that, and warns of what skipping does not mend.
+fn namespaces_to_skip(
+    cluster: &Cluster,
+    workload: WorkloadId,
+    mut skipped: Vec<Text>,
+    notes: &mut Vec<Note>,
+) -> Vec<Text> {
+    let owner = &cluster.workloads[workload].object.id;
+    let mut warn = |text: String| notes.push(Note::Warning(text));
+    if !skipped.contains(&owner.namespace)
+        && safety::program_deadlocks(cluster, workload, &[Scenario::PodLoss])
+    {
+        warn(format!("{owner:#} blocks its own pods unless its webhooks skip {}", owner.namespace));
+        skipped.push(owner.namespace.clone());
+    }
+    if safety::program_deadlocks(cluster, workload, &[Scenario::ColdStart, Scenario::LostObject]) {
+        warn(format!("the webhooks of {owner:#} can deadlock as they are; `unwedge fix` looks for a repair"));
+    }
+    let skipped = distinct(skipped);
+    if !skipped.is_empty() && !cluster.version.sets_name_label() {
+        warn(format!("on Kubernetes {}, also label {} with {NAME_LABEL}", cluster.version, listed(&skipped)));
+    }
+    skipped
 }
 
 fn setting(

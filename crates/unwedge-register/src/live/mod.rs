@@ -13,9 +13,9 @@ use unwedge_core::cluster::{Input, Settings};
 use self::readiness::Waiting;
 use crate::design::{self, Design, Seen, Wanted};
 use crate::error::listed;
-use crate::manifest::{Manifest, webhook_names};
+use crate::manifest::Manifest;
 use crate::report::one_line;
-use crate::{Change, Configuration, Difference, Error, Note, Registration, Report, Webhook};
+use crate::{Change, Configuration, Error, Note, Registration, Report};
 
 const POLL: Duration = Duration::from_millis(500);
 /// Injectors and other replicas write the same objects, often right after we have.
@@ -114,7 +114,7 @@ impl Session {
         }
         self.warn_of_waiting(&round);
         let drifted = round.design.configurations.iter().filter(|it| it.change() == Change::Updated);
-        for wanted in drifted.filter(|wanted| differences(wanted).is_empty()) {
+        for wanted in drifted.filter(|wanted| wanted.differences().is_empty()) {
             let text = "has the right webhooks, but registering with these options would change other fields";
             self.note(Note::Warning(format!("{:#} {text}", wanted.id)));
         }
@@ -193,7 +193,7 @@ impl Session {
         design.notes.iter().for_each(|note| self.note(note.clone()));
         let mut report = design.report();
         let waiting = readiness::hold_open(&self.api, &mut design).await?;
-        report.differences = design.configurations.iter().flat_map(differences).collect();
+        report.differences = design.configurations.iter().flat_map(Wanted::differences).collect();
         Ok(Round { design, waiting, report })
     }
 
@@ -263,22 +263,4 @@ fn log_write(wanted: &Wanted, change: Change) {
         let (webhooks, removed) = (wanted.webhooks().len(), wanted.removed().len());
         tracing::info!(webhooks, removed, "{change} {}", one_line(&wanted.id.to_string()));
     }
-}
-
-fn differences(wanted: &Wanted) -> Vec<Difference> {
-    let webhook = |name: String| Webhook { configuration: wanted.id.to_string(), name };
-    let lacking = wanted.webhooks().iter().zip(webhook_names(&wanted.body)).filter_map(|(own, name)| {
-        match wanted.stored.webhook(&name) {
-            stored if stored.is_null() => Some(Difference::Missing(webhook(name))),
-            stored if readiness::fails_closed(own) && !readiness::fails_closed(stored) => {
-                Some(Difference::FailsOpen(webhook(name)))
-            }
-            _ => None,
-        }
-    });
-    let left_over = wanted.left_over().into_iter().map(|name| match wanted.stored.registered(&name) {
-        true => Difference::LeftOver(webhook(name)),
-        false => Difference::LeftOverByOthers(webhook(name)),
-    });
-    lacking.chain(left_over).collect()
 }

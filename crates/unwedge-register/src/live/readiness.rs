@@ -11,7 +11,7 @@ use unwedge_core::value::{Path, Value};
 use super::requests;
 use crate::Error;
 use crate::design::{Design, awaits_injection};
-use crate::manifest::object;
+use crate::manifest::{fails_closed, object};
 
 /// A webhook that is held open.
 pub(super) struct Waiting {
@@ -25,10 +25,6 @@ enum Lack {
     Endpoint(ObjectId),
     /// In this configuration, for this webhook.
     Bundle(ObjectId, String),
-}
-
-pub(super) fn fails_closed(webhook: &Value) -> bool {
-    !webhook.is_null() && webhook["failurePolicy"].str() != "Ignore"
 }
 
 /// Sets each webhook to fail open that would newly fail closed while it cannot be called.
