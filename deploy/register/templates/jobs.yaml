@@ -6,16 +6,17 @@
 {{- end }}
 {{- $labels := list }}
 {{- range $key, $value := .Values.webhookLabels }}
-{{- $labels = append $labels (printf "%s:%v" $key $value) }}
+{{- /* Helm reads every number as a float, which %v would print with an exponent. */}}
+{{- $labels = append $labels (printf "%s:%s" $key (toJson $value | trimAll "\"")) }}
 {{- end }}
-{{- $ignored := concat .Values.ignoredNamespaces (ternary (list .Release.Namespace) list .Values.ignoreReleaseNamespace) }}
+{{- $ignored := concat (.Values.ignoredNamespaces | default list) (ternary (list .Release.Namespace) list .Values.ignoreReleaseNamespace) }}
 {{- range $flag, $value := dict "webhook-labels" (join "," $labels) "ignored-namespaces" (join "," $ignored) "platform" .Values.platform }}
 {{- if $value }}
 {{- $register = append $register (printf "--%s=%s" $flag $value) }}
 {{- end }}
 {{- end }}
 {{- $jobs := list
-  (dict "name" "register" "hook" "post-install,post-upgrade,post-rollback" "args" (concat $register .Values.extraArgs))
+  (dict "name" "register" "hook" "post-install,post-upgrade,post-rollback" "args" (concat $register (.Values.extraArgs | default list)))
   (dict "name" "remove" "hook" "pre-delete" "args" (append $common "--remove")) }}
 {{- range $jobs }}
 ---

@@ -19,6 +19,18 @@ fn render(values: &Value, kube_version: &str) -> Vec<Value> {
     documents(&String::from_utf8(output.stdout).unwrap())
 }
 
+#[test]
+fn a_number_is_a_label_and_a_null_is_an_empty_list() {
+    let values = json!({
+        "image": "example.com/unwedge:1", "manifest": configuration(VALIDATING, "gate", []).to_string(),
+        "webhookLabels": {"build": 20240101, "team": "platform"}, "ignoredNamespaces": null, "extraArgs": null,
+    });
+    let objects = render(&values, "1.34.0");
+    let job = objects.iter().find(|object| object["metadata"]["name"] == "gate-webhooks-register").unwrap();
+    let words = job["spec"]["template"]["spec"]["containers"][0]["args"].as_array().unwrap();
+    assert_eq!(words[4..], ["--ignored-namespaces=gate", "--webhook-labels=build:20240101,team:platform"]);
+}
+
 pub async fn the_jobs_work_with_the_permissions_that_the_chart_gives(cluster: &Cluster, kube_version: &str) {
     let webhooks = [("pods", "pods"), ("jobs", "jobs.batch")]
         .map(|(name, it)| webhook(&format!("{name}.example.com"), "gate", it));

@@ -116,6 +116,12 @@ async fn verify_names_each_difference_and_the_command_that_mends_it(cluster: &Cl
             "missing: vjob.kb.io in ValidatingWebhookConfiguration/kueue",
         ]
     );
+    let as_json =
+        cluster.register_without_writing(&kueue(), "--verify --enable batch/job -o json").exits(1).json();
+    assert_eq!(
+        as_json["differences"][0],
+        json!({"kind": "missing", "configuration": "MutatingWebhookConfiguration/kueue", "webhook": "mjob.kb.io"})
+    );
     Run::of(spawn(cluster.lab.kubeconfig(), &kueue(), command)).exits(0);
     cluster.register_without_writing(&kueue(), "--verify --enable batch/job").exits(0);
     cluster.register(&kueue(), "--remove").exits(0);

@@ -132,6 +132,20 @@ fn a_deadlock_that_no_exemption_ends_is_refused() {
 }
 
 #[test]
+fn json_holds_the_result_or_the_refusal() {
+    let words = "register - --dry-run -o json --kube-version 1.20";
+    let result = without_cluster(&gate("gate", "pods"), words).exits(0).json();
+    let created = json!({"object": "ValidatingWebhookConfiguration/gate", "webhooks": ["check.gate.example.com"], "change": "created"});
+    assert_eq!((&result["configurations"], &result["deadlocks"]), (&json!([created]), &json!([])));
+    assert_eq!(result["notes"][0]["kind"], "exemption");
+
+    let refusal = without_cluster(&gate("gate", "nodes"), words).exits(1).json();
+    assert_eq!(refusal["configurations"], json!([]));
+    assert!(refusal["deadlocks"][0].as_str().unwrap().starts_with("after a cold start"), "{refusal}");
+    without_cluster(&gate("gate", "pods"), "register - --verify -o yaml").exits(2).logs("neither --verify");
+}
+
+#[test]
 fn a_program_that_registers_itself_gets_its_own_flags() {
     let manifest = backend("vpa", "example.com/vpa-admission-controller:1.3.0");
     let run = |manifest, flags| without_cluster(manifest, &format!("register - {flags}")).exits(0);

@@ -1,13 +1,17 @@
 //! `unwedge register`: the command line of the `unwedge-register` library.
 
+pub mod json;
+mod text;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, bail};
 use clap::ValueEnum;
-use unwedge_register::{Difference, Error, Note, Registration, Report};
-use unwedge_report::{count, plain, shell_word};
+use unwedge_register::{Error, Note, Registration, Report};
+use unwedge_report::plain;
 
+use self::json::RegisterView;
 use crate::input::live::{ClusterArgs, runtime};
 use crate::output::{self, Status};
 
@@ -52,7 +56,7 @@ pub struct Args {
     #[arg(long, value_enum, value_name = "WHERE", num_args = 0..=1, require_equals = true, default_missing_value = "client")]
     dry_run: Option<DryRun>,
     /// The format of the result
-    #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT", conflicts_with_all = ["verify", "remove"])]
+    #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
     output: Format,
     /// The server's version for --dry-run, such as 1.30 [default: the newest known]
     #[arg(long, value_name = "VERSION")]
@@ -80,6 +84,7 @@ enum Format {
     #[default]
     Text,
     Yaml,
+    Json,
 }
 
 fn mapping(text: &str) -> Result<(String, String), String> {
@@ -88,6 +93,9 @@ fn mapping(text: &str) -> Result<(String, String), String> {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Status> {
+    if args.output == Format::Yaml && (args.verify || args.remove) {
+        bail!("-o yaml prints what is registered, so it goes with neither --verify nor --remove");
+    }
     tracing_subscriber::fmt().with_writer(std::io::stderr).without_time().with_target(false).init();
     let registration = args.registration()?;
     let in_file = || args.file.display().to_string();
@@ -104,17 +112,16 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
         runtime()?.block_on(args.act(&registration))?
     };
     let report = match result {
-        Err(refusal @ Error::Deadlock { .. }) => {
+        Err(ref refusal @ Error::Deadlock { ref reasons, .. }) => {
             output::error(refusal);
+            if args.output == Format::Json {
+                output::json(&RegisterView::new(&Report::default(), reasons))?;
+            }
             return Ok(Status::Findings);
         }
         result => result?,
     };
-    output::raw(&match args.output {
-        _ if args.verify => plain(&verdict(&report)),
-        Format::Text => plain(&(summary(&report, args.dry_run.is_some()) + &program_settings(&report))),
-        Format::Yaml => as_comments(&program_settings(&report)) + &report.yaml,
-    })?;
+    args.print(&report)?;
     if report.notes.iter().any(|note| matches!(note, Note::Unsupported(_))) {
         return Ok(Status::Incomplete);
     }
@@ -150,6 +157,16 @@ impl Args {
         self.profile.iter().try_fold(registration, |registration, file| Ok(registration.profile(read(file)?)))
     }
 
+    fn print(&self, report: &Report) -> std::io::Result<()> {
+        let settings = text::program_settings(report);
+        match self.output {
+            Format::Text if self.verify => output::raw(&plain(&text::verdict(report))),
+            Format::Text => output::raw(&plain(&(text::summary(report, self.dry_run.is_some()) + &settings))),
+            Format::Yaml => output::raw(&(text::as_comments(&settings) + &report.yaml)),
+            Format::Json => output::json(&RegisterView::new(report, &[])),
+        }
+    }
+
     /// The outer error is about the connection, the inner one about the registration.
     async fn act(&self, registration: &Registration) -> anyhow::Result<Result<Report, Error>> {
         let api = self.cluster.target().connect().await?;
@@ -165,45 +182,4 @@ impl Args {
             result => Ok(result),
         }
     }
-}
-
-fn summary(report: &Report, is_dry_run: bool) -> String {
-    let remark = if is_dry_run { " (dry run)" } else { "" };
-    let lines = report.configurations.iter().map(|it| {
-        let webhooks = if it.webhooks.is_empty() { "no webhooks".into() } else { it.webhooks.join(", ") };
-        format!("{} {}{remark}: {webhooks}\n", it.object, it.change)
-    });
-    lines.collect()
-}
-
-fn program_settings(report: &Report) -> String {
-    if report.program_settings.is_empty() && report.configurations.is_empty() {
-        return "Nothing to register, and no setting of the program to change.\n".into();
-    }
-    let groups = report.program_settings.chunk_by(|a, b| a.object == b.object).map(|group| {
-        let settings: String = group.iter().map(|it| format!("  {}\n", it.setting)).collect();
-        format!("For the same effect, set in {}:\n{settings}", group[0].object)
-    });
-    groups.collect()
-}
-
-fn as_comments(text: &str) -> String {
-    // YAML 1.1 also ends a line at these.
-    plain(text).split_terminator(['\n', '\u{2028}', '\u{2029}']).map(|line| format!("# {line}\n")).collect()
-}
-
-fn verdict(report: &Report) -> String {
-    if report.differences.is_empty() {
-        let webhooks = report.configurations.iter().map(|it| it.webhooks.len()).sum();
-        return format!("ok: {} registered, none missing or left over\n", count(webhooks, "webhook"));
-    }
-    let typed = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
-    let mut words: Vec<String> =
-        typed.filter(|word| word != "--verify").map(|word| shell_word(&word)).collect();
-    let needs_pruning = report.differences.iter().any(|it| matches!(it, Difference::LeftOverByOthers(_)));
-    if needs_pruning && !words.iter().any(|word| word == "--prune") {
-        words.insert(1, "--prune".into());
-    }
-    let lines: String = report.differences.iter().map(|difference| format!("{difference}\n")).collect();
-    format!("{lines}to mend it, run: unwedge {}\n", words.join(" "))
 }
