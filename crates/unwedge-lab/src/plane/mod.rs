@@ -251,20 +251,20 @@ impl Drop for ControlPlane {
 
 #[cfg(test)]
 mod tests {
-    use std::os::unix::fs::PermissionsExt;
+    use std::process::Command;
 
     use super::*;
 
     #[test]
     fn a_leader_that_keeps_quitting_is_restarted_whoever_notices() {
         let programs = tempfile::tempdir().unwrap();
-        for component in [Component::Etcd, Component::ApiServer].into_iter().chain(Component::LEADERS) {
-            let path = programs.path().join(component.name());
-            let said =
-                if component == Component::ApiServer { "Kubernetes v1.34.0" } else { "leaderelection lost" };
-            std::fs::write(&path, format!("#!/bin/sh\necho {said}\n")).unwrap();
-            std::fs::set_permissions(path, std::fs::Permissions::from_mode(0o755)).unwrap();
-        }
+        // Written by a shell: a file that this process has had open may be busy in another test's child.
+        let write_programs = r#"
+            printf '#!/bin/sh\necho Kubernetes v1.34.0\n' > kube-apiserver
+            printf '#!/bin/sh\necho leaderelection lost\n' > kube-scheduler
+            touch etcd kube-controller-manager && chmod +x *"#;
+        let written = Command::new("/bin/sh").args(["-c", write_programs]).current_dir(&programs).status();
+        assert!(written.unwrap().success());
         let binaries = Binaries::in_dir(programs.path()).unwrap();
         let plane = ControlPlane::prepare(&binaries, Settings::default()).unwrap();
         plane.start(Component::Scheduler).unwrap();
@@ -275,8 +275,9 @@ mod tests {
             }
         };
         std::thread::scope(|threads| {
-            threads.spawn(watch);
-            watch();
+            for _ in 0..16 {
+                threads.spawn(watch);
+            }
         });
         assert!(plane.leases_lost() >= 50);
     }
