@@ -8,28 +8,15 @@ use unwedge_core::cluster::{Cluster, Gate, Input, PodState};
 use unwedge_core::diagnosis::why_down;
 use unwedge_core::model::resources::ADMISSION_GROUP;
 use unwedge_core::model::{Object, ObjectId};
-use unwedge_core::plan::{self, Edit, Goal, Strategy};
+use unwedge_core::plan::{self, Goal, Strategy};
 use unwedge_core::recovery::{Block, Cause, CauseKind, Recovery, Through};
 use unwedge_core::scenario::{self, Scenario, Selection};
 use unwedge_core::value::Text;
 
-use super::Limits;
+use super::{Cut, Limits};
+use crate::View;
 use crate::journal::{self, Step};
 use crate::read::essential;
-use crate::{Error, View};
-
-/// One loosening of one object.
-#[derive(Clone, Debug)]
-pub struct Cut {
-    /// The object, as it was read.
-    pub object: Arc<Object>,
-    /// What is done to it.
-    pub steps: Vec<Step>,
-    /// The same in words.
-    pub summary: String,
-    /// What is not enforced meanwhile.
-    pub gives_up: String,
-}
 
 /// A backend that does not serve.
 #[derive(Clone, Debug, PartialEq)]
@@ -163,41 +150,6 @@ impl Assessment {
                 None => self.cuts.push(cut),
             }
         }
-    }
-}
-
-impl Cut {
-    fn of_edit(edit: &Edit, input: &Input) -> Option<Self> {
-        let id = edit.changes.first()?.object();
-        let object = input.objects.iter().find(|object| object.id == *id && id.group == ADMISSION_GROUP)?;
-        let steps = edit
-            .changes
-            .iter()
-            .map(|change| Step::of_change(change, &object.body).filter(|_| change.object() == id));
-        let (summary, gives_up) = (edit.summary.clone(), edit.gives_up.clone());
-        Some(Self { object: object.clone(), steps: steps.collect::<Option<_>>()?, summary, gives_up })
-    }
-
-    /// The cuts that let every webhook of this name fail open; none for one that does already.
-    pub fn opening(view: &View, webhook: &str) -> Result<Vec<Self>, Error> {
-        let named = |object: &&Arc<Object>| object.webhooks().iter().any(|it| it.name == webhook);
-        let holders: Vec<&Arc<Object>> = view.input.objects.iter().filter(named).collect();
-        if holders.is_empty() {
-            return Err(Error::Object {
-                object: format!("webhook {webhook}"),
-                reason: "the cluster has none of that name".into(),
-            });
-        }
-        let closed = holders
-            .into_iter()
-            .filter(|object| object.webhooks().iter().any(|it| it.name == webhook && it.fails_closed));
-        let cuts = closed.map(|object| Self {
-            object: object.clone(),
-            steps: vec![Step::FailOpen { webhook: webhook.into() }],
-            summary: format!("set failurePolicy: Ignore on webhook {webhook}"),
-            gives_up: "whenever a call to it fails, the write is admitted unchecked".into(),
-        });
-        Ok(cuts.collect())
     }
 }
 

@@ -6,18 +6,22 @@
 
 mod assess;
 mod commands;
+mod cut;
 mod limits;
 mod nudge;
 mod orphan;
 mod outcome;
+mod owner;
 mod run;
 mod write;
 
-pub use assess::{Assessment, Cut, Down};
-pub use commands::{Commands, Owner, shell_word};
+pub use assess::{Assessment, Down};
+pub use commands::Commands;
+pub use cut::Cut;
 pub use limits::{Limits, OPT_OUT_ANNOTATION};
 pub use nudge::sweep_marks;
 pub use orphan::{orphan, remove_orphan};
 pub use outcome::{Ending, Event, Outcome};
+pub use owner::Owner;
 pub use run::{Mode, Rescue};
 pub use write::{Restoration, restore};

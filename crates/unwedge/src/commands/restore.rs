@@ -6,7 +6,7 @@ use std::time::Duration;
 use unwedge_cluster::Reading;
 use unwedge_cluster::journal::Record;
 use unwedge_cluster::rescue::{restore, sweep_marks};
-use unwedge_report::plain;
+use unwedge_core::words::plain;
 
 use crate::input::live::{self, ClusterArgs};
 use crate::output::{self, Status};

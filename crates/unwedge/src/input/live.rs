@@ -8,6 +8,7 @@ use unwedge_cluster::{Reading, Target};
 use unwedge_core::cluster::Input;
 use unwedge_core::finding::Options;
 use unwedge_core::model::KubeVersion;
+use unwedge_core::words::shell_word;
 
 use super::config::Config;
 use super::read_profiles;
@@ -59,7 +60,7 @@ impl ClusterArgs {
         let kubeconfig =
             self.kubeconfig.as_ref().map(|path| ("kubeconfig", path.to_string_lossy().into_owned()));
         let flags = kubeconfig.into_iter().chain(self.context.clone().map(|name| ("context", name)));
-        flags.map(|(flag, value)| format!(" --{flag}={}", unwedge_report::shell_word(&value))).collect()
+        flags.map(|(flag, value)| format!(" --{flag}={}", shell_word(&value))).collect()
     }
 }
 

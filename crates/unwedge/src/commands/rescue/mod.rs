@@ -11,6 +11,7 @@ use unwedge_cluster::rescue::{self, Assessment, Cut, Ending, Mode, Rescue};
 use unwedge_cluster::{Api, Mirror, View};
 use unwedge_core::cluster::NodeState;
 use unwedge_core::finding::JOURNAL_ANNOTATION;
+use unwedge_core::words::{plain, shell_word};
 
 pub use self::text::event as describe_event;
 use crate::input::live::{self, LiveArgs};
@@ -59,7 +60,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
 }
 
 fn say(text: &str) -> std::io::Result<()> {
-    output::raw(&unwedge_report::plain(text))
+    output::raw(&plain(text))
 }
 
 /// Whether to go ahead: by flag, or by an answer at a terminal.
@@ -164,7 +165,7 @@ async fn remove_orphan(args: &Args, api: &Api, view: &View, name: &str) -> anyho
     }
     for id in &orphans {
         let backup = rescue::remove_orphan(api, id, &live::state_folder(args.state_dir.as_ref())).await?;
-        let file = unwedge_report::shell_word(&backup.to_string_lossy());
+        let file = shell_word(&backup.to_string_lossy());
         say(&format!(
             "Deleted {id:#}. To put it back: kubectl{} create -f {file}\n",
             args.live.cluster.words()

@@ -5,7 +5,7 @@ use std::time::Duration;
 use unwedge_cluster::rescue::{Assessment, Commands, Cut, Ending, Event, Outcome};
 use unwedge_core::plan::{self, Goal};
 use unwedge_core::scenario::Selection;
-use unwedge_report::shell_word;
+use unwedge_core::words::shell_word;
 
 /// More objects than this are counted, not listed.
 const LISTED: usize = 50;
