@@ -1,0 +1,114 @@
+//! A cluster's input as documents that are safe to hand on, and back.
+
+mod redact;
+
+use std::sync::Arc;
+
+use unwedge_core::cluster::{Cluster, Input, Observed};
+use unwedge_core::map;
+use unwedge_core::model::Object;
+use unwedge_core::profile::API_VERSION;
+use unwedge_core::value::Value;
+
+const KIND: &str = "Snapshot";
+
+/// The documents of a snapshot: a header with what was observed, then each object.
+pub fn documents(input: &Input) -> Vec<Value> {
+    let cluster = Cluster::new(input);
+    let settings = &input.settings;
+    let header = map! {
+        "apiVersion" => API_VERSION,
+        "kind" => KIND,
+        "metadata" => map! { "name" => "cluster" },
+        "kubeVersion" => settings.version.map(|version| version.to_string()),
+        "platform" => settings.platform.as_ref().map(|platform| &platform.name),
+        "observed" => &serde_json::to_value(&settings.observed).unwrap_or_default(),
+    };
+    [header].into_iter().chain(redact::bodies(&cluster, &input.objects)).collect()
+}
+
+/// If `input` holds a snapshot's header, takes it out and into the settings. What is set there already wins.
+pub fn recognise(input: &mut Input) -> Result<(), String> {
+    let is_header = |object: &mut Arc<Object>| object.id.kind == KIND && object.id.group == "unwedge";
+    let headers: Vec<Arc<Object>> = input.objects.extract_if(.., is_header).collect();
+    let header = match headers.as_slice() {
+        [] => return Ok(()),
+        [only] if only.body["apiVersion"].str() == API_VERSION => &only.body,
+        [_] => return Err(format!("this release reads only snapshots in the format {API_VERSION}")),
+        _ => return Err("the input holds more than one snapshot".into()),
+    };
+    let settings = &mut input.settings;
+    let observed: Observed = header["observed"]
+        .parse()
+        .map_err(|error| format!("the snapshot's `observed` is damaged: {error}"))?;
+    settings.observed = Some(Arc::new(observed));
+    if settings.version.is_none() {
+        settings.version = header["kubeVersion"].as_str().map(str::parse).transpose()?;
+    }
+    if settings.platform.is_none() {
+        settings.platform =
+            header["platform"].as_str().map(|name| settings.profiles.platform(name)).transpose()?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use unwedge_core::model::{Document, Origin, read_objects};
+    use unwedge_core::value::yaml;
+
+    const CLUSTER: &str = "
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: admission, annotations: {note: hush}}
+spec:
+  template:
+    spec:
+      containers:
+        - image: example.com/vpa-admission-controller:1.2.0
+          args: [--register-webhook, --token=hush, --ignored-vpa-object-namespaces, $(SKIPPED), --password, hush]
+          env: [{name: NAMESPACE, value: tools}, {name: SKIPPED, value: kube-system}, {name: TOKEN, value: hush}]
+          livenessProbe: {httpGet: {httpHeaders: [{name: Authorization, value: hush}]}}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: outside, labels: {url: public}}
+webhooks: [{name: a.example.com, clientConfig: {url: 'https://hush@example.com/hush'}}]";
+
+    fn input(bodies: impl IntoIterator<Item = Value>) -> Input {
+        let documents = bodies.into_iter().map(|body| Document {
+            body,
+            origin: Origin::Cluster,
+            default_namespace: "tools".into(),
+        });
+        Input { objects: read_objects(documents.collect()).unwrap(), ..Input::default() }
+    }
+
+    #[test]
+    fn keeps_only_the_values_that_a_profile_reads() {
+        let mut original =
+            input(yaml::documents(CLUSTER, yaml::Detail::Whole).unwrap().into_iter().map(|(body, _)| body));
+        original.settings.observed =
+            Some(Arc::new(Observed { controllers_lead: true, ..Observed::default() }));
+        let written = documents(&original);
+        assert!(!written.iter().collect::<Value>().to_json().to_string().contains("hush"));
+
+        assert_eq!(written[2]["metadata"]["labels"]["url"].str(), "public");
+        assert_eq!(written[2]["webhooks"].items()[0]["clientConfig"]["url"].str(), "https://example.com");
+
+        let mut again = input(written);
+        recognise(&mut again).unwrap();
+        assert_eq!(again.settings.observed, original.settings.observed);
+        let registered = |input: &Input| {
+            let cluster = Cluster::new(input);
+            cluster.workloads[0].programs[0]
+                .registers
+                .iter()
+                .map(|object| object.body.clone())
+                .collect::<Vec<_>>()
+        };
+        assert!(!registered(&original).is_empty());
+        assert_eq!(registered(&again), registered(&original));
+    }
+}
