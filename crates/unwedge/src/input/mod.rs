@@ -27,7 +27,7 @@ pub struct InputArgs {
     /// Files, folders, charts and kustomizations, or - for standard input
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
-    /// The namespace of objects that name none
+    /// The namespace of objects that name none [default: default; with --cluster, the context's]
     #[arg(short, long)]
     pub namespace: Option<String>,
     /// Try only this scenario; may be repeated [cold-start, pod-loss, lost-object, install, reinstall, uninstall, slow, cert-expiry, now]
@@ -83,7 +83,12 @@ impl InputArgs {
             return cluster.load_with(detail);
         }
         let config = Config::find(self.config.as_deref())?;
-        let mut loader = Loader::new(self.namespace.as_deref().unwrap_or("default"), detail);
+        let namespace = match &self.namespace {
+            Some(namespace) => namespace.clone(),
+            None if self.cluster => self.live.target().namespace()?,
+            None => "default".into(),
+        };
+        let mut loader = Loader::new(&namespace, detail);
         loader.rendering = self.render.options(&config, self.kube_version);
         self.paths.iter().for_each(|path| loader.add_path(path));
         let manifests = loader.finish();
