@@ -1,12 +1,14 @@
 //! `unwedge check --all-contexts`.
 
 use std::sync::{Mutex, PoisonError, mpsc};
-use std::thread;
+use std::{io, thread};
 
 use anyhow::ensure;
+use schemars::JsonSchema;
 use serde::Serialize;
 use unwedge_core::scenario::Verdict;
-use unwedge_report::{SCHEMA_VERSION, View, count, plain};
+use unwedge_core::words::{count, plain};
+use unwedge_report::{SCHEMA_VERSION, View};
 
 use super::check;
 use crate::input::InputArgs;
@@ -15,11 +17,25 @@ use crate::output::{self, Status};
 /// Each check holds one cluster in memory.
 const AT_ONCE: usize = 32;
 
-#[derive(Serialize)]
-struct Checked {
+/// The result of a check of every context in a kubeconfig.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct FleetView {
+    /// 1.
+    schema_version: u32,
+    /// Each context's own result, by name.
+    contexts: Vec<ContextView>,
+}
+
+/// The result for one context: an error or a report.
+#[derive(Serialize, JsonSchema)]
+struct ContextView {
+    /// Its name in the kubeconfig.
     context: String,
     /// Why the cluster could not be checked.
     error: Option<String>,
+    /// What `check -o json` prints for it.
+    #[schemars(with = "Option<View<'static>>")]
     report: Option<serde_json::Value>,
     #[serde(skip)]
     summary: String,
@@ -32,67 +48,89 @@ pub fn run(input: &InputArgs, as_json: bool) -> anyhow::Result<Status> {
         input.paths.iter().all(|path| path != "-"),
         "standard input cannot be read once for each context; give a file"
     );
-    let contexts = input.live.target().contexts()?;
-    ensure!(!contexts.is_empty(), "the kubeconfig has no context");
-    let width = contexts.iter().map(String::len).max().unwrap_or_default();
+    let names = input.live.target().contexts()?;
+    ensure!(!names.is_empty(), "the kubeconfig has no context");
+    let width = names.iter().map(|name| name.chars().count()).max().unwrap_or_default();
+    let mut contexts = Vec::new();
+    check_each(input, &names, |checked| {
+        if !as_json {
+            let line = format!("{:width$}  {}", checked.context, checked.summary).replace('\n', " ");
+            output::raw(&(plain(&line) + "\n"))?;
+        }
+        contexts.push(checked);
+        Ok(())
+    })?;
+    let status = contexts.iter().map(|checked| checked.status).max().unwrap_or(Status::Incomplete);
+    if as_json {
+        contexts.sort_by(|a, b| a.context.cmp(&b.context));
+        output::json(&FleetView { schema_version: SCHEMA_VERSION, contexts })?;
+    }
+    Ok(status)
+}
+
+/// Hands each result to `take` as its cluster is done, so that a slow one holds up nothing.
+fn check_each(
+    input: &InputArgs,
+    contexts: &[String],
+    take: impl FnMut(ContextView) -> io::Result<()>,
+) -> io::Result<()> {
     let queue = Mutex::new(contexts.iter());
     let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
     let (sender, results) = mpsc::channel();
-    let mut all = Vec::new();
     thread::scope(|threads| {
         for sender in vec![sender; contexts.len().min(AT_ONCE)] {
             let work = move || {
-                std::iter::from_fn(next)
-                    .try_for_each(|context| sender.send(check_one(input, context)).map_err(drop))
+                while let Some(context) = next() {
+                    let checked =
+                        check_one(input, context).unwrap_or_else(|error| unchecked(context, &error));
+                    if sender.send(checked).is_err() {
+                        break;
+                    }
+                }
             };
             thread::Builder::new().stack_size(crate::STACK_BYTES).spawn_scoped(threads, work)?;
         }
-        // Each line is printed as its cluster is done, so that a slow one holds up nothing.
-        for checked in results {
-            if !as_json {
-                output::raw(
-                    &(plain(&format!("{:width$}  {}", checked.context, checked.summary).replace('\n', " "))
-                        + "\n"),
-                )?;
-            }
-            all.push(checked);
-        }
-        anyhow::Ok(())
-    })?;
-    all.sort_by(|a, b| a.context.cmp(&b.context));
-    if as_json {
-        output::json(&serde_json::json!({"schemaVersion": SCHEMA_VERSION, "contexts": all}))?;
-    }
-    Ok(all.iter().map(|checked| checked.status).max().unwrap_or(Status::Incomplete))
+        results.into_iter().try_for_each(take)
+    })
 }
 
-fn check_one(input: &InputArgs, context: &str) -> Checked {
+fn check_one(input: &InputArgs, context: &str) -> anyhow::Result<ContextView> {
     let mut input = InputArgs { cluster: true, ..input.clone() };
     input.live.context = Some(context.into());
-    let attempt = || {
-        let loaded = input.load()?;
-        let report = check::report(&loaded)?;
-        let view = View::new(&report, &loaded.input, &loaded.manifests.sources);
-        let worst = report.scenarios.iter().map(|it| it.verdict).max().unwrap_or(Verdict::Recovers);
-        let scenarios =
-            report.scenarios.iter().filter(|it| it.verdict == worst && worst != Verdict::Recovers);
-        let scenarios: Vec<String> = scenarios.map(|it| it.name.to_string()).collect();
-        let occasions =
-            if scenarios.is_empty() { String::new() } else { format!(" ({})", scenarios.join(", ")) };
-        let first = view.findings.first().map(|it| format!(": {}", it.message)).unwrap_or_default();
-        anyhow::Ok(Checked {
-            context: context.into(),
-            error: None,
-            summary: format!("{worst}{occasions}, {}{first}", count(view.findings.len(), "finding")),
-            report: Some(serde_json::to_value(&view)?),
-            status: loaded.status.max(input.fail_on.status(report.worst())),
-        })
-    };
-    attempt().unwrap_or_else(|error| Checked {
+    let loaded = input.load()?;
+    let report = check::report(&loaded)?;
+    let view = View::new(&report, &loaded.input, &loaded.manifests.sources);
+    Ok(ContextView {
+        context: context.into(),
+        error: None,
+        report: Some(serde_json::to_value(&view)?),
+        summary: summary(&view),
+        status: loaded.status.max(input.fail_on.status(report.worst())),
+    })
+}
+
+fn unchecked(context: &str, error: &anyhow::Error) -> ContextView {
+    ContextView {
         context: context.into(),
         error: Some(format!("{error:#}")),
         report: None,
         summary: format!("not checked: {error:#}"),
         status: Status::Incomplete,
-    })
+    }
+}
+
+/// The worst verdict with its scenarios, and the first finding.
+fn summary(view: &View<'_>) -> String {
+    let worst = view.scenarios.iter().map(|scenario| scenario.verdict).max().unwrap_or(Verdict::Recovers);
+    let mut text = worst.to_string();
+    if worst != Verdict::Recovers {
+        let scenarios = view.scenarios.iter().filter(|scenario| scenario.verdict == worst);
+        let names: Vec<String> = scenarios.map(|scenario| scenario.name.to_string()).collect();
+        text += &format!(" ({})", names.join(", "));
+    }
+    text += &format!(", {}", count(view.findings.len(), "finding"));
+    if let Some(first) = view.findings.first() {
+        text += &format!(": {}", first.message);
+    }
+    text
 }

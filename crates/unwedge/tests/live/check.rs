@@ -18,6 +18,8 @@ async fn reads_a_cluster_and_says_what_is_wrong_with_it() {
     no_secret_value_is_received(&stage).await;
     a_snapshot_checks_like_its_cluster(&stage).await;
     manifests_are_laid_over_the_cluster(&stage).await;
+    an_object_without_a_namespace_goes_to_the_contexts(&stage).await;
+    a_missing_file_in_the_kubeconfig_list_is_passed_over(&stage).await;
     a_forbidden_list_is_named_and_leaves_verdicts_unknown(&stage).await;
     a_cluster_that_cannot_be_used_is_named(&stage).await;
     an_expired_bundle_is_an_error(&stage).await;
@@ -94,6 +96,30 @@ async fn manifests_are_laid_over_the_cluster(stage: &Stage) {
     );
 }
 
+async fn an_object_without_a_namespace_goes_to_the_contexts(stage: &Stage) {
+    let mut file: Value = serde_json::from_slice(&std::fs::read(stage.lab.kubeconfig()).unwrap()).unwrap();
+    file["contexts"][0]["context"]["namespace"] = "gate-system".into();
+    let kubeconfig = stage.file("namespaced.kubeconfig", &file.to_string());
+    // Laid over the backend's own Service, this one leaves the webhook without a workload.
+    let service = "{apiVersion: v1, kind: Service, metadata: {name: gate}, spec: {selector: {app: other}, ports: [{port: 443}]}}";
+    let check = [
+        "check",
+        "-o",
+        "json",
+        "--kubeconfig",
+        &kubeconfig,
+        "--cluster",
+        &stage.file("service.yaml", service),
+    ];
+    stage.run(&check).await.is(1, &["Service gate-system/gate selects no workload"]);
+    assert_eq!(stage.run(&[&check[..], &["-n", "shop"]].concat()).await.findings(), ["self-deadlock"]);
+}
+
+async fn a_missing_file_in_the_kubeconfig_list_is_passed_over(stage: &Stage) {
+    let list = std::env::join_paths([&stage.folder.path().join("missing"), stage.lab.kubeconfig()]).unwrap();
+    assert_eq!(stage.spawn_as(list.as_ref(), CHECK).end().await.findings(), ["self-deadlock"]);
+}
+
 async fn a_forbidden_list_is_named_and_leaves_verdicts_unknown(stage: &Stage) {
     let mut role = stage.get("/apis/rbac.authorization.k8s.io/v1/clusterroles/unwedge-reader").await;
     role["metadata"] = json!({"name": "no-pods"});
@@ -143,6 +169,13 @@ async fn a_cluster_that_cannot_be_used_is_named(stage: &Stage) {
     let fleet = stage.run(&["check", "--kubeconfig", &file, "--all-contexts"]).await.is(2, &[]).stdout;
     let lines = |word| fleet.lines().filter(|line| line.contains(word)).count();
     assert_eq!((lines(""), lines(" deadlock ("), lines("not checked")), (5, 2, 3), "{fleet}");
+    let fleet =
+        stage.run(&["check", "--kubeconfig", &file, "--all-contexts", "-o", "json"]).await.is(2, &[]).json();
+    let of = |name| fleet["contexts"].as_array().unwrap().iter().find(|it| it["context"] == name).unwrap();
+    assert_eq!(fleet["schemaVersion"], 1);
+    assert_eq!(verdict(&of("plugin")["report"], "cold-start"), "deadlock");
+    assert!(of("plugin")["error"].is_null() && of("gone")["report"].is_null(), "{fleet}");
+    assert!(of("gone")["error"].as_str().unwrap().contains("cannot reach"), "{fleet}");
 }
 
 async fn an_expired_bundle_is_an_error(stage: &Stage) {
