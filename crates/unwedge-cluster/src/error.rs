@@ -9,7 +9,7 @@ pub enum Error {
     #[error("cannot use the kubeconfig: {0}")]
     Kubeconfig(String),
     /// The kubeconfig has no such context.
-    #[error("the kubeconfig has no context {name:?}; it has {}", if known.is_empty() { "none".into() } else { known.join(", ") })]
+    #[error("the kubeconfig has no context {name:?}; it has {}", listed(known))]
     UnknownContext {
         /// The context asked for.
         name: String,
@@ -70,6 +70,10 @@ impl Error {
     pub fn is_transient(&self) -> bool {
         matches!(self, Self::Unreachable { .. }) || matches!(self.code(), Some(409 | 429 | 500..))
     }
+}
+
+fn listed(names: &[String]) -> String {
+    if names.is_empty() { "none".into() } else { names.join(", ") }
 }
 
 /// The innermost cause, which for a network error is the only part that says anything.

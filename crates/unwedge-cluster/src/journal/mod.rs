@@ -9,6 +9,8 @@ mod step;
 
 use serde::{Deserialize, Serialize};
 use unwedge_core::finding::JOURNAL_ANNOTATION;
+use unwedge_core::model::Object;
+use unwedge_core::model::resources::ADMISSION_GROUP;
 use unwedge_core::profile::API_VERSION;
 use unwedge_core::value::{Path, Value};
 
@@ -16,6 +18,14 @@ pub(crate) use patch::between;
 pub use record::Record;
 pub(crate) use record::write_private;
 pub use step::Step;
+
+/// The kinds that a rescue may cut.
+pub(crate) const CUTTABLE: [&str; 4] = [
+    "MutatingWebhookConfiguration",
+    "ValidatingWebhookConfiguration",
+    "ValidatingAdmissionPolicyBinding",
+    "MutatingAdmissionPolicyBinding",
+];
 
 /// Who made a cut, in rising order of how long others must leave it alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -85,12 +95,19 @@ impl Journal {
     }
 }
 
+/// Whether a rescue, or the commands that it prints, have left something on `object` to undo.
+pub fn is_cut(object: &Object) -> bool {
+    object.id.group == ADMISSION_GROUP
+        && CUTTABLE.contains(&object.id.kind.as_str())
+        && restored(&object.body, &[]).as_ref() != Ok(&object.body)
+}
+
 /// `object` with every cut undone and all else kept. `known` are steps whose journal may have been stripped.
 pub fn restored(object: &Value, known: &[Step]) -> Result<Value, String> {
     let journal = Journal::of(object)?;
-    let steps = journal.as_ref().map_or(known, |journal| &journal.steps);
-    let undone =
-        steps.iter().rev().fold(step::without_marked(object), |object, step| step.undone_in(&object));
+    // A journal that was begun after an earlier one was stripped holds only the later steps.
+    let steps = known.iter().chain(journal.iter().flat_map(|journal| &journal.steps));
+    let undone = steps.rev().fold(step::without_marked(object), |object, step| step.undone_in(&object));
     let undone = undone.with_at(&annotation(), Value::Null);
     let is_emptied = journal.is_some() && undone["metadata"]["annotations"].entries().is_empty();
     Ok(if is_emptied { undone.with_at(&Path::of("metadata.annotations"), Value::Null) } else { undone })
@@ -166,6 +183,17 @@ spec: {policyName: p, validationActions: [Deny, Audit], paramRef: {parameterNotF
             restored(&cut.with("metadata", &original["metadata"]), &steps).unwrap(),
             renewed(&original)
         );
+    }
+
+    #[test]
+    fn a_step_from_before_the_journal_was_stripped_is_undone_with_the_later_ones() {
+        let original = yaml::parse(CONFIGURATION).unwrap();
+        let earlier = steps(r#"[{"step": "fail-open", "webhook": "a"}]"#);
+        let later = steps(r#"[{"step": "condition", "webhook": "b", "expression": "false"}]"#);
+        let cut = Journal::new(Author::Rescue, 9, earlier.clone()).applied_to(&original).unwrap();
+        let stripped = cut.with("metadata", &original["metadata"]);
+        let cut_again = Journal::new(Author::Rescue, 9, later).applied_to(&stripped).unwrap();
+        assert_eq!(restored(&cut_again, &earlier), Ok(original));
     }
 
     #[test]

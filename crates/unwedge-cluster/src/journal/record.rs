@@ -69,7 +69,8 @@ pub(crate) fn write_private(path: &Path, content: &impl Serialize) -> Result<(),
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.write_all(&serde_json::to_vec_pretty(content)?)?;
         file.as_file().sync_all()?;
-        file.persist(path).map(drop).map_err(|failure| failure.error)
+        file.persist(path).map_err(|failure| failure.error)?;
+        fs::File::open(folder)?.sync_all()
     };
     write().map_err(|error| Error::File { path: path.into(), reason: error.to_string() })
 }

@@ -117,28 +117,16 @@ fn summarise(source: &Source, body: &Value) -> (bool, Status) {
             (pod.maker.kind == "Pod" && !is_over, Status::Pod(Box::new(pod)))
         }
         ("", "Node") => (false, node(body)),
-        ("coordination.k8s.io", "Lease") => {
-            let renewed =
-                seconds(spec["renewTime"].str()).filter(|_| !spec["holderIdentity"].str().is_empty());
-            (
-                false,
-                Status::Lease(
-                    renewed.map_or(0, |at| at + spec["leaseDurationSeconds"].as_int().unwrap_or(0)),
-                ),
-            )
-        }
+        ("coordination.k8s.io", "Lease") => (false, lease(spec)),
         ("discovery.k8s.io", "EndpointSlice") => {
             let ready =
                 body["endpoints"].items().iter().filter(|it| it["conditions"]["ready"] != false.into());
             (false, endpoints(&metadata["labels"]["kubernetes.io/service-name"], ready))
         }
-        ("", "Endpoints") => (
-            false,
-            endpoints(
-                &metadata["name"],
-                body["subsets"].items().iter().flat_map(|it| it["addresses"].items()),
-            ),
-        ),
+        ("", "Endpoints") => {
+            let ready = body["subsets"].items().iter().flat_map(|it| it["addresses"].items());
+            (false, endpoints(&metadata["name"], ready))
+        }
         ("apps", "Deployment") => {
             let behind = body["status"]["observedGeneration"] != metadata["generation"]
                 || condition(body, "Progressing")["reason"].str() == "ReplicaSetCreateError";
@@ -162,6 +150,12 @@ fn summarise(source: &Source, body: &Value) -> (bool, Status) {
         ("apiregistration.k8s.io", "APIService") => (!spec["service"].is_null(), Status::None),
         _ => (true, Status::None),
     }
+}
+
+fn lease(spec: &Value) -> Status {
+    let renewed = seconds(spec["renewTime"].str()).filter(|_| !spec["holderIdentity"].str().is_empty());
+    let length = spec["leaseDurationSeconds"].as_int().unwrap_or(0);
+    Status::Lease(renewed.map_or(0, |at| at.saturating_add(length)))
 }
 
 fn endpoints<'a>(service: &Value, ready: impl Iterator<Item = &'a Value>) -> Status {
@@ -235,12 +229,13 @@ fn trimmed(source: &Source, body: &Value) -> Value {
         .filter(|(key, _)| key != NUDGE && !RESTLESS.contains(&key.as_str()));
     let annotations = Some(Value::map(annotations.cloned()))
         .filter(|it| !it.entries().is_empty() && source.detail == Detail::Whole);
+    // A cut is conditional on it. Elsewhere it only shows that a server wrote the object.
+    let version = if source.group == ADMISSION_GROUP { own["resourceVersion"].clone() } else { "0".into() };
     let metadata = map! {
         "name" => &own["name"],
         "generateName" => &own["generateName"],
         "namespace" => &own["namespace"],
-        // A cut is conditional on it. Elsewhere it only shows that a server wrote the object.
-        "resourceVersion" => if source.group == ADMISSION_GROUP { own["resourceVersion"].clone() } else { "0".into() },
+        "resourceVersion" => version,
         "deletionTimestamp" => &own["deletionTimestamp"],
         "labels" => &own["labels"],
         "annotations" => annotations,

@@ -115,6 +115,7 @@ impl Feed {
         for version in &self.source.versions {
             match self.list(version).await {
                 Ok(position) => return Ok(Some((version, position))),
+                Err(error) if self.source.is_on_every_server() => return Err(error),
                 Err(error) if error.code() == Some(404) => {}
                 // Authorization comes first, so a resource that does not exist can be forbidden too.
                 Err(error) if error.code() == Some(403) && !self.is_served(version).await => {}

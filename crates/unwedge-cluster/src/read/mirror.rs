@@ -1,4 +1,4 @@
-//! Runs the feeds that a cluster calls for, and joins their tables into a view.
+//! Runs the feeds that a cluster calls for.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -6,16 +6,14 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 use tokio::task::AbortHandle;
-use unwedge_core::cluster::{Cluster, Input, Observed, PodState};
-use unwedge_core::map;
-use unwedge_core::model::{Document, Object, ObjectId, Origin, Spec};
+use unwedge_core::cluster::Cluster;
+use unwedge_core::model::Object;
 
-use super::entry::Status;
 use super::feed::{Feed, State, Store, Table};
-use super::observe::Tables;
-use super::source::{Detail, Source};
-use super::{Reading, View, certificate, needs, platform};
-use crate::{Api, Error, timestamp};
+use super::join::{Joined, is_bearable};
+use super::source::Source;
+use super::{Reading, View, needs};
+use crate::{Api, Error};
 
 const FIRST_ANSWER: Duration = Duration::from_secs(30);
 
@@ -28,8 +26,10 @@ pub struct Mirror {
     store: Arc<Store>,
     changes: watch::Receiver<()>,
     feeds: BTreeMap<Source, AbortHandle>,
-    /// The objects from which the present feeds were chosen, and the Secrets that were then assumed.
-    chosen_for: (Vec<Arc<Object>>, Vec<Arc<Object>>),
+    /// The objects from which the present feeds were chosen.
+    chosen_for: Vec<Arc<Object>>,
+    /// The Secrets that were then taken to exist.
+    assumed: Vec<Arc<Object>>,
 }
 
 impl Mirror {
@@ -48,7 +48,8 @@ impl Mirror {
             changes: store.changes.subscribe(),
             store,
             feeds: BTreeMap::new(),
-            chosen_for: Default::default(),
+            chosen_for: Vec::new(),
+            assumed: Vec::new(),
         };
         mirror.feed(Source::always().collect());
         Ok(mirror)
@@ -113,58 +114,22 @@ impl Mirror {
 
     /// None if the tables call for more feeds first.
     fn join(&mut self) -> Option<View> {
-        let (store, now) = (self.store.clone(), self.api.now());
-        let tables = store.lock();
-        let mut observed = Tables(&tables).observed(now);
-        let mut objects: Vec<Arc<Object>> = Vec::new();
-        let (mut unlisted, mut has_slices) = (Vec::new(), true);
-        for (source, table) in tables.iter() {
-            match &table.state {
-                State::Loading => return None,
-                State::Failed(error) if !is_bearable(source, error) => return None,
-                State::Failed(_) if source.detail == Detail::Names => unlisted.push(source.namespace.clone()),
-                State::Failed(error) => {
-                    note_unread(&mut observed, source, (error.code() != Some(403)).then(|| error.to_string()))
-                }
-                State::NotServed => has_slices &= source.kind != "EndpointSlice",
-                State::Current => {}
-            }
-            for entry in table.entries.values() {
-                objects.extend(entry.object.clone());
-                if let Status::Invalid(reason) = &entry.status {
-                    note_unread(&mut observed, source, Some(reason.clone()));
-                }
-            }
-        }
-        let (lagging, pods, marked) =
-            (Tables(&tables).lagging(), Tables(&tables).pods(), Tables(&tables).marked());
-        drop(tables);
-
-        note_expired_bundles(&objects, now, &mut observed);
-        let mut settings = self.reading.settings.clone();
-        settings.version = settings.version.or(self.git_version.parse().ok());
-        let detected = platform::detect(&self.git_version, &objects)
-            .and_then(|name| settings.profiles.platform(name).ok());
-        settings.platform = settings.platform.or(detected);
-        let mut objects = overlaid(objects, &self.reading.overlay, &mut observed);
-        observed.secrets_assumed = !unlisted.is_empty();
-        settings.observed = Some(Arc::new(observed));
-
-        let (known, assumed) = &self.chosen_for;
-        let same = known.len() == objects.len() && known.iter().zip(&objects).all(|(a, b)| Arc::ptr_eq(a, b));
-        if !same || known.is_empty() || assumed.is_empty() != unlisted.is_empty() {
-            let cluster = Cluster::new(&Input { objects: objects.clone(), settings: settings.clone() });
+        let Joined { mut view, secrets_unlisted, has_slices } =
+            Joined::of(&self.store.lock(), &self.reading, &self.git_version, self.api.now())?;
+        let objects = &view.input.objects;
+        let is_same = self.chosen_for.len() == objects.len()
+            && self.chosen_for.iter().zip(objects).all(|(known, object)| Arc::ptr_eq(known, object));
+        if !is_same || objects.is_empty() || self.assumed.is_empty() != secrets_unlisted.is_empty() {
+            let cluster = Cluster::new(&view.input);
             let classic = (!has_slices).then(|| Source::of("Endpoints"));
             if self.feed(Source::always().chain(classic).chain(needs::sources(&cluster)).collect()) {
                 return None;
             }
-            let secrets: BTreeSet<ObjectId> =
-                unlisted.iter().flat_map(|namespace| needs::secrets_in(&cluster, namespace)).collect();
-            let absent = secrets.iter().filter(|id| !cluster.objects.contains_key(*id));
-            self.chosen_for = (objects.clone(), absent.filter_map(stand_in).collect());
+            self.chosen_for = objects.clone();
+            self.assumed = needs::assumed_secrets(&cluster, &secrets_unlisted);
         }
-        objects.extend(self.chosen_for.1.iter().cloned());
-        Some(View { input: Input { objects, settings }, lagging, pods, marked })
+        view.input.objects.extend(self.assumed.iter().cloned());
+        Some(view)
     }
 }
 
@@ -178,54 +143,4 @@ async fn git_version(api: &Api) -> Result<String, Error> {
     let version = api.within(FIRST_ANSWER, api.get("/version")).await?;
     let text = version["gitVersion"].as_str().filter(|text| !text.is_empty());
     Ok(text.ok_or_else(|| api.unreachable("the answer is not an API server's".into()))?.to_owned())
-}
-
-/// A check goes on without a forbidden list, and without a custom resource whose converter is down.
-fn is_bearable(source: &Source, error: &Error) -> bool {
-    let is_custom = !unwedge_core::model::resources::is_built_in_group(&source.group);
-    error.code().is_some_and(|code| code == 403 || is_custom)
-}
-
-fn note_unread(observed: &mut Observed, source: &Source, reason: Option<String>) {
-    let resource = source.resource();
-    observed.troubles.extend(reason.map(|reason| (resource.clone(), reason)));
-    if !observed.unread.contains(&resource) {
-        observed.unread.push(resource);
-    }
-}
-
-fn note_expired_bundles(objects: &[Arc<Object>], now: i64, observed: &mut Observed) {
-    for (object, webhook) in
-        objects.iter().flat_map(|object| object.webhooks().iter().map(move |it| (object, it)))
-    {
-        let bundle = object.body.at(&webhook.path)["clientConfig"]["caBundle"].str();
-        if let Some(end) = certificate::last_expiry(bundle).filter(|end| *end < now) {
-            observed.expired.insert(format!("{}/{}", object.id, webhook.name), timestamp(end));
-        }
-    }
-}
-
-/// Each object once, with `overlay` on top. What only the overlay has is taken to have come up.
-fn overlaid(live: Vec<Arc<Object>>, overlay: &[Arc<Object>], observed: &mut Observed) -> Vec<Arc<Object>> {
-    let mut objects: BTreeMap<&ObjectId, &Arc<Object>> =
-        live.iter().map(|object| (&object.id, object)).collect();
-    for object in overlay {
-        match (objects.insert(&object.id, object), &object.spec) {
-            (None, Spec::Workload(_)) => observed.pods.extend([(object.id.to_string(), PodState::Ready)]),
-            (None, Spec::Service(spec)) if !spec.selector.is_empty() => {
-                observed.serving.extend([object.id.to_string()])
-            }
-            _ => {}
-        }
-    }
-    objects.into_values().cloned().collect()
-}
-
-fn stand_in(secret: &ObjectId) -> Option<Arc<Object>> {
-    let metadata =
-        map! { "name" => &secret.name, "namespace" => &secret.namespace, "resourceVersion" => "0" };
-    let body = map! { "apiVersion" => "v1", "kind" => "Secret", "metadata" => metadata };
-    Object::new(Document { body, origin: Origin::Cluster, default_namespace: secret.namespace.clone() })
-        .ok()
-        .map(Arc::new)
 }

@@ -1,11 +1,12 @@
 //! From lists and watches to the core's input.
 //!
 //! Each `source` is fed by one task into a table of small `entry` values. Some sources are always read;
-//! which others are needed follows from what those hold (`needs`). A `view` joins the tables.
+//! which others are needed follows from what those hold (`needs`). `join` makes a `view` of the tables.
 
 mod certificate;
 mod entry;
 mod feed;
+mod join;
 mod mirror;
 mod needs;
 mod observe;

@@ -1,10 +1,13 @@
 //! Which further lists a cluster's workloads, profiles and policies call for.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use unwedge_core::cluster::{Cluster, Workload};
-use unwedge_core::model::{ObjectId, resources};
-use unwedge_core::profile::ProgramProfile;
+use unwedge_core::cluster::{BoundPolicy, Cluster, Workload};
+use unwedge_core::map;
+use unwedge_core::model::{Document, Object, ObjectId, Origin, resources};
+use unwedge_core::profile::{Program, ProgramProfile};
+use unwedge_core::value::Text;
 
 use super::source::Source;
 
@@ -32,37 +35,53 @@ pub(super) fn sources(cluster: &Cluster) -> BTreeSet<Source> {
         let certificates = of_kind(cluster, "cert-manager.io", "Certificate");
         let local = local.into_iter().chain([Source::of("ConfigMap").metadata_only()]).chain(certificates);
         sources.extend(local.map(|source| source.within(namespace)));
-        for program in &workload.programs {
-            let named = program.read.iter().filter(|id| id.group.is_empty());
-            sources.extend(named.map(|id| Source::of(&id.kind).within(namespace).named(&id.name)));
-            for read in &program.profile.reads {
-                let reads_data =
-                    || [".data", "?data"].iter().any(|field| wording(&program.profile).contains(field));
-                match of_kind(cluster, &read.group, &read.kind) {
-                    Some(_) if read.kind == "ConfigMap" && !(read.name.is_null() && reads_data()) => {}
-                    Some(source) if read.group.is_empty() => sources.extend([source.within(namespace)]),
-                    source => sources.extend(source),
-                }
-            }
-        }
+        sources.extend(workload.programs.iter().flat_map(|program| read_by(cluster, program, namespace)));
     }
-    for bound in &cluster.policies {
-        let (Some((api_version, kind)), Some(param)) = (&bound.policy.param_kind, &bound.binding.param_ref)
-        else {
-            continue;
-        };
-        let source = of_kind(cluster, resources::split_api_version(api_version).0, kind);
-        // A table of names does not say which namespace each is in.
-        let source = source.filter(|it| it.kind != "Secret" || !param.namespace.is_empty());
-        sources.extend(source.map(|source| source.within(&param.namespace).named(&param.name)));
+    sources.extend(cluster.policies.iter().filter_map(|bound| parameters_of(cluster, bound)));
+    sources
+}
+
+/// What a program in `namespace` reads, by its profile.
+fn read_by(cluster: &Cluster, program: &Program, namespace: &str) -> Vec<Source> {
+    let named = program.read.iter().filter(|id| id.group.is_empty());
+    let mut sources: Vec<_> =
+        named.map(|id| Source::of(&id.kind).within(namespace).named(&id.name)).collect();
+    let reads_data = || [".data", "?data"].iter().any(|field| wording(&program.profile).contains(field));
+    for read in &program.profile.reads {
+        let Some(source) = of_kind(cluster, &read.group, &read.kind) else { continue };
+        // A named ConfigMap is read by its name, and the metadata of all others is there already.
+        if read.kind != "ConfigMap" || (read.name.is_null() && reads_data()) {
+            sources.push(if read.group.is_empty() { source.within(namespace) } else { source });
+        }
     }
     sources
 }
 
-/// The mounted Secrets that are taken to exist where Secrets may not be listed.
-pub(super) fn secrets_in<'a>(cluster: &'a Cluster, namespace: &'a str) -> impl Iterator<Item = ObjectId> {
-    let local = essential(cluster).filter(move |workload| workload.object.id.namespace == namespace);
-    local.flat_map(Workload::needs).filter(|id| id.is_core("Secret"))
+fn parameters_of(cluster: &Cluster, bound: &BoundPolicy) -> Option<Source> {
+    let (api_version, kind) = bound.policy.param_kind.as_ref()?;
+    let parameter = bound.binding.param_ref.as_ref()?;
+    let source = of_kind(cluster, resources::split_api_version(api_version).0, kind)?;
+    // A table of names does not say which namespace each is in.
+    let can_be_listed = source.kind != "Secret" || !parameter.namespace.is_empty();
+    can_be_listed.then(|| source.within(&parameter.namespace).named(&parameter.name))
+}
+
+/// The mounted Secrets that are taken to exist in `namespaces`, where Secrets may not be listed.
+pub(super) fn assumed_secrets(cluster: &Cluster, namespaces: &[Text]) -> Vec<Arc<Object>> {
+    let local = essential(cluster).filter(|workload| namespaces.contains(&workload.object.id.namespace));
+    let absent: BTreeSet<ObjectId> = local
+        .flat_map(Workload::needs)
+        .filter(|id| id.is_core("Secret") && !cluster.objects.contains_key(id))
+        .collect();
+    absent.iter().filter_map(stand_in).collect()
+}
+
+fn stand_in(secret: &ObjectId) -> Option<Arc<Object>> {
+    let metadata =
+        map! { "name" => &secret.name, "namespace" => &secret.namespace, "resourceVersion" => "0" };
+    let body = map! { "apiVersion" => "v1", "kind" => "Secret", "metadata" => metadata };
+    let document = Document { body, origin: Origin::Cluster, default_namespace: secret.namespace.clone() };
+    Object::new(document).ok().map(Arc::new)
 }
 
 /// A custom kind is read in its stored version, which needs no conversion webhook.

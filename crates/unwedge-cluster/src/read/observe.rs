@@ -1,6 +1,6 @@
 //! Works out the present from the tables: how far nodes and pods have come, and who is behind.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use unwedge_core::cluster::{NodeState, Observed, PodState};
 use unwedge_core::model::ObjectId;
@@ -10,6 +10,9 @@ use super::entry::{Entry, Pod, Status};
 use super::feed::{Key, State, Table};
 use super::source::{LEADERS, Source};
 use super::view::{Lagging, SeenPod};
+
+const WORKLOADS: &[&str] =
+    &["Deployment", "DaemonSet", "StatefulSet", "ReplicaSet", "ReplicationController", "Job"];
 
 pub(super) struct Tables<'a>(pub &'a BTreeMap<Source, Table>);
 
@@ -87,6 +90,10 @@ impl<'a> Tables<'a> {
         observed
     }
 
+    pub fn controller_lease_has_run_out(&self, now: i64) -> bool {
+        matches!(self.get("Lease", "kube-system", LEADERS[0]), Some(Status::Lease(end)) if *end < now)
+    }
+
     fn observe_pods(&self, observed: &mut Observed) {
         let mut furthest: HashMap<&ObjectId, (PodState, &Option<Text>)> = HashMap::new();
         for (_, pod) in self.each_pod() {
@@ -123,7 +130,7 @@ impl<'a> Tables<'a> {
     }
 
     /// The Deployments that have a ReplicaSet which wants pods.
-    fn revised(&self) -> std::collections::HashSet<Key> {
+    fn revised(&self) -> HashSet<Key> {
         let sets = self.entries(&["ReplicaSet"]).filter_map(|(_, key, entry)| match &entry.status {
             Status::Maker { wanted: 1.., deployment: Some(name) } => Some((key.0.clone(), name.clone())),
             _ => None,
@@ -184,9 +191,6 @@ impl<'a> Tables<'a> {
             .collect()
     }
 }
-
-const WORKLOADS: &[&str] =
-    &["Deployment", "DaemonSet", "StatefulSet", "ReplicaSet", "ReplicationController", "Job"];
 
 fn wants_pods(entry: &Entry) -> bool {
     matches!(entry.status, Status::Rollout { wanted: 1.., .. })

@@ -85,6 +85,11 @@ impl Source {
         ALWAYS.iter().map(|kind| Self::of(kind)).chain(leases)
     }
 
+    /// Whether a 404 for it can only be a fault, as of a proxy, and never means that there are none.
+    pub fn is_on_every_server(&self) -> bool {
+        ALWAYS.contains(&self.kind.as_str()) && self.versions.len() == 1 && *self == Self::of(&self.kind)
+    }
+
     pub fn within(self, namespace: &str) -> Self {
         Self { namespace: namespace.into(), ..self }
     }

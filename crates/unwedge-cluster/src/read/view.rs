@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use unwedge_core::cluster::{Input, Observed};
-use unwedge_core::model::ObjectId;
+use unwedge_core::model::{Object, ObjectId};
 use unwedge_core::value::Text;
 
 /// A cluster at one moment.
@@ -17,6 +17,8 @@ pub struct View {
     pub pods: Vec<SeenPod>,
     /// Objects on which an interrupted nudge has left its annotation.
     pub marked: Vec<ObjectId>,
+    /// Whether kube-controller-manager's lease has run out. One that runs without leader election has none.
+    pub controllers_are_down: bool,
 }
 
 /// An object whose controller has work left, and may have backed off.
@@ -46,11 +48,16 @@ impl View {
         self.input.settings.observed.as_deref().unwrap_or(&NOTHING)
     }
 
+    pub(crate) fn object(&self, id: &ObjectId) -> Option<&Arc<Object>> {
+        self.input.objects.iter().find(|object| object.id == *id)
+    }
+
     /// Whether an analysis of `other` would come out the same, where both are views of one mirror.
     pub fn has_input(&self, other: &Input) -> bool {
         let (own, others) = (&self.input.objects, &other.objects);
         own.len() == others.len()
             && own.iter().zip(others).all(|(a, b)| Arc::ptr_eq(a, b) || a.body == b.body)
+            && self.input.settings.version == other.settings.version
             && self.input.settings.observed == other.settings.observed
     }
 }

@@ -72,48 +72,25 @@ impl Assessment {
         let wedges: Vec<&Cause> = certain().filter(acted_on).collect();
 
         let backends = || wedges.iter().flat_map(|cause| &cause.backends).map(|id| &cluster.backends[*id]);
-        let through = wedges.iter().filter_map(|cause| {
-            if let Through::Object(id) = &cause.through { Some(id.clone()) } else { None }
-        });
-        let needed = backends()
-            .flat_map(|backend| &backend.workloads)
-            .flat_map(|id| cluster.workloads[*id].needs())
-            .chain(through);
-        let lost: BTreeSet<ObjectId> =
-            needed.filter(|id| cluster.is_whole() && !cluster.objects.contains_key(id)).collect();
-        let (defaults, lost): (Vec<_>, Vec<_>) = lost.into_iter().partition(|id| {
-            ["default", "kube-root-ca.crt"].contains(&id.name.as_str()) && id.kind != "Secret"
-        });
+        let (defaults, lost): (Vec<_>, Vec<_>) =
+            missing(&cluster, &wedges).into_iter().partition(is_namespace_default);
+        let unfurnished = defaults.iter().map(|id| ObjectId::namespace(&id.namespace));
         let has_refusal = wedges.iter().any(|cause| cause.kind == CauseKind::Refusal);
         let stuck = trials().filter(|_| has_refusal).flat_map(|trial| recovery.stuck(&trial.fallout));
+        let chain = |cause: &&Cause| cause.chain.iter().map(|link| link.text.clone()).collect();
         let mut assessment = Self {
-            wedges: wedges
-                .iter()
-                .map(|cause| cause.chain.iter().map(|link| link.text.clone()).collect())
-                .collect(),
+            wedges: wedges.iter().map(chain).collect(),
             lost,
             down: down(&cluster),
             backends: backends().map(|backend| backend.service.clone()).collect(),
             refused: stuck.map(|id| cluster.workloads[id].object.id.clone()).collect(),
-            reach: wedges
-                .iter()
-                .flat_map(|cause| blocks(cause))
-                .map(|block| block.request.namespace.clone())
-                .collect(),
-            neglected: defaults
-                .iter()
-                .map(|id| ObjectId::namespace(&id.namespace))
-                .chain(unpublished(&cluster, view))
-                .collect(),
+            reach: blocks(&wedges).map(|block| block.request.namespace.clone()).collect(),
+            neglected: unfurnished.chain(unpublished(&cluster, view)).collect(),
             essential,
             ..Self::default()
         };
         if !wedges.is_empty() {
-            let gates: BTreeSet<String> = wedges
-                .iter()
-                .flat_map(|cause| blocks(cause))
-                .map(|block| cluster.gate_name(block.gate))
-                .collect();
+            let gates = blocks(&wedges).map(|block| cluster.gate_name(block.gate)).collect();
             let goal = limits.map_or_else(Goal::cut, |limits| limits.goal(&cluster, &wedges));
             let input = Limits::without_outsiders(&view.input, &cluster, &goal);
             assessment.plan(&input, goal, &gates, limits.is_some());
@@ -132,18 +109,10 @@ impl Assessment {
         // The planner would also lift a policy that rightly refuses some bystander.
         let is_called_for =
             |gate: &Text| gates.contains(gate.as_str()) || (!unattended && gate.starts_with("webhook "));
-        for cut in plan
-            .edits
-            .iter()
-            .filter(|edit| edit.gates.iter().any(is_called_for))
-            .filter_map(|edit| Cut::of_edit(edit, input))
-        {
-            match cut
-                .steps
-                .iter()
-                .filter_map(Step::webhook)
-                .find(|name| unattended && Limits::is_opted_out(&cut.object, name))
-            {
+        let edits = plan.edits.iter().filter(|edit| edit.gates.iter().any(is_called_for));
+        for cut in edits.filter_map(|edit| Cut::of_edit(edit, input)) {
+            let is_barred = |name: &&Text| unattended && Limits::is_opted_out(&cut.object, name);
+            match cut.steps.iter().filter_map(Step::webhook).find(is_barred) {
                 Some(name) => {
                     self.unsolved.push(format!("webhook {name} has opted out of unattended rescues"))
                 }
@@ -151,6 +120,26 @@ impl Assessment {
             }
         }
     }
+}
+
+/// The objects that `wedges` need, and that are known not to exist.
+fn missing(cluster: &Cluster, wedges: &[&Cause]) -> BTreeSet<ObjectId> {
+    let mut needed = BTreeSet::new();
+    for cause in wedges {
+        let workloads = cause.backends.iter().flat_map(|id| &cluster.backends[*id].workloads);
+        needed.extend(workloads.flat_map(|id| cluster.workloads[*id].needs()));
+        if let Through::Object(id) = &cause.through {
+            needed.insert(id.clone());
+        }
+    }
+    needed.retain(|id| cluster.is_whole() && !cluster.objects.contains_key(id));
+    needed
+}
+
+/// Whether a controller makes this object in every namespace.
+fn is_namespace_default(id: &ObjectId) -> bool {
+    (id.is_core("ServiceAccount") && id.name == "default")
+        || (id.is_core("ConfigMap") && id.name == "kube-root-ca.crt")
 }
 
 /// `input` with every cut undone.
@@ -164,13 +153,16 @@ pub(super) fn uncut(input: &Input) -> Input {
     Input { objects: input.objects.iter().map(undone).collect(), settings: input.settings.clone() }
 }
 
-fn blocks(cause: &Cause) -> impl Iterator<Item = &Block> {
-    cause.blocks.iter().chain(cause.cuts.iter().flatten())
+fn blocks<'a>(causes: &[&'a Cause]) -> impl Iterator<Item = &'a Block> {
+    causes.iter().flat_map(|cause| cause.blocks.iter().chain(cause.cuts.iter().flatten()))
 }
 
 /// A policy that works as written and refuses a bystander is doing its job.
 fn is_wedge(cluster: &Cluster, cause: &Cause, essential: &BTreeSet<ObjectId>) -> bool {
-    let is_verdict = |block: &Block| matches!((block.gate, &block.outcome), (Gate::Policy(_), Outcome::Rejected(it)) if it.kind == RejectionKind::Validation);
+    let is_verdict = |block: &Block| match (block.gate, &block.outcome) {
+        (Gate::Policy(_), Outcome::Rejected(rejection)) => rejection.kind == RejectionKind::Validation,
+        _ => false,
+    };
     let matters = cause.workloads.is_empty()
         || cause.workloads.iter().any(|id| essential.contains(&cluster.workloads[*id].object.id));
     cause.kind == CauseKind::Cycle
@@ -179,20 +171,15 @@ fn is_wedge(cluster: &Cluster, cause: &Cause, essential: &BTreeSet<ObjectId>) ->
 
 fn down(cluster: &Cluster) -> Vec<Down> {
     let each = cluster.backends.iter().enumerate().filter_map(|(id, backend)| {
-        let callers = cluster.webhooks_of(id).filter(|_| backend.absence.is_some() && cluster.is_whole());
+        let reason = why_down(cluster, id)?;
+        let closed = cluster.webhooks_of(id).filter(|webhook| webhook.spec.fails_closed);
+        let orphaned = cluster.webhooks_of(id).filter(|_| backend.absence.is_some() && cluster.is_whole());
+        let orphans: BTreeSet<_> = orphaned.map(|webhook| webhook.configuration.id.clone()).collect();
         Some(Down {
-            reason: why_down(cluster, id)?,
             service: backend.service.clone(),
-            webhooks: cluster
-                .webhooks_of(id)
-                .filter(|it| it.spec.fails_closed)
-                .map(|it| it.spec.name.clone())
-                .collect(),
-            orphans: callers
-                .map(|it| it.configuration.id.clone())
-                .collect::<BTreeSet<_>>()
-                .into_iter()
-                .collect(),
+            webhooks: closed.map(|webhook| webhook.spec.name.clone()).collect(),
+            reason,
+            orphans: orphans.into_iter().collect(),
         })
     });
     each.collect()

@@ -8,7 +8,7 @@ use unwedge_core::model::Object;
 use unwedge_core::model::resources::ADMISSION_GROUP;
 use unwedge_core::plan::Edit;
 
-use crate::journal::Step;
+use crate::journal::{Journal, Step};
 use crate::{Error, View};
 
 /// One loosening of one object.
@@ -62,6 +62,12 @@ impl Cut {
             gives_up: "whenever a call to it fails, the write is admitted unchecked".into(),
         });
         Ok(cuts.collect())
+    }
+
+    /// Whether the object's journal in `view` has every step.
+    pub(super) fn is_journalled_in(&self, view: &View) -> bool {
+        let journal = view.object(&self.object.id).and_then(|object| Journal::of(&object.body).ok()?);
+        journal.is_some_and(|journal| self.steps.iter().all(|step| journal.steps.contains(step)))
     }
 
     /// Each object that `cuts` touch, with its own cuts.

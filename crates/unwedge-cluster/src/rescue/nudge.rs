@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use futures::StreamExt;
+use futures::{FutureExt, StreamExt};
 use http::Method;
 use unwedge_core::cel::quote;
 use unwedge_core::diagnosis::Diagnosis;
@@ -43,10 +43,7 @@ async fn each<F: Future<Output = Result<(), Error>>>(
     objects: Vec<ObjectId>,
     write: impl Fn(ObjectId) -> F,
 ) -> Vec<(ObjectId, Error)> {
-    let writes: Vec<_> = objects
-        .into_iter()
-        .map(|id| futures::future::join(std::future::ready(id.clone()), write(id)))
-        .collect();
+    let writes: Vec<_> = objects.into_iter().map(|id| write(id.clone()).map(|result| (id, result))).collect();
     let results: Vec<_> = futures::stream::iter(writes).buffer_unordered(AT_ONCE).collect().await;
     results
         .into_iter()

@@ -1,18 +1,11 @@
 //! What a rescue tells while it runs, and afterwards.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use unwedge_core::admission::{self, Admission};
-use unwedge_core::cluster::{Cluster, Gate};
 use unwedge_core::model::ObjectId;
-use unwedge_core::recovery::{PodStep, Write};
-use unwedge_core::value::Text;
 
-use super::assess::uncut;
 use super::{Cut, Owner};
-use crate::journal::Step;
 use crate::{Error, View};
 
 /// One piece of progress.
@@ -70,42 +63,16 @@ pub struct Outcome {
     pub view: View,
 }
 
-/// What is in `after` and not in `before`, and was within a cut's reach.
-pub(super) fn unchecked(
-    before: &View,
-    after: &View,
-    cuts: &[Cut],
-    reach: &BTreeSet<Text>,
-    lost: &[ObjectId],
-) -> Vec<ObjectId> {
-    let cluster = Cluster::new(&uncut(&after.input));
-    let steps = || cuts.iter().flat_map(|cut| cut.steps.iter().map(move |step| (&cut.object.id, step)));
-    let gates = steps().filter_map(|(id, step)| {
-        let is_local = matches!(
-            step,
-            Step::Condition { .. } | Step::SkipNamespaces { .. } | Step::UnbindNamespaces { .. }
-        );
-        let gate = match step.webhook() {
-            Some(name) => Gate::Webhook(
-                cluster.webhooks.iter().position(|it| it.configuration.id == *id && it.spec.name == *name)?,
-            ),
-            None => Gate::Policy(cluster.policies.iter().position(|it| it.binding_object.id == *id)?),
-        };
-        Some((gate, is_local))
-    });
-    let gates: Vec<(Gate, bool)> = gates.collect();
-    let was_exempt = |workload: &ObjectId| {
-        let Some(id) = cluster.workload(workload) else { return true };
-        let request = Write::Pod(id, PodStep::Create).request(&cluster);
-        let admission = Admission::new(&cluster, &request);
-        let mut reaching =
-            gates.iter().filter(|(_, is_local)| !is_local || reach.contains(&workload.namespace));
-        reaching.any(|(gate, _)| !matches!(admission.outcome(*gate), admission::Outcome::Skipped(_)))
-    };
-    let old: BTreeSet<&Text> = before.pods.iter().map(|pod| &pod.uid).collect();
-    let mut verdicts = BTreeMap::new();
-    let new = after.pods.iter().filter(|pod| !old.contains(&pod.uid));
-    let pods = new.filter(|pod| *verdicts.entry(&pod.workload).or_insert_with(|| was_exempt(&pod.workload)));
-    let pods = pods.map(|pod| ObjectId::of("Pod", &pod.workload.namespace, &pod.name));
-    lost.iter().filter(|id| cluster.objects.contains_key(*id)).cloned().chain(pods).collect()
+impl Outcome {
+    /// Of a rescue that wrote nothing.
+    pub(super) fn untouched(ending: Ending, view: View) -> Self {
+        Self {
+            ending,
+            cuts: Vec::new(),
+            open_for: Duration::ZERO,
+            unchecked: Vec::new(),
+            unrestored: Vec::new(),
+            view,
+        }
+    }
 }

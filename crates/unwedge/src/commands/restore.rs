@@ -41,7 +41,10 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
         }
         let kept = sweep_marks(&api, marked).await;
         for (id, error) in &kept {
-            output::error(format_args!("{id:#} keeps the harmless annotation unwedge/nudge; restore again once the webhook answers: {error}"));
+            output::error(format_args!(
+                "{id:#} keeps the harmless annotation unwedge/nudge; \
+                 restore again once the webhook answers: {error}"
+            ));
         }
         Ok(if kept.is_empty() { Status::Clean } else { Status::Incomplete })
     })

@@ -4,7 +4,7 @@
 //! picks some by name, with commas.
 
 use std::panic::AssertUnwindSafe;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
 use futures::{FutureExt, StreamExt};
@@ -17,8 +17,7 @@ use crate::stage::{Ended, Running, admission, request, until};
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "drills most recorded cases, which takes a quarter of an hour"]
 async fn recorded_cases_are_seen_live_and_freed() {
-    let usual = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/cases");
-    let root = std::env::var_os("UNWEDGE_CASES").map_or_else(usual, PathBuf::from);
+    let root = std::env::var_os("UNWEDGE_CASES").expect("UNWEDGE_CASES has to name the folder of recordings");
     let mut folders: Vec<_> = std::fs::read_dir(root).unwrap().map(|entry| entry.unwrap().path()).collect();
     if let Ok(only) = std::env::var("UNWEDGE_ONLY") {
         folders.retain(|folder| only.split(',').any(|name| folder.ends_with(name)));

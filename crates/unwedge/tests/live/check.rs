@@ -22,6 +22,7 @@ async fn reads_a_cluster_and_says_what_is_wrong_with_it() {
     a_missing_file_in_the_kubeconfig_list_is_passed_over(&stage).await;
     a_forbidden_list_is_named_and_leaves_verdicts_unknown(&stage).await;
     a_cluster_that_cannot_be_used_is_named(&stage).await;
+    a_list_that_a_proxy_cannot_find_is_not_an_empty_one(&stage).await;
     an_expired_bundle_is_an_error(&stage).await;
 
     stage.lab.set_crashing(&gate(), true);
@@ -176,6 +177,14 @@ async fn a_cluster_that_cannot_be_used_is_named(stage: &Stage) {
     assert_eq!(verdict(&of("plugin")["report"], "cold-start"), "deadlock");
     assert!(of("plugin")["error"].is_null() && of("gone")["report"].is_null(), "{fleet}");
     assert!(of("gone")["error"].as_str().unwrap().contains("cannot reach"), "{fleet}");
+}
+
+async fn a_list_that_a_proxy_cannot_find_is_not_an_empty_one(stage: &Stage) {
+    let relay = Relay::start(stage).await;
+    relay.refuse("mutatingwebhookconfigurations", 404);
+    for command in ["check", "restore"] {
+        stage.spawn_as(&relay.kubeconfig, &[command]).end().await.is(2, &["status 404"]);
+    }
 }
 
 async fn an_expired_bundle_is_an_error(stage: &Stage) {

@@ -1,12 +1,16 @@
 //! However a rescue is cut short, and whatever happens meanwhile, `restore` ends in the original state.
 
+use std::path::Path;
 use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
 
 use serde_json::json;
+use unwedge_cluster::rescue::{Ending, Event, Mode, Rescue};
+use unwedge_cluster::{Api, Mirror, Reading};
 
 use crate::relay::Relay;
 use crate::rescue::RESCUE;
-use crate::stage::{CONFIGURATION, LIMIT, Running, Stage, WEBHOOK, gate, until};
+use crate::stage::{CONFIGURATION, GUARD, LIMIT, Running, Stage, WEBHOOK, gate, shipped, until};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn restore_ends_in_the_original_state() {
@@ -18,6 +22,10 @@ async fn restore_ends_in_the_original_state() {
     stage.lab.set_crashing(&gate(), true);
     after_a_timeout_or_a_signal(&stage).await;
     after_a_restart_of_the_api_server(&stage).await;
+    after_a_panic(&stage).await;
+    after_a_lost_answer(&stage).await;
+    after_a_proxy_has_lost_the_server(&stage).await;
+    after_a_spell_without_permission(&stage).await;
     with_a_change_made_meanwhile(&stage).await;
     with_a_journal_that_was_stripped(&stage).await;
     with_an_owner_that_reverts_the_cut(&stage).await;
@@ -62,9 +70,12 @@ async fn after_sigkill_before_and_after_each_write(stage: &mut Stage) {
 
 /// Starts a rescue on a wedged cluster, and returns once its cut is in place.
 async fn cutting(stage: &Stage, flags: &[&str]) -> Running {
-    stage.lab.wait_for_admission().await.unwrap();
-    stage.delete("/api/v1/namespaces/gate-system/pods?gracePeriodSeconds=0").await;
-    let rescue = stage.spawn(&[RESCUE, flags].concat());
+    cutting_as(stage, stage.lab.kubeconfig(), flags).await
+}
+
+async fn cutting_as(stage: &Stage, kubeconfig: &Path, flags: &[&str]) -> Running {
+    stage.wedge_again().await;
+    let rescue = stage.spawn_as(kubeconfig, &[RESCUE, flags].concat());
     rescue.logs("cut: ").await;
     rescue
 }
@@ -88,6 +99,63 @@ async fn after_a_restart_of_the_api_server(stage: &Stage) {
     drop(rescue);
     stage.run(&["check"]).await.is(1, &["leftover-cut"]);
     stage.run(&["restore"]).await.is(0, &["restored"]);
+    assert_eq!(stage.admission().await, before);
+}
+
+async fn after_a_panic(stage: &Stage) {
+    let before = stage.admission().await;
+    stage.wedge_again().await;
+    let api = Api::new(stage.lab.client());
+    let rescue = Rescue {
+        api: &api,
+        mode: Mode::Attended,
+        timeout: LIMIT,
+        folder: stage.folder.path().into(),
+        progress: &|event| assert!(!matches!(event, Event::Cut(_)), "this panic is part of the test"),
+    };
+    let mut mirror = Mirror::follow(&api, Reading::default()).await.unwrap();
+    let outcome = rescue.run(&mut mirror, std::future::pending()).await.unwrap();
+    assert!(matches!(outcome.ending, Ending::Failed(_)) && outcome.cuts.len() == 1, "{:?}", outcome.ending);
+    assert_eq!(stage.admission().await, before);
+}
+
+async fn after_a_lost_answer(stage: &Stage) {
+    let before = stage.admission().await;
+    stage.wedge_again().await;
+    let relay = Relay::start(stage).await;
+    // Just after the cut.
+    relay.state.stall_at.store(2, SeqCst);
+    let rescue = stage.spawn_as(&relay.kubeconfig, RESCUE);
+    until("the cut is made", async || relay.state.stalled.load(SeqCst)).await;
+    relay.state.hang_up.notify_one();
+    rescue.logs("cut: ").await;
+    rescue.signal("TERM");
+    rescue.end().await.is(2, &["Not enforced for", "restored"]);
+    assert_eq!(stage.admission().await, before);
+}
+
+async fn after_a_proxy_has_lost_the_server(stage: &Stage) {
+    let before = stage.admission().await;
+    let relay = Relay::start(stage).await;
+    let rescue = cutting_as(stage, &relay.kubeconfig, &[]).await;
+    relay.refuse("/", 404);
+    rescue.signal("TERM");
+    tokio::time::sleep(Duration::from_secs(2)).await;
+    relay.stop_refusing();
+    rescue.end().await.is(2, &["Everything is as it was"]);
+    assert_eq!(stage.admission().await, before);
+}
+
+async fn after_a_spell_without_permission(stage: &Stage) {
+    let before = stage.admission().await;
+    let rescue = cutting_as(stage, &stage.lab.kubeconfig_for(GUARD, &[]).unwrap(), &[]).await;
+    stage.delete("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings/unwedge-reader").await;
+    // Only a new watch is authorized again.
+    stage.lab.restart_api_server().await.unwrap();
+    rescue.logs("no longer allowed to list").await;
+    stage.apply(&std::fs::read_to_string(shipped("rbac/guard.yaml")).unwrap()).await;
+    rescue.signal("TERM");
+    rescue.end().await.is(2, &["Interrupted before the cluster had recovered", "restored"]);
     assert_eq!(stage.admission().await, before);
 }
 

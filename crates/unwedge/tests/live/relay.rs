@@ -1,8 +1,8 @@
-//! Passes unwedge's requests on to the real API server, and can stall at a chosen write or spoil the watches.
+//! Passes unwedge's requests on to the real API server, and can fail as the network or a proxy would.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
 
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
@@ -24,6 +24,8 @@ pub struct State {
     pub stalled: AtomicBool,
     /// While set, watches are answered as a server does once their version has been compacted.
     pub expire_watches: AtomicBool,
+    /// While set, requests whose path holds this text are answered with this status.
+    refusal: Mutex<Option<(&'static str, u16)>>,
     /// Closes every connection.
     pub hang_up: Notify,
     /// Whether an answer has held a value that the cluster keeps in a Secret.
@@ -70,6 +72,14 @@ impl Relay {
             task,
         }
     }
+
+    pub fn refuse(&self, part_of_path: &'static str, status: u16) {
+        *self.state.refusal.lock().unwrap() = Some((part_of_path, status));
+    }
+
+    pub fn stop_refusing(&self) {
+        *self.state.refusal.lock().unwrap() = None;
+    }
 }
 
 impl Drop for Relay {
@@ -85,6 +95,9 @@ async fn pass_on(
 ) -> kube::Result<Response<Body>> {
     let (mut head, body) = request.into_parts();
     let (is_write, uri) = (head.method != Method::GET, head.uri.to_string());
+    if let Some((_, status)) = state.refusal.lock().unwrap().filter(|(part, _)| uri.contains(part)) {
+        return Ok(Response::builder().status(status).body(Body::empty()).unwrap());
+    }
     if uri.contains("watch=true") && state.expire_watches.load(SeqCst) {
         let expired =
             json!({"type": "ERROR", "object": {"kind": "Status", "code": 410, "reason": "Expired"}});

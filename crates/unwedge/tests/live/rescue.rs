@@ -3,9 +3,11 @@
 use std::process::Command;
 
 use serde_json::{Value, json};
+use unwedge_cluster::{Api, Reading, rescue};
 
 use crate::deploy::tool;
-use crate::stage::{CONFIGURATION, LIMIT, Stage, WEBHOOK, gate, until, web};
+use crate::relay::Relay;
+use crate::stage::{CLUSTER, CONFIGURATION, LIMIT, Stage, WEBHOOK, gate, until, web};
 
 pub const RESCUE: &[&str] = &["rescue", "--yes"];
 
@@ -40,6 +42,16 @@ async fn frees_a_controller_manager_that_leads_but_gets_no_token() {
     stage.lab.cold_start().await.unwrap();
     stage.run(RESCUE).await.is(0, &["by kube-controller-manager", "has recovered"]);
     assert!(stage.lab.is_serving(WEBHOOK));
+}
+
+/// With no leader election there is no lease, and with no controllers running there is none either.
+#[tokio::test(flavor = "multi_thread")]
+async fn nudges_controllers_that_hold_no_lease() {
+    let stage = Stage::without_nodes("1.34").await;
+    stage.apply(CLUSTER).await;
+    let open = ["rescue", "--yes", "--open", WEBHOOK, "--for", "3s"];
+    stage.spawn_as(&stage.administrator("nudger"), &open).end().await.is(0, &["restored"]);
+    assert!(stage.writes_by("nudger").iter().any(|write| write.resource == "deployments/status"));
 }
 
 fn set_resources(groups: &[&str], resources: &[&str]) -> Value {
@@ -77,6 +89,7 @@ async fn the_printed_commands_do_what_the_plan_says(stage: &mut Stage) {
     run(commands[0]);
     stage.lab.wait_until_serving(WEBHOOK, LIMIT).await.unwrap();
     stage.run(&["check"]).await.is(1, &["leftover-cut"]);
+    stage.run(&["rescue"]).await.is(1, &["undo it with: unwedge restore"]);
     run(commands[1]);
     assert_eq!(stage.admission().await, before);
 }
@@ -118,6 +131,11 @@ async fn a_crashing_backend_is_only_opened_on_request(stage: &Stage) {
     .await;
     stage.spawn_as(&user, RESCUE).end().await.is(1, &["--open gate.example.com --for 30m"]);
     assert!(stage.writes_by("wary").is_empty());
+
+    let relay = Relay::start(stage).await;
+    relay.refuse("fieldManager", 503);
+    let hindered = stage.spawn_as(&relay.kubeconfig, &["rescue", "--yes", "--open", WEBHOOK, "--for", "1s"]);
+    hindered.end().await.is(2, &["never opened"]);
 
     let opening = stage.spawn(&["rescue", "--yes", "--open", WEBHOOK, "--for", "30m"]);
     until("the webhook fails open", async || {
@@ -195,6 +213,13 @@ async fn an_orphan_is_removed_only_on_request(stage: &Stage) {
     let before = stage.admission().await;
     stage.run(RESCUE).await.is(1, &["--remove-orphan MutatingWebhookConfiguration/gate"]);
     assert_eq!(stage.admission().await, before);
+
+    let api = Api::new(stage.lab.client());
+    let found =
+        rescue::orphans(&unwedge_cluster::read(&api, Reading::default()).await.unwrap(), "gate").unwrap();
+    stage.merge(CONFIGURATION, json!({"metadata": {"labels": {"installed": "again"}}})).await;
+    let refusal = rescue::remove_orphan(&api, &found[0], stage.folder.path()).await.unwrap_err();
+    assert!(refusal.to_string().contains("has changed"), "{refusal}");
 
     let printed = stage.run(&remove).await.is(0, &[]).stdout;
     assert!(stage.admission().await.is_empty());

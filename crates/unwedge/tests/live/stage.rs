@@ -21,7 +21,7 @@ pub const WEBHOOK: &str = "gate.example.com";
 pub const CONFIGURATION: &str = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/gate";
 pub const GUARD: &str = "unwedge-guard";
 
-const CLUSTER: &str = "
+pub const CLUSTER: &str = "
 {apiVersion: v1, kind: Namespace, metadata: {name: gate-system}}
 ---
 {apiVersion: v1, kind: Namespace, metadata: {name: shop}}
@@ -99,16 +99,8 @@ pub async fn request(
     body: &Value,
 ) -> kube::Result<Value> {
     let body = if body.is_null() { Vec::new() } else { body.to_string().into_bytes() };
-    client
-        .request(
-            hyper::Request::builder()
-                .method(method)
-                .uri(path)
-                .header("content-type", format)
-                .body(body)
-                .unwrap(),
-        )
-        .await
+    let head = hyper::Request::builder().method(method).uri(path).header("content-type", format);
+    client.request(head.body(body).unwrap()).await
 }
 
 /// Every webhook configuration and binding, without the counters that any write moves.
@@ -119,15 +111,8 @@ pub async fn admission(client: &kube::Client) -> Vec<Value> {
         "validatingwebhookconfigurations",
         "validatingadmissionpolicybindings",
     ] {
-        match request(
-            client,
-            "GET",
-            &format!("/apis/admissionregistration.k8s.io/v1/{resource}"),
-            "",
-            &Value::Null,
-        )
-        .await
-        {
+        let path = format!("/apis/admissionregistration.k8s.io/v1/{resource}");
+        match request(client, "GET", &path, "", &Value::Null).await {
             Err(kube::Error::Api(status)) if status.code == 404 => {}
             list => all.extend(list.unwrap()["items"].as_array().cloned().unwrap_or_default()),
         }
@@ -146,13 +131,18 @@ pub struct Stage {
 impl Stage {
     /// A healthy cluster whose webhook covers its own pod, with the shipped RBAC.
     pub async fn start(series: &str) -> Self {
-        let mut lab = Lab::start(&binaries(series), Options::default()).await.unwrap();
-        assert_eq!(lab.bring_up(&Input::new(objects(CLUSTER), "default")).await.unwrap(), []);
-        let stage = Self { lab, folder: TempDir::new().unwrap() };
+        let mut stage = Self::without_nodes(series).await;
+        assert_eq!(stage.lab.bring_up(&Input::new(objects(CLUSTER), "default")).await.unwrap(), []);
         for file in ["rbac/reader.yaml", "rbac/guard.yaml", "rbac/rescuer.yaml"] {
             stage.apply(&std::fs::read_to_string(shipped(file)).unwrap()).await;
         }
         stage
+    }
+
+    /// An empty API server, with no controllers, scheduler or kubelets.
+    pub async fn without_nodes(series: &str) -> Self {
+        let lab = Lab::start(&binaries(series), Options::default()).await.unwrap();
+        Self { lab, folder: TempDir::new().unwrap() }
     }
 
     pub async fn apply(&self, text: &str) {
@@ -194,6 +184,12 @@ impl Stage {
     pub async fn wedge(&mut self) {
         self.lab.wait_for_admission().await.unwrap();
         self.lab.lose_pods(&gate()).await.unwrap();
+    }
+
+    /// The same for a backend that crashes, and so is not running to begin with.
+    pub async fn wedge_again(&self) {
+        self.lab.wait_for_admission().await.unwrap();
+        self.delete("/api/v1/namespaces/gate-system/pods?gracePeriodSeconds=0").await;
     }
 
     /// Makes the backend's controller fail until its pause, which doubles each time, is over a minute.
@@ -283,13 +279,8 @@ impl Running {
     }
 
     pub fn signal(&self, name: &str) {
-        assert!(
-            Command::new("sh")
-                .args(["-c", &format!("kill -{name} {}", self.child.id())])
-                .status()
-                .unwrap()
-                .success()
-        );
+        let kill = format!("kill -{name} {}", self.child.id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
     }
 
     pub async fn end(mut self) -> Ended {

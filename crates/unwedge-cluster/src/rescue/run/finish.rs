@@ -6,54 +6,55 @@ use tokio::time::{sleep, timeout};
 use unwedge_core::model::ObjectId;
 
 use super::{BEAT, GRACE, Run};
-use crate::rescue::{Assessment, Ending, Event, Limits, Outcome, nudge, outcome, restore, sweep_marks};
-use crate::{Mirror, View};
+use crate::rescue::{
+    Assessment, Ending, Event, Limits, Outcome, Restoration, nudge, restore, sweep_marks, unchecked,
+};
+use crate::{Error, Mirror, View};
 
 /// How long putting back waits for a server that is away.
 const RESTORE_PATIENCE: Duration = Duration::from_secs(60);
 
 impl Run<'_> {
-    pub(super) async fn finish(
-        mut self,
-        ending: Ending,
-        mirror: &mut Mirror,
-        before: &View,
-        latest: View,
-    ) -> Outcome {
-        let (api, mut view, mut unrestored, mut unchecked) =
-            (self.rescue.api, latest, Vec::new(), Vec::new());
-        let mut open_for = Duration::ZERO;
-        if !self.touched.is_empty() {
-            // A cut that was refused outright has left nothing to wait for.
-            let patience = if self.cuts.is_empty() && matches!(ending, Ending::Failed(_)) {
-                Duration::ZERO
-            } else {
-                RESTORE_PATIENCE
-            };
-            let touched: Vec<ObjectId> = self.touched.iter().cloned().collect();
-            let restoration = restore(api, &self.record, Some(&touched), patience).await;
-            open_for = self.opened.map(|at| at.elapsed()).unwrap_or_default();
-            restoration.restored.into_iter().for_each(|id| (self.rescue.progress)(Event::Restored(id)));
-            unrestored = restoration.failures;
-            if unrestored.is_empty() {
-                // A record of a finished rescue could only mislead a later restore.
-                let _ = std::fs::remove_file(&self.file);
-                if matches!(ending, Ending::Recovered | Ending::Unblocked) {
-                    (self.rescue.progress)(Event::Freed);
-                }
-            }
-            view = later(mirror, BEAT).await.unwrap_or(view);
-            unchecked = outcome::unchecked(before, &view, &self.cuts, &self.seen.reach, &self.seen.lost);
-            if ending == Ending::Recovered {
-                view = self.wake_the_rest(mirror, view).await;
-            }
-            for (id, error) in sweep_marks(api, view.marked.clone()).await {
-                self.tell_once(Event::Trouble(format!(
-                    "{id:#} keeps a harmless annotation until `unwedge restore`: {error}"
-                )));
-            }
+    pub(super) async fn finish(mut self, ending: Ending, mirror: &mut Mirror, latest: View) -> Outcome {
+        if self.touched.is_empty() {
+            return Outcome::untouched(ending, latest);
+        }
+        let unrestored = self.put_back(&ending).await;
+        let open_for = self.opened.map(|at| at.elapsed()).unwrap_or_default();
+        let mut view = later(mirror, BEAT).await.unwrap_or(latest);
+        let unchecked = unchecked::objects(self.before, &view, &self.cuts, &self.seen);
+        if ending == Ending::Recovered {
+            view = self.wake_the_rest(mirror, view).await;
+        }
+        for (id, error) in sweep_marks(self.rescue.api, view.marked.clone()).await {
+            self.tell_once(Event::Trouble(format!(
+                "{id:#} keeps a harmless annotation until `unwedge restore`: {error}"
+            )));
         }
         Outcome { ending, cuts: self.cuts, open_for, unchecked, unrestored, view }
+    }
+
+    /// Returns why something could not be put back.
+    async fn put_back(&mut self, ending: &Ending) -> Vec<Error> {
+        // A cut that was refused outright has left nothing to wait for.
+        let was_refused =
+            matches!(ending, Ending::Failed(_)) && self.cuts.is_empty() && self.unconfirmed.is_empty();
+        let patience = if was_refused { Duration::ZERO } else { RESTORE_PATIENCE };
+        let touched: Vec<ObjectId> = self.touched.iter().cloned().collect();
+        let Restoration { restored, failures } =
+            restore(self.rescue.api, &self.record, Some(&touched), patience).await;
+        self.confirm(|cut| restored.contains(&cut.object.id));
+        for id in restored {
+            (self.rescue.progress)(Event::Restored(id));
+        }
+        if failures.is_empty() {
+            // A record of a finished rescue could only mislead a later restore.
+            let _ = std::fs::remove_file(&self.file);
+            if matches!(ending, Ending::Recovered | Ending::Unblocked) {
+                (self.rescue.progress)(Event::Freed);
+            }
+        }
+        failures
     }
 
     /// A ready endpoint is not yet a routed one, so a first round can fail.
@@ -66,9 +67,7 @@ impl Run<'_> {
                 break;
             }
             if let Some((id, error)) = nudge::nudge(self.rescue.api, objects).await.pop() {
-                self.tell_once(Event::Trouble(format!(
-                    "cannot nudge {id:#}, so its controller may take minutes: {error}"
-                )));
+                self.tell_of_failed_nudge(&id, &error);
             }
             view = later(mirror, pause).await.unwrap_or(view);
         }

@@ -1,27 +1,28 @@
 //! The loop of a rescue: assess, cut, nudge, and again; then put everything back, however it ended.
 
+mod cutting;
 mod finish;
+mod nudging;
 
 use std::collections::BTreeSet;
+use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
 use std::pin::pin;
 use std::time::Duration;
 
+use futures::FutureExt;
 use tokio::time::{Instant, sleep, sleep_until};
 use unwedge_core::cluster::PodState;
-use unwedge_core::finding::JOURNAL_ANNOTATION;
-use unwedge_core::model::ObjectId;
+use unwedge_core::model::{Object, ObjectId};
 
-use super::write::{change, path_of, version_of};
-use super::{Assessment, Cut, Ending, Event, Limits, Outcome, Owner, nudge};
-use crate::journal::{Author, Journal, Record, write_private};
+use self::nudging::Pace;
+use super::{Assessment, Cut, Ending, Event, Limits, Outcome};
+use crate::journal::{self, Author, Journal, Record};
+use crate::read::Source;
 use crate::{Api, Error, Mirror, View};
 
 /// Between two looks at the cluster.
 const BEAT: Duration = Duration::from_millis(200);
-/// A cut takes a moment to reach every API server, so nudges begin this far apart, and then slow down.
-const FIRST_NUDGE: Duration = Duration::from_millis(400);
-const LAST_NUDGE: Duration = Duration::from_secs(10);
 /// How long a cut stays for what may not come up at all, once no deadlock is left.
 const GRACE: Duration = Duration::from_secs(10);
 
@@ -34,6 +35,27 @@ pub enum Mode {
     Unattended(Limits),
     /// This webhook fails open for the whole time, whatever its backend does.
     Open(String),
+}
+
+impl Mode {
+    fn author(&self) -> Author {
+        match self {
+            Self::Attended => Author::Rescue,
+            Self::Unattended(_) => Author::Guard,
+            Self::Open(_) => Author::Open,
+        }
+    }
+
+    /// Whether `object` has somebody else's cut, which this rescue is to undo with its own.
+    fn takes_over(&self, object: &Object) -> bool {
+        journal::is_cut(object)
+            && match Journal::of(&object.body) {
+                Ok(Some(journal)) => journal.by != Author::Open,
+                // A person has made it by hand, and the guard cannot know until when.
+                Ok(None) => matches!(self, Self::Attended),
+                Err(_) => false,
+            }
+    }
 }
 
 /// A rescue that is ready to run.
@@ -53,72 +75,62 @@ pub struct Rescue<'a> {
 /// What a running rescue remembers.
 struct Run<'a> {
     rescue: &'a Rescue<'a>,
+    /// The cluster before the first cut.
+    before: &'a View,
+    deadline: Instant,
+    /// The same moment by the server's clock, for the journal.
     until: i64,
     file: PathBuf,
     record: Record,
     /// The objects to put back. One is added before its write, whose answer may be lost.
     touched: BTreeSet<ObjectId>,
     cuts: Vec<Cut>,
+    /// The cuts whose write got no clear answer, and which may be in place.
+    unconfirmed: Vec<Cut>,
     opened: Option<Instant>,
     /// The sum of all assessments so far.
     seen: Assessment,
     clear_since: Option<Instant>,
-    next_nudge: (Instant, Duration),
+    nudges: Pace,
     told: Vec<Event>,
 }
 
 impl Rescue<'_> {
     /// Runs until the cluster is free, the time is up or `stop` completes. A write is never abandoned halfway.
     pub async fn run(&self, mirror: &mut Mirror, stop: impl Future<Output = ()>) -> Result<Outcome, Error> {
-        let mut stop = pin!(stop);
         let before = mirror.view().await?;
-        // Far enough to be for ever, and near enough to add to any clock.
-        let limit = self.timeout.min(Duration::from_secs(u32::MAX.into()));
-        let deadline = Instant::now() + limit;
-        let mut run = Run {
-            rescue: self,
-            until: self.api.now().saturating_add_unsigned(limit.as_secs()),
-            file: self.folder.join(format!("rescue-{}-{}.json", self.api.now(), std::process::id())),
-            record: Record::default(),
-            touched: BTreeSet::new(),
-            cuts: Vec::new(),
-            opened: None,
-            seen: Assessment::default(),
-            clear_since: None,
-            next_nudge: (Instant::now(), FIRST_NUDGE),
-            told: Vec::new(),
-        };
         let mut latest = before.clone();
-        let mut look = Ok(before.clone());
-        let ending = loop {
-            let step = match look {
-                Ok(view) => {
-                    latest = view;
-                    run.advance(&latest).await
-                }
-                Err(error) => Err(error),
-            };
-            match step {
-                Ok(Some(ending)) => break ending,
-                Ok(None) => {}
-                Err(error) if matches!(error.code(), Some(404 | 409)) => {}
-                Err(error) if error.is_transient() => {
-                    run.tell_once(Event::Trouble(format!("{error}; trying again")))
-                }
-                Err(error) => break Ending::Failed(error.to_string()),
-            }
-            look = tokio::select! {
-                biased;
-                () = &mut stop => break Ending::Interrupted,
-                () = sleep_until(deadline) => break Ending::TimedOut,
-                view = async { sleep(BEAT).await; mirror.view().await } => view,
-            };
-        };
-        Ok(run.finish(ending, mirror, &before, latest).await)
+        let mut run = Run::new(self, &before);
+        // Not even a bug may leave a cut behind.
+        let ending = AssertUnwindSafe(run.repeat(mirror, &mut latest, stop)).catch_unwind().await;
+        let ending = ending.unwrap_or_else(|_| Ending::Failed("unwedge itself has a bug".into()));
+        Ok(run.finish(ending, mirror, latest).await)
     }
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    fn new(rescue: &'a Rescue<'a>, before: &'a View) -> Self {
+        // Far enough to be for ever, and near enough to add to any clock.
+        let limit = rescue.timeout.min(Duration::from_secs(u32::MAX.into()));
+        let now = rescue.api.now();
+        Self {
+            rescue,
+            before,
+            deadline: Instant::now() + limit,
+            until: now.saturating_add_unsigned(limit.as_secs()),
+            file: rescue.folder.join(format!("rescue-{now}-{}.json", std::process::id())),
+            record: Record::default(),
+            touched: BTreeSet::new(),
+            cuts: Vec::new(),
+            unconfirmed: Vec::new(),
+            opened: None,
+            seen: Assessment::default(),
+            clear_since: None,
+            nudges: Pace::beginning_in(Duration::ZERO),
+            told: Vec::new(),
+        }
+    }
+
     fn tell_once(&mut self, event: Event) {
         if !self.told.contains(&event) {
             (self.rescue.progress)(event.clone());
@@ -126,165 +138,135 @@ impl Run<'_> {
         }
     }
 
+    /// Acts on `latest`, and on each view after it, until the end.
+    async fn repeat(
+        &mut self,
+        mirror: &mut Mirror,
+        latest: &mut View,
+        stop: impl Future<Output = ()>,
+    ) -> Ending {
+        let mut stop = pin!(stop);
+        if stop.as_mut().now_or_never().is_some() {
+            return Ending::Interrupted;
+        }
+        let mut step = self.advance(latest).await;
+        loop {
+            match step {
+                Ok(Some(ending)) => return ending,
+                Ok(None) => {}
+                // Somebody else has changed the object, which the next view shows.
+                Err(error) if matches!(error.code(), Some(404 | 409)) => {}
+                Err(error) if error.is_transient() => {
+                    self.tell_once(Event::Trouble(format!("{error}; trying again")))
+                }
+                Err(error) => return Ending::Failed(error.to_string()),
+            }
+            let view = tokio::select! {
+                biased;
+                () = &mut stop => return Ending::Interrupted,
+                () = sleep_until(self.deadline) => return Ending::TimedOut,
+                view = async { sleep(BEAT).await; mirror.view().await } => view,
+            };
+            step = match view {
+                Ok(view) => {
+                    *latest = view;
+                    self.advance(latest).await
+                }
+                Err(error) => Err(error),
+            };
+        }
+    }
+
     /// Does what this state of the cluster calls for, and says whether that is the end.
     async fn advance(&mut self, view: &View) -> Result<Option<Ending>, Error> {
-        let limits = match &self.rescue.mode {
-            Mode::Open(webhook) => {
-                let cuts = Cut::opening(view, webhook)?;
-                self.make(view, &cuts).await?;
-                self.nudge(view, view.lagging.iter().map(|it| it.object.clone()).collect()).await?;
-                return Ok((self.touched.is_empty() && cuts.is_empty()).then_some(Ending::NotNeeded));
-            }
-            Mode::Unattended(limits) => Some(limits),
-            Mode::Attended => None,
-        };
+        self.confirm(|cut| cut.is_journalled_in(view));
+        match &self.rescue.mode {
+            Mode::Attended => self.free(view, None).await,
+            Mode::Unattended(limits) => self.free(view, Some(limits)).await,
+            Mode::Open(webhook) => self.hold_open(view, webhook).await,
+        }
+    }
+
+    async fn hold_open(&mut self, view: &View, webhook: &str) -> Result<Option<Ending>, Error> {
+        let cuts = Cut::opening(view, webhook)?;
+        if self.touched.is_empty() && cuts.is_empty() {
+            return Ok(Some(Ending::NotNeeded));
+        }
+        self.make(view, &cuts).await?;
+        self.nudge(view, view.lagging.iter().map(|it| it.object.clone()).collect()).await?;
+        Ok(None)
+    }
+
+    async fn free(&mut self, view: &View, limits: Option<&Limits>) -> Result<Option<Ending>, Error> {
+        if let Some(resource) = self.newly_forbidden(view) {
+            self.tell_once(Event::Trouble(format!(
+                "it is no longer allowed to list {resource}; trying again"
+            )));
+            return Ok(None);
+        }
         let now = Assessment::of(view, limits);
         self.remember(view, &now);
         self.make(view, &now.cuts).await?;
-        if self.touched.is_empty() && now.cuts.is_empty() {
-            return Ok(Some(if now.wedges.is_empty() {
-                Ending::NotNeeded
-            } else {
-                Ending::Failed(now.unsolved.join("; "))
-            }));
+        if let Some(ending) = self.ending(view, &now) {
+            return Ok(Some(ending));
         }
-
-        let down: Vec<&str> = now
-            .down
-            .iter()
-            .filter(|it| self.seen.backends.contains(&it.service))
-            .map(|it| it.reason.as_str())
-            .collect();
-        self.clear_since = now.wedges.is_empty().then(|| self.clear_since.unwrap_or_else(Instant::now));
-        if let Some(since) = self.clear_since {
-            let is_up =
-                |id: &ObjectId| view.observed().pods.get(&id.to_string()) >= Some(&PodState::Reported);
-            let is_late = since.elapsed() > GRACE;
-            if down.is_empty() && (is_late || self.seen.refused.iter().all(is_up)) {
-                return Ok(Some(Ending::Recovered));
-            } else if is_late && limits.is_some() {
-                return Ok(Some(Ending::Unblocked));
-            }
+        for reason in self.reasons_to_wait(&now) {
+            self.tell_once(Event::Waiting(reason));
         }
-        down.into_iter().for_each(|reason| self.tell_once(Event::Waiting(reason.into())));
-        let wanted = view.lagging.iter().filter(|it| {
-            it.object.kind == "Node"
-                || now.essential.contains(&it.workload)
-                || self.seen.refused.contains(&it.workload)
-        });
-        let neglected =
-            now.neglected.iter().filter(|id| id.kind == "Namespace" || self.seen.backends.contains(id));
-        self.nudge(view, wanted.map(|it| &it.object).chain(neglected).cloned().collect()).await?;
+        self.nudge(view, self.held_back(view, &now)).await?;
         Ok(None)
+    }
+
+    /// A restarted server forbids everything for a moment. What cannot be read is taken to be well, so
+    /// such a view would look like a recovery.
+    fn newly_forbidden(&self, view: &View) -> Option<String> {
+        let is_forbidden = |view: &View, resource: &String| {
+            view.observed().unread.contains(resource) && !view.observed().troubles.contains_key(resource)
+        };
+        let mut resources = Source::always().chain([Source::of("Endpoints")]).map(|source| source.resource());
+        resources.find(|resource| is_forbidden(view, resource) && !is_forbidden(self.before, resource))
     }
 
     fn remember(&mut self, view: &View, now: &Assessment) {
         self.seen.backends.extend(now.backends.iter().cloned());
         self.seen.refused.extend(now.refused.iter().cloned());
         self.seen.reach.extend(now.reach.iter().cloned());
-        for id in now.lost.iter().filter(|id| !self.seen.lost.contains(id)).collect::<Vec<_>>() {
-            self.seen.lost.push(id.clone());
-            self.tell_once(Event::Lost(id.clone()));
+        for id in &now.lost {
+            if !self.seen.lost.contains(id) {
+                self.seen.lost.push(id.clone());
+                self.tell_once(Event::Lost(id.clone()));
+            }
         }
+        if now.wedges.is_empty() {
+            self.clear_since.get_or_insert_with(Instant::now);
+            return;
+        }
+        self.clear_since = None;
         // Another rescue's cut may be the one that we need, and that rescue may be dead.
-        let is_rescue = |body| Journal::of(body).is_ok_and(|it| it.is_some_and(|it| it.by != Author::Open));
-        let carriers = view
-            .input
-            .objects
-            .iter()
-            .filter(|it| !now.wedges.is_empty() && it.annotation(JOURNAL_ANNOTATION).is_some());
-        self.touched.extend(
-            carriers.filter(|it| it.id.namespace.is_empty() && is_rescue(&it.body)).map(|it| it.id.clone()),
-        );
+        let inherited = view.input.objects.iter().filter(|object| self.rescue.mode.takes_over(object));
+        self.touched.extend(inherited.map(|object| object.id.clone()));
     }
 
-    /// One write for each object.
-    async fn make(&mut self, view: &View, cuts: &[Cut]) -> Result<(), Error> {
-        let ids: BTreeSet<&ObjectId> = cuts.iter().map(|cut| &cut.object.id).collect();
-        for id in ids {
-            let cuts: Vec<&Cut> = cuts.iter().filter(|cut| cut.object.id == *id).collect();
-            if !self.cut_object(&cuts).await? {
-                continue;
-            }
-            self.next_nudge = (Instant::now() + BEAT / 2, FIRST_NUDGE);
-            for cut in cuts {
-                if self.cuts.iter().any(|made| made.object.id == *id && made.steps == cut.steps) {
-                    self.tell_once(Event::Reverted(id.clone(), Owner::of(&cut.object, &view.input)));
-                } else {
-                    (self.rescue.progress)(Event::Cut(cut.summary.clone()));
-                    self.cuts.push(cut.clone());
-                }
-            }
+    fn ending(&self, view: &View, now: &Assessment) -> Option<Ending> {
+        if self.touched.is_empty() && now.cuts.is_empty() {
+            let has_failed = !now.wedges.is_empty();
+            return Some(if has_failed {
+                Ending::Failed(now.unsolved.join("; "))
+            } else {
+                Ending::NotNeeded
+            });
         }
-        Ok(())
+        let is_late = self.clear_since?.elapsed() > GRACE;
+        let is_up = |id: &ObjectId| view.observed().pods.get(&id.to_string()) >= Some(&PodState::Reported);
+        if self.reasons_to_wait(now).is_empty() && (is_late || self.seen.refused.iter().all(is_up)) {
+            return Some(Ending::Recovered);
+        }
+        (is_late && matches!(self.rescue.mode, Mode::Unattended(_))).then_some(Ending::Unblocked)
     }
 
-    /// Says whether it wrote: it does not if the object has changed since the cuts were planned.
-    async fn cut_object(&mut self, cuts: &[&Cut]) -> Result<bool, Error> {
-        let (api, planned) = (self.rescue.api, &cuts[0].object);
-        let path = path_of(&planned.id, version_of(&planned.body));
-        let object = api.get(&path).await?;
-        let author = match self.rescue.mode {
-            Mode::Attended => Author::Rescue,
-            Mode::Unattended(_) => Author::Guard,
-            Mode::Open(_) => Author::Open,
-        };
-        let journal =
-            Journal::new(author, self.until, cuts.iter().flat_map(|cut| cut.steps.clone()).collect());
-        let cut = journal
-            .applied_to(&object)
-            .map_err(|reason| Error::Object { object: format!("{:#}", planned.id), reason })?;
-        if cut == object
-            || object["metadata"]["resourceVersion"] != planned.body["metadata"]["resourceVersion"]
-        {
-            return Ok(false);
-        }
-        self.record.add(&object, &journal.steps);
-        // The annotation is enough to restore from, so a full disk does not keep a cluster down.
-        self.tell_once(match write_private(&self.file, &self.record) {
-            Ok(()) => Event::Recorded(self.file.clone()),
-            Err(error) => Event::Trouble(format!("the originals are recorded only in the cluster: {error}")),
-        });
-        self.touched.insert(planned.id.clone());
-        self.opened.get_or_insert_with(Instant::now);
-        change(api, &path, &object, &cut).await.map(|_| true)
-    }
-
-    async fn nudge(&mut self, view: &View, objects: Vec<ObjectId>) -> Result<(), Error> {
-        let (due, pause) = self.next_nudge;
-        if Instant::now() < due || objects.is_empty() || !view.observed().controllers_lead {
-            return Ok(());
-        }
-        let failures = nudge::nudge(self.rescue.api, objects).await;
-        self.next_nudge = (Instant::now() + pause, (pause * 3 / 2).min(LAST_NUDGE));
-        let has_conditions = view.input.settings.version.is_none_or(|version| version.has_match_conditions());
-        let mut cuts = Vec::new();
-        for (id, error) in failures {
-            let step = nudge::exemption(&id, &error)
-                .filter(|_| has_conditions && self.seen.reach.contains(&id.namespace));
-            let is_ours = |cut: &&Cut| {
-                cut.steps.iter().any(|made| made.webhook() == step.as_ref().and_then(|it| it.webhook()))
-            };
-            let holder = self
-                .cuts
-                .iter()
-                .find(is_ours)
-                .and_then(|cut| view.input.objects.iter().find(|it| it.id == cut.object.id));
-            match step.zip(holder) {
-                Some((step, object)) => cuts.push(Cut {
-                    summary: format!(
-                        "let the status of {id:#} be updated, so that its controller can be nudged"
-                    ),
-                    gives_up: format!("status updates of that kind in {} are not checked", id.namespace),
-                    object: object.clone(),
-                    steps: vec![step],
-                }),
-                None => self.tell_once(Event::Trouble(format!(
-                    "cannot nudge {id:#}, so its controller may take minutes: {error}"
-                ))),
-            }
-        }
-        cuts.retain(|cut| self.cuts.iter().all(|made| made.steps != cut.steps));
-        self.make(view, &cuts).await
+    /// Why each backend that was wedged does not serve yet.
+    fn reasons_to_wait(&self, now: &Assessment) -> Vec<String> {
+        let awaited = now.down.iter().filter(|down| self.seen.backends.contains(&down.service));
+        awaited.map(|down| down.reason.clone()).collect()
     }
 }

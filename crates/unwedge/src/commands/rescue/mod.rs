@@ -8,9 +8,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::bail;
 use unwedge_cluster::rescue::{self, Assessment, Cut, Ending, Mode, Rescue};
-use unwedge_cluster::{Api, Mirror, View};
+use unwedge_cluster::{Api, Mirror, View, journal};
 use unwedge_core::cluster::NodeState;
-use unwedge_core::finding::JOURNAL_ANNOTATION;
 use unwedge_core::words::{plain, shell_word};
 
 pub use self::text::event as describe_event;
@@ -51,7 +50,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
         let view = mirror.view().await?;
         let completeness = live::completeness(&view.input);
         let status = match (&args.remove_orphan, &args.open) {
-            (Some(name), _) => remove_orphan(args, &api, &view, name).await?,
+            (Some(name), _) => remove_orphan(args, &api, &mut mirror, &view, name).await?,
             (_, Some(webhook)) => open(args, &api, &mut mirror, &view, webhook).await?,
             _ => free(args, &api, &mut mirror, &view).await?,
         };
@@ -79,8 +78,7 @@ fn is_confirmed(args: &Args) -> std::io::Result<bool> {
 
 async fn free(args: &Args, api: &Api, mirror: &mut Mirror, view: &View) -> anyhow::Result<Status> {
     let (assessment, flags) = (Assessment::of(view, None), args.live.cluster.words());
-    let has_leftover =
-        view.input.objects.iter().any(|object| object.annotation(JOURNAL_ANNOTATION).is_some());
+    let has_leftover = view.input.objects.iter().any(|object| journal::is_cut(object));
     if view.observed().nodes < NodeState::Schedulable {
         say(
             "No node can take a pod. Unless admission is what keeps them out, add one: no cut can do that.\n\n",
@@ -153,23 +151,34 @@ async fn carry_out(
     match outcome.ending {
         Ending::Failed(reason) => bail!("the rescue failed: {reason}"),
         Ending::TimedOut | Ending::Interrupted if !is_open => Ok(Status::Incomplete),
+        Ending::TimedOut | Ending::Interrupted if outcome.cuts.is_empty() => {
+            bail!("the webhook was never opened")
+        }
         _ => Ok(Status::Clean),
     }
 }
 
-async fn remove_orphan(args: &Args, api: &Api, view: &View, name: &str) -> anyhow::Result<Status> {
-    let orphans = rescue::orphan(view, name)?;
-    orphans.iter().try_for_each(|id| say(&format!("Back up and delete {id:#}, which has no backend.\n")))?;
+async fn remove_orphan(
+    args: &Args,
+    api: &Api,
+    mirror: &mut Mirror,
+    view: &View,
+    name: &str,
+) -> anyhow::Result<Status> {
+    let orphans = rescue::orphans(view, name)?;
+    for orphan in &orphans {
+        say(&format!("Back up and delete {:#}, which has no backend.\n", orphan.id))?;
+    }
     if !is_confirmed(args)? {
         return Ok(Status::Findings);
     }
-    for id in &orphans {
-        let backup = rescue::remove_orphan(api, id, &live::state_folder(args.state_dir.as_ref())).await?;
+    // Its backend may have been installed while the question stood.
+    rescue::orphans(&mirror.view().await?, name)?;
+    let (folder, flags) = (live::state_folder(args.state_dir.as_ref()), args.live.cluster.words());
+    for orphan in &orphans {
+        let backup = rescue::remove_orphan(api, orphan, &folder).await?;
         let file = shell_word(&backup.to_string_lossy());
-        say(&format!(
-            "Deleted {id:#}. To put it back: kubectl{} create -f {file}\n",
-            args.live.cluster.words()
-        ))?;
+        say(&format!("Deleted {:#}. To put it back: kubectl{flags} create -f {file}\n", orphan.id))?;
     }
     Ok(Status::Clean)
 }

@@ -9,6 +9,10 @@ use unwedge_core::words::shell_word;
 
 /// More objects than this are counted, not listed.
 const LISTED: usize = 50;
+const ALL_READY: &str = "\
+Every webhook in the cluster has a ready endpoint. If calls still fail, a certificate or a firewall is
+the likely cause: `unwedge explain --error -` reads the message, and `rescue --open WEBHOOK --for 30m`
+lets writes through meanwhile.";
 
 fn lines(lines: impl IntoIterator<Item = String>) -> String {
     lines.into_iter().map(|line| line + "\n").collect()
@@ -19,13 +23,8 @@ pub fn wedged(assessment: &Assessment, server: &str) -> String {
     let lost =
         assessment.lost.iter().map(|id| format!("{id:#} is lost. Apply it again while the cut is open.\n"));
     let unsolved = assessment.unsolved.iter().map(|reason| format!("Not freed by this plan: {reason}\n"));
-    lines(
-        [format!("The cluster at {server} is wedged:\n")]
-            .into_iter()
-            .chain(chains)
-            .chain(lost)
-            .chain(unsolved),
-    )
+    let head = format!("The cluster at {server} is wedged:\n");
+    lines([head].into_iter().chain(chains).chain(lost).chain(unsolved))
 }
 
 pub fn not_wedged(assessment: &Assessment, is_whole: bool, flags: &str) -> String {
@@ -35,23 +34,19 @@ pub fn not_wedged(assessment: &Assessment, is_whole: bool, flags: &str) -> Strin
     }];
     for down in &assessment.down {
         text.push(format!("\n{:#} does not serve: {}.", down.service, down.reason));
-        text.extend(down.orphans.iter().map(|id| {
-            format!(
-                "  If it is gone for good: unwedge rescue{flags} --remove-orphan {}",
-                shell_word(&id.to_string())
-            )
-        }));
-        text.extend(down.webhooks.iter().map(|name| {
-            format!(
-                "  To let writes through meanwhile: unwedge rescue{flags} --open {} --for 30m",
-                shell_word(name)
-            )
-        }));
+        for id in &down.orphans {
+            let name = shell_word(&id.to_string());
+            text.push(format!("  If it is gone for good: unwedge rescue{flags} --remove-orphan {name}"));
+        }
+        for webhook in &down.webhooks {
+            let name = shell_word(webhook);
+            text.push(format!(
+                "  To let writes through meanwhile: unwedge rescue{flags} --open {name} --for 30m"
+            ));
+        }
     }
     if assessment.down.is_empty() && is_whole {
-        text.push("Every webhook in the cluster has a ready endpoint. If calls still fail, a certificate or a firewall is".into());
-        text.push("the likely cause: `unwedge explain --error -` reads the message, and `rescue --open WEBHOOK --for 30m`".into());
-        text.push("lets writes through meanwhile.".into());
+        text.push(ALL_READY.into());
     }
     lines(text)
 }
@@ -91,6 +86,7 @@ pub fn outcome(outcome: &Outcome, is_open: bool) -> String {
     let ending = match &outcome.ending {
         Ending::NotNeeded => return "\nThe cluster recovered by itself. Nothing was changed.\n".into(),
         Ending::Failed(_) if outcome.cuts.is_empty() => return String::new(),
+        _ if is_open && outcome.cuts.is_empty() => return String::new(),
         Ending::Failed(_) => "The rescue failed.",
         Ending::Recovered | Ending::Unblocked => "The cluster has recovered.",
         _ if is_open => "The opening has ended.",
@@ -106,9 +102,9 @@ pub fn outcome(outcome: &Outcome, is_open: bool) -> String {
     if !outcome.unchecked.is_empty() {
         text.push("\nMade meanwhile, and so perhaps admitted unchecked:".into());
         text.extend(outcome.unchecked.iter().take(LISTED).map(|id| format!("  {id:#}")));
-        text.extend(
-            outcome.unchecked.len().checked_sub(LISTED + 1).map(|more| format!("  and {} more", more + 1)),
-        );
+        if outcome.unchecked.len() > LISTED {
+            text.push(format!("  and {} more", outcome.unchecked.len() - LISTED));
+        }
     }
     let repair = plan::plan(&outcome.view.input, &Goal::repair(Selection::default()));
     if !repair.edits.is_empty() {
