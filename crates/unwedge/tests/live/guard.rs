@@ -1,7 +1,7 @@
 //! `guard`, with the shipped RBAC.
 
 use std::sync::atomic::Ordering::SeqCst;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use tokio::time::sleep;
@@ -89,6 +89,50 @@ async fn acts_only_within_its_limits() {
     a_killed_guards_successor_finishes(&mut stage).await;
     two_guards_do_no_harm(&mut stage).await;
     a_tenant_that_poses_as_a_network_plugin_earns_nothing(&mut stage).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn leaves_no_cut_open() {
+    let mut stage = Stage::start("1.34").await;
+    // The backend gets its pod but never serves, so that a rescue keeps waiting.
+    stage.wedge().await;
+    stage.lab.set_crashing(&gate(), true);
+    while_it_backs_off_from_a_failed_rescue(&stage).await;
+    when_it_has_to_exit(&stage).await;
+}
+
+async fn while_it_backs_off_from_a_failed_rescue(stage: &Stage) {
+    let before = stage.admission().await;
+    let guard = stage.guard(&[AT_ONCE, &["--timeout", "1s"]].concat()).await;
+    guard.process.logs("not trying again for 1m").await;
+    let failed = Instant::now();
+    let step = json!({"step": "fail-open", "webhook": WEBHOOK});
+    let overdue = json!({"apiVersion": "unwedge/v1", "by": "open", "until": 0, "steps": [step]});
+    let cut = json!({
+        "metadata": {"annotations": {"unwedge/journal": overdue.to_string()}},
+        "webhooks": [{"name": WEBHOOK, "failurePolicy": "Ignore"}],
+    });
+    stage.merge(CONFIGURATION, cut).await;
+    guard.process.logs("which a rescue had left cut").await;
+    assert!(failed.elapsed() < Duration::from_secs(50), "it sat out its minute first");
+    assert_eq!(stage.admission().await, before);
+}
+
+async fn when_it_has_to_exit(stage: &Stage) {
+    let before = stage.admission().await;
+    stage.wedge_again().await;
+    let relay = Relay::start(stage).await;
+    let guard = Guard::start(stage, &relay.kubeconfig, AT_ONCE).await;
+    guard.process.logs("cut: ").await;
+    // Rejected credentials make it load the kubeconfig again, and it cannot go on without one.
+    std::fs::write(&relay.kubeconfig, "contexts: [").unwrap();
+    relay.refuse("/", 401);
+    relay.state.hang_up.notify_one();
+    guard.process.logs("expired or invalid").await;
+    sleep(A_WHILE).await;
+    relay.stop_refusing();
+    guard.process.end().await.is(2, &["cannot use the kubeconfig"]);
+    assert_eq!(stage.admission().await, before);
 }
 
 async fn a_backend_that_only_crashes_causes_no_write(stage: &Stage) {

@@ -1,6 +1,6 @@
 //! Kubernetes Events, for `kubectl get events`.
 
-use unwedge_cluster::{Api, timestamp};
+use unwedge_cluster::{Api, escaped, timestamp};
 use unwedge_core::map;
 use unwedge_core::model::ObjectId;
 use unwedge_core::model::resources::api_version;
@@ -43,6 +43,6 @@ pub fn record(api: &Api, kind: Kind, about: Option<&ObjectId>, message: &str) {
         "lastTimestamp" => now.as_str(),
         "count" => 1,
     };
-    let (api, path) = (api.clone(), format!("/api/v1/namespaces/{namespace}/events"));
+    let (api, path) = (api.clone(), format!("/api/v1/namespaces/{}/events", escaped(namespace)));
     tokio::spawn(async move { api.create(&path, &event).await.is_ok() });
 }

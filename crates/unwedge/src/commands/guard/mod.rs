@@ -1,11 +1,13 @@
 //! `unwedge guard`.
 //!
 //! The `watcher` analyses the cluster on every change, and publishes the result. The `server` shows that
-//! and the `metrics`; the `rescuer` acts on it. None of them needs a Lease, DNS or the pod network.
+//! and the `metrics`; the `rescuer` acts on it when the `schedule` says so. None of them needs a Lease, DNS
+//! or the pod network.
 
 mod events;
 mod metrics;
 mod rescuer;
+mod schedule;
 mod server;
 mod watcher;
 
@@ -16,13 +18,14 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Context;
+use futures::FutureExt;
 use tokio::net::TcpListener;
-use tokio::sync::watch;
+use tokio::sync::{oneshot, watch};
 use unwedge_cluster::rescue::Limits;
 
 use self::metrics::Metrics;
 use self::rescuer::Rescuer;
-use self::watcher::Watcher;
+use self::watcher::{Latest, Watcher};
 use crate::input::live::{self, LiveArgs};
 use crate::output::{self, Status};
 
@@ -88,12 +91,6 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
             metrics: metrics.clone(),
             events: !args.no_events,
         });
-        let acting = async {
-            match rescuer {
-                Some(rescuer) => rescuer.run(latest, stop).await,
-                None => stop.await,
-            }
-        };
         let watcher = Watcher {
             target: args.live.cluster.target(),
             reading,
@@ -102,9 +99,30 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
             publisher,
             events: !args.no_events,
         };
-        tokio::select! {
-            error = watcher.run() => Err(error),
-            () = acting => Ok(Status::Clean),
-        }
+        watch_and_rescue(watcher, rescuer, latest, stop).await
     })
+}
+
+/// Whatever ends the watching, a rescue under way still puts everything back.
+async fn watch_and_rescue(
+    watcher: Watcher,
+    rescuer: Option<Rescuer>,
+    latest: Latest,
+    stop: impl Future<Output = ()>,
+) -> anyhow::Result<Status> {
+    let (end, ended) = oneshot::channel();
+    let watching = async {
+        let result = tokio::select! {
+            error = watcher.run() => Err(error),
+            () = stop => Ok(Status::Clean),
+        };
+        let _ = end.send(());
+        result
+    };
+    let rescuing = async {
+        if let Some(rescuer) = rescuer {
+            rescuer.run(latest, ended.map(drop)).await;
+        }
+    };
+    tokio::join!(watching, rescuing).0
 }

@@ -48,9 +48,9 @@ async fn answer<B>(
             (StatusCode::SERVICE_UNAVAILABLE, TEXT, "the cluster cannot be read\n".into())
         }
         ("/report", Some(analysis)) => {
-            match tokio::task::spawn_blocking(move || analysis.json().to_owned()).await {
-                Ok(json) => (StatusCode::OK, "application/json", json),
-                Err(_) => (StatusCode::INTERNAL_SERVER_ERROR, TEXT, "the report could not be made\n".into()),
+            match tokio::task::spawn_blocking(move || analysis.json().map(str::to_owned)).await {
+                Ok(Some(json)) => (StatusCode::OK, "application/json", json),
+                _ => (StatusCode::INTERNAL_SERVER_ERROR, TEXT, "the report could not be made\n".into()),
             }
         }
         _ => (StatusCode::NOT_FOUND, TEXT, "there are /metrics, /report, /healthz and /readyz\n".into()),

@@ -27,32 +27,39 @@ pub struct Analysis {
     pub view: View,
     pub is_wedged: bool,
     options: Options,
-    json: OnceLock<String>,
+    json: OnceLock<Option<String>>,
 }
 
 /// The analysis of the cluster as it is; none while the cluster cannot be read.
 pub type Latest = watch::Receiver<Option<Arc<Analysis>>>;
 
 /// What makes a finding the same one, although its words change.
-type Key = (&'static str, Option<Text>, Option<ObjectId>, Option<String>);
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Key {
+    id: &'static str,
+    webhook: Option<Text>,
+    object: Option<ObjectId>,
+    /// Only of a finding that is about no object.
+    message: Option<String>,
+}
+
+impl Key {
+    fn of(finding: &Finding) -> Self {
+        let object = finding.labels.first().map(|label| label.site.object.clone());
+        let message = object.is_none().then(|| finding.message.clone());
+        Self { id: finding.kind.id, webhook: finding.webhook.clone(), object, message }
+    }
+}
 
 impl Analysis {
     /// What `check -o json` would print. Its advice takes most of the time, so it is made on demand.
-    pub fn json(&self) -> &str {
-        self.json.get_or_init(|| {
-            let render = |report| {
-                serde_json::to_string(&unwedge_report::View::new(
-                    &report,
-                    &self.view.input,
-                    &Sources::default(),
-                ))
+    pub fn json(&self) -> Option<&str> {
+        let render = || {
+            let report = finding::check(&self.view.input, &self.options).ok()?;
+            serde_json::to_string(&unwedge_report::View::new(&report, &self.view.input, &Sources::default()))
                 .ok()
-            };
-            finding::check(&self.view.input, &self.options)
-                .ok()
-                .and_then(render)
-                .unwrap_or_else(|| "null".into())
-        })
+        };
+        self.json.get_or_init(render).as_deref()
     }
 }
 
@@ -68,7 +75,8 @@ pub struct Watcher {
 /// What has been logged, so that nothing is logged twice.
 #[derive(Default)]
 struct Told {
-    findings: BTreeMap<Key, Finding>,
+    /// With the message of each.
+    findings: BTreeMap<Key, String>,
     outage: Option<String>,
 }
 
@@ -139,31 +147,20 @@ impl Watcher {
     }
 
     fn announce(&self, api: &Api, report: &Report, told: &mut Told) {
-        let key = |finding: &Finding| {
-            let object = finding.labels.first().map(|label| label.site.object.clone());
-            (
-                finding.kind.id,
-                finding.webhook.clone(),
-                object.clone(),
-                object.is_none().then(|| finding.message.clone()),
-            )
-        };
         let open = report.findings.iter().filter(|finding| finding.accepted.is_none());
-        let current: BTreeMap<Key, Finding> = open.map(|finding| (key(finding), finding.clone())).collect();
-        let new = current
-            .iter()
-            .filter(|(key, _)| !told.findings.contains_key(key))
-            .map(|(_, it)| (events::Kind::Found, "new", it));
-        let cleared = told
-            .findings
-            .iter()
-            .filter(|(key, _)| !current.contains_key(key))
-            .map(|(_, it)| (events::Kind::Cleared, "cleared", it));
-        for (kind, word, finding) in new.chain(cleared) {
-            let message = format!("{word} finding [{}]: {}", finding.kind.id, finding.message);
-            log(&message);
-            if self.events {
-                events::record(api, kind, finding.labels.first().map(|label| &label.site.object), &message);
+        let current: BTreeMap<Key, String> =
+            open.map(|finding| (Key::of(finding), finding.message.clone())).collect();
+        let changes = [
+            (events::Kind::Found, "new", &current, &told.findings),
+            (events::Kind::Cleared, "cleared", &told.findings, &current),
+        ];
+        for (kind, word, present, absent) in changes {
+            for (key, message) in present.iter().filter(|(key, _)| !absent.contains_key(key)) {
+                let message = format!("{word} finding [{}]: {message}", key.id);
+                log(&message);
+                if self.events {
+                    events::record(api, kind, key.object.as_ref(), &message);
+                }
             }
         }
         told.findings = current;
