@@ -1,6 +1,6 @@
 //! `check` and `guard` on a real API server that holds 1,000 namespaces and 10,000 pods. Linux only.
 //!
-//! `cargo bench -p unwedge --bench live`; `UNWEDGE_CHURN_SECONDS` shortens the ten minutes of pod churn.
+//! `cargo bench -p unwedge --bench live`; `UNWEDGE_CHURN_SECONDS` sets how long pods are replaced.
 
 #[path = "../tests/control_plane/mod.rs"]
 mod control_plane;
@@ -13,11 +13,12 @@ use std::time::{Duration, Instant};
 use futures::StreamExt;
 use serde_json::{Value, json};
 use stage::{CONFIGURATION, Guard, Running, Stage, WEBHOOK, request};
-use unwedge_lab::{Fetcher, Lab, Options};
+use unwedge_lab::Fetcher;
 
 const NAMESPACES: usize = 1_000;
 const PODS_EACH: usize = 10;
 const RUNS: usize = 3;
+const CHURN_SECONDS: u64 = 7 * 60;
 /// What `check` lists in every namespace.
 const KINDS: &str = "mutatingwebhookconfigurations,validatingwebhookconfigurations,validatingadmissionpolicies,\
     validatingadmissionpolicybindings,crds,apiservices,namespaces,nodes,priorityclasses,services,endpointslices,\
@@ -27,8 +28,7 @@ const UNSAFE: &str = r#"unwedge_findings{id="self-deadlock""#;
 #[tokio::main]
 async fn main() {
     // Without controllers and kubelets, the pods are only what the API server stores.
-    let lab = Lab::start(&control_plane::binaries("1.34"), Options::default()).await.unwrap();
-    let stage = Stage { lab, folder: tempfile::tempdir().unwrap() };
+    let stage = Stage::without_nodes("1.34").await;
     populate(&stage).await;
     let guard = Guard::start(&stage, stage.lab.kubeconfig(), &["--rescue"]).await;
     guard.shows("unwedge_scenario_verdict{scenario=\"now\"", 1).await;
@@ -129,14 +129,17 @@ async fn compare_with_kubectl(stage: &Stage) {
         ("kubectl get -o json", &|| kubectl(&["-o", "json"])),
     ];
     let mut samples = [const { (Vec::new(), 0.0_f64) }; 3];
-    for ((_, start), at) in (0..RUNS).flat_map(|_| commands.iter().zip(0..)) {
-        let (started, mut process, (times, peak)) = (Instant::now(), start(), &mut samples[at]);
-        while !process.has_ended() {
-            *peak = peak.max(memory(&process, "VmHWM").unwrap_or_default());
-            tokio::time::sleep(Duration::from_millis(5)).await;
+    // The commands take turns, so that a change in the machine's load meets them all alike.
+    for _ in 0..RUNS {
+        for ((_, start), (times, peak)) in commands.iter().zip(&mut samples) {
+            let (started, mut process) = (Instant::now(), start());
+            while !process.has_ended() {
+                *peak = peak.max(memory(&process, "VmHWM").unwrap_or_default());
+                tokio::time::sleep(Duration::from_millis(5)).await;
+            }
+            times.push(started.elapsed());
+            process.end().await.is(0, &[]);
         }
-        times.push(started.elapsed());
-        process.end().await.is(0, &[]);
     }
     for ((name, _), (mut times, peak)) in commands.into_iter().zip(samples) {
         times.sort();
@@ -147,10 +150,11 @@ async fn compare_with_kubectl(stage: &Stage) {
 /// Replaces pods without a pause. Each half minute it makes the webhook unsafe, and times the metrics.
 async fn churn(stage: &Stage, guard: &Guard) {
     let (client, started, mut replaced) = (stage.lab.client(), Instant::now(), 0);
-    let length = Duration::from_secs(control_plane::setting("UNWEDGE_CHURN_SECONDS", 600));
+    let length = Duration::from_secs(control_plane::setting("UNWEDGE_CHURN_SECONDS", CHURN_SECONDS));
     let set = async |policy: &str| {
         stage.merge(CONFIGURATION, json!({"webhooks": [{"name": WEBHOOK, "failurePolicy": policy}]})).await
     };
+    let mut delays = Vec::new();
     while started.elapsed() < length {
         let lap = Instant::now();
         while lap.elapsed() < Duration::from_secs(30) {
@@ -160,6 +164,7 @@ async fn churn(stage: &Stage, guard: &Guard) {
             create(&client, &pods, pod(&format!("web-1-{}", round + PODS_EACH))).await;
             replaced += 1;
         }
+        guard.shows(UNSAFE, 0).await;
         let changed = Instant::now();
         set("Fail").await;
         guard.shows(UNSAFE, 1).await;
@@ -170,5 +175,10 @@ async fn churn(stage: &Stage, guard: &Guard) {
         println!(
             "guard at {seconds} s, {replaced} pods replaced: {now:.0} MB, peak {peak:.0} MB; unsafe shown after {delay:.2?}"
         );
+        delays.push(delay);
+    }
+    delays.sort();
+    if let Some(median) = delays.get(delays.len() / 2) {
+        println!("unsafe shown after: median {median:.2?} of {delays:.2?}");
     }
 }
