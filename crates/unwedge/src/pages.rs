@@ -18,6 +18,7 @@ pages! {
     "needs-retry" "unknown" "missing-backend" "no-rules" "system-namespace" "platform-skips" "api-server-start"
     "drain-blocked" "unused-webhook" "missing-webhook" "not-rendered" "profile-failed" "wedged"
     "orphaned-configuration" "no-endpoints" "expired-ca-bundle" "leftover-cut" "forbidden" "guard-stuck"
+    "unpredicted"
 }
 
 /// The page, in Markdown.

@@ -50,6 +50,7 @@ kinds! {
     LEFTOVER_CUT = "leftover-cut": "A rescue loosened an object, and has not restored it.";
     FORBIDDEN = "forbidden": "A resource could not be listed, so verdicts that depend on it are unknown.";
     GUARD_STUCK = "guard-stuck": "The guard itself would not come back from an outage.";
+    UNPREDICTED = "unpredicted": "A drill saw an outage that check did not predict.";
 }
 
 /// The kind with this id.

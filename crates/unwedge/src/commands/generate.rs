@@ -13,6 +13,9 @@ use unwedge_core::profile::Profile;
 use unwedge_report::plan::PlanView;
 use unwedge_report::{ClustersView, View};
 
+use super::drill::json::DrillView;
+use super::fleet::FleetView;
+use super::register::json::RegisterView;
 use crate::cli::Cli;
 use crate::input::config::Config;
 use crate::output::{self, Status};
@@ -43,8 +46,14 @@ enum Format {
     Check,
     /// What `check -o json` prints for the clusters of a config file
     CheckClusters,
+    /// What `check --all-contexts -o json` prints
+    CheckContexts,
     /// What `fix -o json` prints
     Fix,
+    /// What `drill -o json` prints
+    Drill,
+    /// What `register -o json` prints
+    Register,
     /// One line of `explain --request -o json`
     ExplainRequest,
     /// What `explain --error -o json` prints
@@ -79,7 +88,10 @@ pub fn schema(args: &SchemaArgs) -> anyhow::Result<Status> {
     let mut schema = match args.format {
         Format::Check => of_output::<View<'_>>(),
         Format::CheckClusters => of_output::<ClustersView<'_>>(),
+        Format::CheckContexts => of_output::<FleetView>(),
         Format::Fix => of_output::<PlanView<'_>>(),
+        Format::Drill => of_output::<DrillView<'_>>(),
+        Format::Register => of_output::<RegisterView<'_>>(),
         Format::ExplainRequest => of_output::<Explanation>(),
         Format::ExplainError => of_output::<Diagnosis>(),
         Format::Config => schemars::schema_for!(Config),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use unwedge_cluster::Reading;
 use unwedge_cluster::journal::Record;
 use unwedge_cluster::rescue::{restore, sweep_marks};
-use unwedge_report::plain;
+use unwedge_core::words::plain;
 
 use crate::input::live::{self, ClusterArgs};
 use crate::output::{self, Status};
@@ -41,7 +41,10 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
         }
         let kept = sweep_marks(&api, marked).await;
         for (id, error) in &kept {
-            output::error(format_args!("{id:#} keeps the harmless annotation unwedge/nudge; restore again once the webhook answers: {error}"));
+            output::error(format_args!(
+                "{id:#} keeps the harmless annotation unwedge/nudge; \
+                 restore again once the webhook answers: {error}"
+            ));
         }
         Ok(if kept.is_empty() { Status::Clean } else { Status::Incomplete })
     })

@@ -4,13 +4,10 @@ use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use unwedge_core::finding::catalog::{NOT_RENDERED, PROFILE_FAILED};
-use unwedge_core::finding::{Acceptance, Finding, Kind, ScenarioVerdict, Severity};
+use unwedge_core::finding::catalog::{NOT_RENDERED, PROFILE_FAILED, UNPREDICTED};
+use unwedge_core::finding::{Acceptance, Finding, ScenarioVerdict, Severity};
 use unwedge_core::scenario::{Scenario, Verdict};
 use unwedge_lab::{self as lab, NotStaged, Outcome, Refuser};
-
-const UNPREDICTED: &Kind =
-    &Kind { id: "unpredicted", summary: "A drill saw an outage that check did not predict." };
 
 /// One scenario, as it went and as it was predicted.
 #[derive(Serialize, JsonSchema)]
