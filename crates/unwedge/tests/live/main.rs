@@ -4,12 +4,15 @@
 
 #[path = "../control_plane/mod.rs"]
 mod control_plane;
+#[path = "../docs/mod.rs"]
+mod docs;
 
 mod cases;
 mod check;
 mod deploy;
 mod guard;
 mod interrupt;
+mod manual;
 mod relay;
 mod rescue;
 mod stage;

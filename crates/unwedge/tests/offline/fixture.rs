@@ -1,16 +1,14 @@
 //! Small manifests, and one way to run the binary on them.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::Value;
+
+pub use crate::docs::repository;
 
 pub const PODS: &str =
     "rules: [{operations: [CREATE], apiGroups: [''], apiVersions: ['*'], resources: [pods]}]";
 pub const NETWORK_PLUGIN: &str = "hostNetwork: true, tolerations: [{operator: Exists}], volumes: [{name: cni, hostPath: {path: /etc/cni/net.d}}]";
-
-pub fn repository() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
-}
 
 pub struct Run {
     pub status: i32,

@@ -1,5 +1,8 @@
 //! `check`, `explain --request` and `fix`, run as a user runs them. No test here needs a cluster.
 
+#[path = "../docs/mod.rs"]
+mod docs;
+
 mod examples;
 mod fixing;
 mod fixture;

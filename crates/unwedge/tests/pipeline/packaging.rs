@@ -40,21 +40,6 @@ fn schemas_are_current() {
 }
 
 #[test]
-fn the_commands_in_the_docs_do_their_job() {
-    let mut project = Project::with_tools();
-    project.tools.extend(with_shell().tools);
-    std::os::unix::fs::symlink(".", project.path("examples")).unwrap();
-    let docs = fs::read_to_string(repository().join("docs/ci.md")).unwrap();
-    let blocks = docs.split("```sh\n").skip(1).map(|block| block.split_once("```").unwrap().0);
-    for line in
-        blocks.flat_map(str::lines).filter(|line| !line.starts_with("cargo ") && !line.starts_with("fuzz/"))
-    {
-        let run = Run::of(project.command("sh").args(["-c", line]));
-        assert!(run.status < 2 && !run.stderr.contains("error"), "{line}: {}", run.stderr);
-    }
-}
-
-#[test]
 fn actionlint_accepts_the_workflow_and_a_use_of_the_action() {
     let project = with_shell();
     let docs = fs::read_to_string(repository().join("docs/ci.md")).unwrap();
