@@ -20,6 +20,7 @@ mod problem;
 mod read;
 mod render;
 mod source;
+mod stream;
 
 pub use edit::{EditError, Edited, Editor, component, write_all};
 pub use emit::to_yaml;

@@ -1,20 +1,16 @@
 //! Turns text into documents, and documents into the objects that they hold.
 
-use std::ops::Range;
-
-use unwedge_core::value::yaml::{self, Detail, SyntaxError};
+use unwedge_core::value::yaml::{Detail, Documents, SyntaxError};
 use unwedge_core::value::{Path, Value};
 
 use crate::problem::Problem;
 use crate::source::{line_end, position};
+use crate::stream;
 
 const TEMPLATE: &str = "this is a template that has not been rendered; give unwedge the chart's folder, or \
                         pipe `helm template` into `unwedge check -`";
 const NO_BREAK_SPACE: &str = "this is a no-break space, as web pages have; YAML needs a plain one";
 const CONFLICT_MARK: &str = "<<<<<<< ";
-
-/// Each document, with the bytes that it covers.
-pub(crate) type Documents = Vec<(Value, Range<usize>)>;
 
 pub(crate) struct Parsed {
     pub documents: Documents,
@@ -30,7 +26,7 @@ impl Parsed {
 
 /// Like kubectl, takes text that starts with a brace for JSON first, and then for YAML in flow style.
 pub(crate) fn parse(text: &str, detail: Detail) -> Result<Parsed, SyntaxError> {
-    let as_yaml = || yaml::documents(text, detail).map(|documents| Parsed { documents, is_json: false });
+    let as_yaml = || stream::documents(text, detail).map(|documents| Parsed { documents, is_json: false });
     let Some(rest) = text.trim_start().strip_prefix('{') else { return as_yaml() };
     match json_stream(text) {
         Ok(documents) => Ok(Parsed { documents, is_json: true }),

@@ -5,9 +5,9 @@ use std::io::{self, Read};
 use std::path::Path as FilePath;
 
 use unwedge_core::value::Value;
-use unwedge_core::value::yaml::Detail;
+use unwedge_core::value::yaml::{Detail, Documents};
 
-use crate::parse::{Documents, parse_file};
+use crate::parse::parse_file;
 use crate::problem::Problem;
 use crate::source::{Source, Sources};
 

@@ -121,7 +121,7 @@ pub(crate) fn position(name: &str, text: &str, offset: usize) -> Location {
     let offset = text.floor_char_boundary(offset);
     Location {
         file: name.to_owned(),
-        line: text[..offset].matches('\n').count() + 1,
+        line: memchr::memchr_iter(b'\n', &text.as_bytes()[..offset]).count() + 1,
         column: text[line_start(text, offset)..offset].chars().count() + 1,
         excerpt: None,
         template: None,

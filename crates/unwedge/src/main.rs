@@ -9,6 +9,7 @@ mod pages;
 use std::process::ExitCode;
 
 use clap::Parser;
+use unwedge_core::profile::Profiles;
 
 use crate::output::Status;
 
@@ -18,6 +19,8 @@ const STACK_BYTES: usize = 64 << 20;
 fn main() -> ExitCode {
     let command = cli::Cli::parse().command;
     let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| command.run());
+    // This thread would only wait, so it parses the profiles while the other reads the input.
+    Profiles::built_in();
     let result =
         worker.map_err(anyhow::Error::from).and_then(|it| it.join().unwrap_or(Ok(Status::Incomplete)));
     let status = result.unwrap_or_else(|error| {

@@ -11,6 +11,8 @@ use super::{Text, Value};
 pub const MAX_DEPTH: usize = 200;
 /// How many values the aliases of one stream may stand for.
 pub const MAX_ALIASED_VALUES: usize = 5_000_000;
+/// Toward that limit, a text counts once more for each so many bytes: whoever writes it out repeats them.
+const BYTES_PER_VALUE: usize = 64;
 
 /// Text that is not YAML, or that passes a limit.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -32,14 +34,23 @@ pub enum Detail {
     Whole,
 }
 
-/// Reads every document of `text`, each with the bytes that its content covers.
-pub fn documents(text: &str, detail: Detail) -> Result<Vec<(Value, Range<usize>)>, SyntaxError> {
+/// Documents, each with the bytes that its content covers.
+pub type Documents = Vec<(Value, Range<usize>)>;
+
+/// Reads every document of `text`.
+pub fn documents(text: &str, detail: Detail) -> Result<Documents, SyntaxError> {
+    documents_of_part(text, detail, 1)
+}
+
+/// The same for one of several `parts` of a stream, which share its limit on aliases.
+pub fn documents_of_part(text: &str, detail: Detail, parts: usize) -> Result<Documents, SyntaxError> {
     let mut reader = Reader {
         parser: Parser::new_from_str(text),
         anchors: FxHashMap::default(),
         detail,
         values: 0,
         aliased: 0,
+        max_aliased: MAX_ALIASED_VALUES / parts,
         deepest: 0,
         items: Vec::new(),
         entries: Vec::new(),
@@ -112,6 +123,7 @@ struct Reader<'a> {
     /// Values seen so far, counting an alias as all that it stands for.
     values: usize,
     aliased: usize,
+    max_aliased: usize,
     deepest: usize,
     /// The members of all open lists and maps, so that each is allocated once, at its final size.
     items: Vec<Value>,
@@ -136,7 +148,10 @@ impl<'a> Reader<'a> {
         self.values += 1;
         let anchor = event.anchor_id();
         let value = match event {
-            Event::Scalar { value, style, tag, .. } => scalar(&value, style, tag.as_deref()),
+            Event::Scalar { value, style, tag, .. } => {
+                self.values += value.len() / BYTES_PER_VALUE;
+                scalar(&value, style, tag.as_deref())
+            }
             Event::SequenceStart { .. } => self.list(depth)?,
             Event::MappingStart { .. } => self.map(depth)?,
             Event::Alias { anchor_id, .. } => self.alias(anchor_id, span, depth)?,
@@ -163,7 +178,7 @@ impl<'a> Reader<'a> {
         let (value, height) = (anchored.value.clone(), anchored.height);
         self.values += anchored.size;
         self.aliased += anchored.size;
-        if self.aliased > MAX_ALIASED_VALUES {
+        if self.aliased > self.max_aliased {
             return Err(refuse(
                 span,
                 format!("aliases expand past the limit of {MAX_ALIASED_VALUES} values"),
@@ -280,6 +295,8 @@ mod tests {
         let level = |n: usize| format!("k{n}: &k{n} [{}]\n", vec![format!("*k{}", n - 1); 9].join(","));
         let laughs = format!("k0: &k0 [x]\n{}", (1..12).map(level).collect::<String>());
         assert!(parse(&laughs).unwrap_err().message.contains("aliases expand"));
+        let repeated = format!("a: &a {}\nb: [{}]", "x".repeat(640_000), ["*a"; 501].join(","));
+        assert!(parse(&repeated).unwrap_err().message.contains("aliases expand"));
 
         let chain = (1..300).map(|n| format!("k{n}: &k{n} [*k{}]\n", n - 1)).collect::<String>();
         assert!(parse(&format!("k0: &k0 x\n{chain}")).unwrap_err().message.contains("nesting"));
