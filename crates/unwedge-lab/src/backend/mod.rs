@@ -17,7 +17,7 @@ use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpStream, UnixListener, UnixStream};
 use tokio::task::JoinSet;
 use tokio_rustls::LazyConfigAcceptor;
@@ -60,18 +60,7 @@ async fn tunnel(stream: UnixStream, world: World, authority: Arc<Authority>) -> 
     }
     stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?;
     match first {
-        Destination::Routed(server) => {
-            let mut server = TcpStream::connect(server).await?;
-            let changed = async {
-                while look_up() == first {
-                    tokio::time::sleep(Duration::from_millis(20)).await;
-                }
-            };
-            tokio::select! {
-                copied = tokio::io::copy_bidirectional(&mut stream, &mut server) => copied.map(drop),
-                () = changed => Ok(()),
-            }
-        }
+        Destination::Routed(server) => relay(stream, server, || look_up() == first).await,
         Destination::StandIn => stand_in(stream, &host, &world, &authority, look_up).await,
         Destination::Silent | Destination::Dead => {
             tokio::io::copy(&mut stream, &mut tokio::io::sink()).await.map(drop)
@@ -86,6 +75,33 @@ async fn read_connect(stream: &mut BufReader<UnixStream>) -> io::Result<(String,
     let target =
         target.and_then(|(host, port)| Some((host.trim_matches(['[', ']']).into(), port.parse().ok()?)));
     target.ok_or_else(|| io::Error::other("not a CONNECT request"))
+}
+
+/// Passes calls on to a real server, for as long as the pod that it stands for is up.
+async fn relay(
+    stream: BufReader<UnixStream>,
+    server: SocketAddr,
+    is_up: impl Fn() -> bool,
+) -> io::Result<()> {
+    let (mut from_caller, mut to_caller) = tokio::io::split(stream);
+    let (mut from_server, mut to_server) = TcpStream::connect(server).await?.into_split();
+    let calls = async {
+        let mut buffer = vec![0; 16 << 10];
+        loop {
+            let read = tokio::time::timeout(Duration::from_millis(20), from_caller.read(&mut buffer)).await;
+            // Asked after each read: a controller replaces a lost pod within milliseconds.
+            match read {
+                _ if !is_up() => return Ok(()),
+                Ok(Ok(0)) => return Ok(()),
+                Ok(length) => to_server.write_all(&buffer[..length?]).await?,
+                Err(_idle) => {}
+            }
+        }
+    };
+    tokio::select! {
+        ended = calls => ended,
+        copied = tokio::io::copy(&mut from_server, &mut to_caller) => copied.map(drop),
+    }
 }
 
 async fn stand_in(
