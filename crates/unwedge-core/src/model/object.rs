@@ -67,7 +67,7 @@ pub struct Document {
 
 /// An object that an API server would refuse.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{object:#}: {error}")]
+#[error("{}: {error}", self.subject())]
 pub struct Invalid {
     /// The object.
     pub object: ObjectId,
@@ -75,6 +75,13 @@ pub struct Invalid {
     pub origin: Origin,
     /// What is wrong.
     pub error: FieldError,
+}
+
+impl Invalid {
+    fn subject(&self) -> String {
+        let object = &self.object;
+        if object.name.is_empty() { object.kind.to_string() } else { format!("{object:#}") }
+    }
 }
 
 /// The fields that matter, for the kinds that matter.

@@ -39,6 +39,12 @@ fn every_form_gives_the_same_finding() {
 }
 
 #[test]
+fn an_object_without_a_name_is_called_by_its_kind() {
+    let run = run("check -", "{apiVersion: v1, kind: Service, metadata: {namespace: shop}}");
+    assert!(run.stderr.contains(" Service: metadata.name: an object needs a name"), "{}", run.stderr);
+}
+
+#[test]
 fn bad_input_is_refused_with_its_line() {
     let cases = [
         ("failurePolicy: Fail", "failurePolicy: fail", "unknown variant `fail`"),
