@@ -79,6 +79,8 @@ fn the_action_fails_as_the_check_does() {
     assert!(project.read("summary").starts_with("    error[self-deadlock]"));
     assert!(project.read("log.sarif").contains(r#""ruleId": "self-deadlock""#));
     act("--scenario=uninstall\n--kube-version=1.30").exits(0);
+    act("--kube-version=none").exits(2);
+    assert!(!project.path("log.sarif").exists());
 }
 
 #[test]
