@@ -53,6 +53,8 @@ fn peak_megabytes() -> i64 {
 }
 
 fn main() -> std::io::Result<()> {
+    let start_up = best_of(10, || Command::new(UNWEDGE).arg("--version").output().ok().map(drop));
+    println!("start and exit: {} ms\n", milliseconds(start_up));
     println!("namespaces  workloads  webhooks  deadlocks  parse ms  check ms  peak MB");
     let file = tempfile::Builder::new().suffix(".yaml").tempfile()?;
     for (tens, deadlocks) in [(1, 0), (1, 1), (10, 0), (10, 10)] {
