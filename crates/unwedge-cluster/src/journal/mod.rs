@@ -7,10 +7,12 @@ mod patch;
 mod record;
 mod step;
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use unwedge_core::finding::JOURNAL_ANNOTATION;
-use unwedge_core::model::Object;
 use unwedge_core::model::resources::ADMISSION_GROUP;
+use unwedge_core::model::{Object, ObjectId};
 use unwedge_core::profile::API_VERSION;
 use unwedge_core::value::{Path, Value};
 
@@ -100,6 +102,12 @@ pub fn is_cut(object: &Object) -> bool {
     object.id.group == ADMISSION_GROUP
         && CUTTABLE.contains(&object.id.kind.as_str())
         && restored(&object.body, &[]).as_ref() != Ok(&object.body)
+}
+
+/// The journal of each of `objects` that is cut, and has one that can be read.
+pub fn of_each(objects: &[Arc<Object>]) -> impl Iterator<Item = (&ObjectId, Journal)> {
+    let cut = objects.iter().filter(|object| is_cut(object));
+    cut.filter_map(|object| Some((&object.id, Journal::of(&object.body).ok()??)))
 }
 
 /// `object` with every cut undone and all else kept. `known` are steps whose journal may have been stripped.

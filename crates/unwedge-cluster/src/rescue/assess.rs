@@ -9,7 +9,7 @@ use unwedge_core::diagnosis::why_down;
 use unwedge_core::model::resources::ADMISSION_GROUP;
 use unwedge_core::model::{Object, ObjectId};
 use unwedge_core::plan::{self, Goal, Strategy};
-use unwedge_core::recovery::{Block, Cause, CauseKind, Recovery, Through};
+use unwedge_core::recovery::{Block, Cause, CauseKind, Recovery, Through, default_objects};
 use unwedge_core::scenario::{self, Scenario, Selection};
 use unwedge_core::value::Text;
 
@@ -72,8 +72,9 @@ impl Assessment {
         let wedges: Vec<&Cause> = certain().filter(acted_on).collect();
 
         let backends = || wedges.iter().flat_map(|cause| &cause.backends).map(|id| &cluster.backends[*id]);
-        let (defaults, lost): (Vec<_>, Vec<_>) =
-            missing(&cluster, &wedges).into_iter().partition(is_namespace_default);
+        let (defaults, lost): (Vec<_>, Vec<_>) = missing(&cluster, &wedges)
+            .into_iter()
+            .partition(|id| default_objects(&id.namespace).contains(id));
         let unfurnished = defaults.iter().map(|id| ObjectId::namespace(&id.namespace));
         let has_refusal = wedges.iter().any(|cause| cause.kind == CauseKind::Refusal);
         let stuck = trials().filter(|_| has_refusal).flat_map(|trial| recovery.stuck(&trial.fallout));
@@ -136,12 +137,6 @@ fn missing(cluster: &Cluster, wedges: &[&Cause]) -> BTreeSet<ObjectId> {
     needed
 }
 
-/// Whether a controller makes this object in every namespace.
-fn is_namespace_default(id: &ObjectId) -> bool {
-    (id.is_core("ServiceAccount") && id.name == "default")
-        || (id.is_core("ConfigMap") && id.name == "kube-root-ca.crt")
-}
-
 /// `input` with every cut undone.
 pub(super) fn uncut(input: &Input) -> Input {
     let undone = |object: &Arc<Object>| {
@@ -154,7 +149,7 @@ pub(super) fn uncut(input: &Input) -> Input {
 }
 
 fn blocks<'a>(causes: &[&'a Cause]) -> impl Iterator<Item = &'a Block> {
-    causes.iter().flat_map(|cause| cause.blocks.iter().chain(cause.cuts.iter().flatten()))
+    causes.iter().flat_map(|cause| cause.all_blocks())
 }
 
 /// A policy that works as written and refuses a bystander is doing its job.

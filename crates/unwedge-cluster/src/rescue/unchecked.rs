@@ -11,7 +11,7 @@ use unwedge_core::value::Text;
 use super::assess::uncut;
 use super::{Assessment, Cut};
 use crate::View;
-use crate::journal::{self, Journal, Step};
+use crate::journal::{self, Step};
 
 /// A gate with a cut.
 struct Loosened {
@@ -24,8 +24,7 @@ struct Loosened {
 pub(super) fn objects(before: &View, after: &View, cuts: &[Cut], seen: &Assessment) -> Vec<ObjectId> {
     let cluster = Cluster::new(&uncut(&after.input));
     let own = cuts.iter().map(|cut| (&cut.object.id, cut.steps.clone()));
-    let earlier = before.input.objects.iter().filter(|object| journal::is_cut(object));
-    let earlier = earlier.filter_map(|object| Some((&object.id, Journal::of(&object.body).ok()??.steps)));
+    let earlier = journal::of_each(&before.input.objects).map(|(id, journal)| (id, journal.steps));
     let mut gates = Vec::new();
     for (id, steps) in own.chain(earlier) {
         gates.extend(steps.iter().filter_map(|step| Loosened::by(step, id, &cluster)));

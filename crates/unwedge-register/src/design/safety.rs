@@ -150,7 +150,7 @@ fn causes(cluster: &Cluster, outages: &Selection) -> Vec<(Scenario, Cause)> {
 }
 
 fn gates(cause: &Cause) -> impl Iterator<Item = Gate> {
-    cause.blocks.iter().chain(cause.cuts.iter().flatten()).map(|block| block.gate)
+    cause.all_blocks().map(|block| block.gate)
 }
 
 /// The gates that deadlock whether or not we register. Left in, they would hide a deadlock of ours.

@@ -4,7 +4,8 @@ mod control_plane;
 mod objects;
 mod pods;
 
-pub(crate) use objects::{default_object_controller, default_objects};
+pub(crate) use objects::default_object_controller;
+pub use objects::default_objects;
 pub(super) use pods::is_scheduled;
 
 use crate::admission::{Outcome, required_param};

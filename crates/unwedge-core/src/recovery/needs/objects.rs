@@ -110,7 +110,7 @@ impl Recovery<'_> {
 }
 
 /// The objects that controllers give every namespace.
-pub(crate) fn default_objects(namespace: &str) -> [ObjectId; 2] {
+pub fn default_objects(namespace: &str) -> [ObjectId; 2] {
     [ObjectId::of("ServiceAccount", namespace, "default"), ObjectId::of("ConfigMap", namespace, ROOT_CA)]
 }
 

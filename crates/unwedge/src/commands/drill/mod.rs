@@ -53,7 +53,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     if loaded.status == Status::Incomplete {
         bail!("part of the input could not be read, and a drill of the rest would prove nothing");
     }
-    loaded.options.selection.check(&Cluster::new(&loaded.input)).map_err(anyhow::Error::msg)?;
+    loaded.check_selection()?;
 
     let binaries = binaries::find(args, &loaded.input.settings)?;
     loaded.input.settings.version = Some(KubeVersion(binaries.minor().try_into()?));

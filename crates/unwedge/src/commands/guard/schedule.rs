@@ -27,9 +27,9 @@ pub struct Situation {
 
 impl Situation {
     pub fn of(analysis: Arc<Analysis>, limits: &Limits) -> Self {
-        let cut = analysis.view.input.objects.iter().filter(|object| journal::is_cut(object));
-        let journals: Vec<_> =
-            cut.filter_map(|object| Some((object.id.clone(), Journal::of(&object.body).ok()??))).collect();
+        let journals: Vec<_> = journal::of_each(&analysis.view.input.objects)
+            .map(|(id, journal)| (id.clone(), journal))
+            .collect();
         let is_quiet = !analysis.is_wedged && journals.is_empty();
         let assessment =
             if is_quiet { Assessment::default() } else { Assessment::of(&analysis.view, Some(limits)) };
