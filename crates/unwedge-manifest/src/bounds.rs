@@ -1,7 +1,15 @@
 //! The folders that the input may have unwedge read. A repository under check is not trusted: through a
 //! link, a kustomization or a chart it could otherwise get any file of this machine into a report.
 
+use std::ffi::OsStr;
 use std::path::{Component, Path as FilePath, PathBuf};
+
+/// Hidden folders that tools fill, and that hold nobody's own manifests.
+pub const TOOLS_OWN: &[&str] =
+    &[".git", ".hg", ".jj", ".svn", ".cache", ".direnv", ".terraform", ".terragrunt-cache", ".tox", ".venv"];
+
+/// The folders of version control. A CI runner keeps its token in `.git/config`.
+const VERSION_CONTROL: [&str; 4] = [".git", ".hg", ".jj", ".svn"];
 
 /// The folders that may be read.
 #[derive(Clone, Debug, Default)]
@@ -39,8 +47,8 @@ impl Bounds {
     /// Whether `path` may be read. One that does not exist may be tried, which will say so.
     pub fn holds(&self, path: &FilePath) -> bool {
         let Ok(real) = path.canonicalize() else { return true };
-        // A CI runner keeps its token in `.git/config`.
-        let is_within = |rest: &FilePath| rest.iter().all(|name| name != ".git");
+        let is_private = |name: &OsStr| VERSION_CONTROL.iter().any(|it| name.eq_ignore_ascii_case(it));
+        let is_within = |rest: &FilePath| !rest.iter().any(is_private);
         self.roots.iter().filter_map(|root| real.strip_prefix(root).ok()).any(is_within)
     }
 

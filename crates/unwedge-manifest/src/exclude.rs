@@ -4,7 +4,7 @@ use std::path::{Path as FilePath, PathBuf};
 
 use glob::{MatchOptions, Pattern};
 
-use crate::bounds::cleaned;
+use crate::bounds::{Bounds, cleaned};
 use crate::read::read_text;
 
 /// One pattern. As in `.gitignore`, one without a slash matches a name at any depth, and one that matches a
@@ -83,7 +83,11 @@ impl Ignored {
         let mut folders: Vec<&FilePath> =
             path.ancestors().skip(1).take_while(|it| it.starts_with(root)).collect();
         folders.reverse();
-        let read = |folder| (read_text(&FilePath::join(folder, ".sourceignore")).unwrap_or_default(), folder);
+        let bounds = Bounds::only(root);
+        let read = |folder| {
+            let file = Some(FilePath::join(folder, ".sourceignore")).filter(|file| bounds.holds(file));
+            (file.and_then(|file| read_text(&file).ok()).unwrap_or_default(), folder)
+        };
         let mut is_ignored = false;
         for (text, folder) in folders.into_iter().map(read).chain([(self.more.clone(), root.as_path())]) {
             for line in text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'))

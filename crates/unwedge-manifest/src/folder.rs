@@ -5,16 +5,12 @@ use std::path::{Path as FilePath, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-use crate::bounds::Bounds;
+use crate::bounds::{Bounds, TOOLS_OWN};
 use crate::exclude::{Exclusion, excluding};
 use crate::helm::chart as helm;
 use crate::kustomize::file as kustomize;
 use crate::problem::Problem;
 use crate::unread::{Obstacle, files};
-
-/// Hidden folders that tools fill, and that hold nobody's own manifests.
-pub const TOOLS_OWN: &[&str] =
-    &[".git", ".hg", ".jj", ".svn", ".cache", ".direnv", ".terraform", ".terragrunt-cache", ".tox", ".venv"];
 
 /// What a folder holds, in the order of names.
 #[derive(Default)]

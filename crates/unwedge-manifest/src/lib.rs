@@ -9,15 +9,16 @@
 //! Charts, kustomizations and the sources of Argo CD and Flux objects are rendered by the user's own `helm`
 //! and `kustomize`, as [`RenderOptions`] say. Their positions lead back to templates, bases and patches.
 //!
-//! The input is not trusted: it can have nothing read outside its [`Bounds`]. Whatever would be installed but
-//! was not read is in the coverage of the [`Manifests`].
+//! The input is not trusted: it can have nothing read outside its [`Bounds`], and a renderer sees only a copy of
+//! what it needs from within them. Whatever would be installed but was not read is in the coverage of the
+//! [`Manifests`].
 //!
 //! Each module uses only those listed before it, which a test holds it to:
 //!
 //! - `limits`, `position`, `outline`, `stream`, `problem`, `parse`, `read`, `emit`: text.
 //! - `bounds`, `exclude`, `unread`, `stand_in`: what may be read, and what cannot be.
 //! - `options`, `tool`, `download`: other programs, the network and the cache.
-//! - `kustomize`, `helm`, `overlay`, `folder`: the renderers, and what a folder holds for them.
+//! - `kustomize`, `helm`, `jsonnet`, `overlay`, `folder`: the renderers, and what a folder holds for them.
 //! - `source`: loaded text, and the way back to the line that somebody wrote.
 //! - `installer`: what Argo CD, Flux, Fleet, k3s and helmfile would do; a file for each.
 //! - `load`, `edit`: the way in, and the way back.
@@ -30,6 +31,7 @@ mod exclude;
 mod folder;
 mod helm;
 mod installer;
+mod jsonnet;
 mod kustomize;
 mod limits;
 mod load;
@@ -46,11 +48,10 @@ mod stream;
 mod tool;
 mod unread;
 
-pub use bounds::{Bounds, checkout_of};
+pub use bounds::{Bounds, TOOLS_OWN, checkout_of};
 pub use edit::{EditError, Edited, Editor, Means, OwnFiles, component, write_all};
 pub use emit::to_yaml;
 pub use exclude::Exclusion;
-pub use folder::TOOLS_OWN;
 pub use installer::is_steering;
 pub use limits::MAX_BYTES;
 pub use load::{Loader, Manifests, served_by};
@@ -59,3 +60,4 @@ pub use position::{Excerpt, Location};
 pub use problem::Problem;
 pub use read::read_text;
 pub use source::{Batch, Source, Sources, read_documents};
+pub use tool::unconfined_renderers;

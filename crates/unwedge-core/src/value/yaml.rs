@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use granit_parser::{Event, Parser, ScalarStyle, Span, StrInput, Tag};
 use rustc_hash::FxHashMap;
 
@@ -250,11 +252,19 @@ impl<'a> Reader<'a> {
 }
 
 fn scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Value {
+    let is_binary =
+        |tag: &Tag| tag.suffix_in_namespace("tag:yaml.org,2002:").is_some_and(|name| name == "binary");
     match tag.and_then(Tag::core_suffix) {
         Some("int" | "bool" | "float" | "null") => plain_scalar(text),
+        None if tag.is_some_and(is_binary) => decoded(text).unwrap_or_else(|| text.to_owned()).into(),
         None if matches!(style, ScalarStyle::Plain { .. }) => plain_scalar(text),
         _ => text.into(),
     }
+}
+
+/// The text that a `!!binary` scalar stands for, if it is one.
+fn decoded(base64: &str) -> Option<String> {
+    String::from_utf8(STANDARD.decode(base64.split_whitespace().collect::<String>()).ok()?).ok()
 }
 
 fn key_text(key: Value) -> Option<Text> {
@@ -278,6 +288,7 @@ mod tests {
             ("x: &x {a: 1, b: 2}\nz: {<<: *x, b: 3}", r#"{"x":{"a":1,"b":2},"z":{"a":1,"b":3}}"#),
             ("z: {<<: [{a: 1}, {a: 2}]}", r#"{"z":{"a":1}}"#),
             ("a:\nb: !!str 1\n80: http", r#"{"a":null,"b":"1","80":"http"}"#),
+            ("a: !!binary RmFpbA==", r#"{"a":"Fail"}"#),
         ];
         for (yaml, json) in cases {
             assert_eq!(parse(yaml).unwrap().to_json().to_string(), json, "{yaml}");

@@ -2,12 +2,11 @@
 
 /// The host and port in an address of Git's or Helm's; none if it is a path on this machine.
 pub(crate) fn host_of(address: &str) -> Option<String> {
-    let address = address.to_lowercase().replace("gh:", "github.com/");
-    let address = address.trim_start_matches("git::");
+    let address = address.to_lowercase();
     let (rest, ends) = match address.split_once("://") {
         Some(("file", _)) => return None,
         Some((_, rest)) => (rest, &['/', '?', '#'][..]),
-        None => (address, &['/', ':'][..]),
+        None => (address.as_str(), &['/', ':'][..]),
     };
     let host = rest.split(ends).next()?.rsplit('@').next()?;
     (!host.is_empty()).then(|| host.to_owned())

@@ -6,6 +6,7 @@ use std::path::{Component, Path as FilePath};
 use std::sync::Arc;
 
 use flate2::read::GzDecoder;
+use walkdir::WalkDir;
 
 use crate::limits::MAX_BYTES;
 
@@ -33,10 +34,29 @@ pub(crate) fn unpack(bytes: &[u8]) -> io::Result<Files> {
     Ok(files)
 }
 
-pub(crate) fn write(files: &Files, folder: &FilePath) -> io::Result<()> {
-    files.iter().try_for_each(|(name, content)| {
-        let file = folder.join(name);
-        std::fs::create_dir_all(file.parent().unwrap_or(folder))?;
-        std::fs::write(file, content)
-    })
+/// Has `folder` hold just these files. One that already does is left alone, since another run may be reading it.
+pub(super) fn mirror(files: &Files, folder: &FilePath) -> io::Result<()> {
+    if holds_just(folder, files) {
+        return Ok(());
+    }
+    let fresh = tempfile::tempdir_in(folder.with_file_name(""))?;
+    for (name, content) in files {
+        let file = fresh.path().join(name);
+        std::fs::create_dir_all(file.with_file_name(""))?;
+        std::fs::write(file, content)?;
+    }
+    if folder.exists() && !holds_just(folder, files) {
+        std::fs::remove_dir_all(folder)?;
+    }
+    // This fails if another run has been quicker.
+    std::fs::rename(fresh.path(), folder)
+        .or_else(|error| holds_just(folder, files).then_some(()).ok_or(error))
+}
+
+fn holds_just(folder: &FilePath, files: &Files) -> bool {
+    let present = WalkDir::new(folder).into_iter().flatten().filter(|entry| !entry.file_type().is_dir());
+    let is_there = |(name, content): (&String, &Arc<[u8]>)| {
+        std::fs::read(folder.join(name)).is_ok_and(|it| it == **content)
+    };
+    folder.is_dir() && present.count() == files.len() && files.iter().all(is_there)
 }

@@ -4,16 +4,13 @@
 
 use std::io;
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::time::Duration;
 
 use semver::{Version, VersionReq};
 use serde_json::Value as Json;
-use ureq::tls::{RootCerts, TlsConfig};
 
 use super::address::{host_of, is_loopback};
-use super::archive;
 use super::ledger::{Downloads, Wanted, is_exact};
+use super::{archive, http};
 use crate::read::read_bytes;
 use crate::tool::RenderError;
 use crate::tool::cache::sha256;
@@ -21,7 +18,6 @@ use crate::unread::Obstacle;
 
 const MANIFESTS: &str =
     "application/vnd.oci.image.manifest.v1+json, application/vnd.docker.distribution.manifest.v2+json";
-const TIME_LIMIT: Duration = Duration::from_secs(120);
 
 /// An artifact in a registry.
 #[derive(Default)]
@@ -42,20 +38,19 @@ impl Artifact<'_> {
         let is_fixed = is_exact(self.reference) || self.reference.starts_with("sha256:");
         let version = format!("{} {}", self.reference, self.layer.unwrap_or_default());
         let find = |digest: &str| {
-            Some(downloads.cache.shelf("artifacts").ok()?.join(digest)).filter(|it| it.is_dir())
+            let (file, layer) = downloads.cache.archive("artifacts", digest)?;
+            let folder = file.with_extension("");
+            archive::mirror(&archive::unpack(&layer).ok()?, &folder).ok().map(|()| folder)
+        };
+        let download = || -> Result<String, RenderError> {
+            let layer = self.layer(downloads)?;
+            archive::unpack(&layer)?;
+            Ok(downloads.cache.add_archive("artifacts", &layer)?)
         };
         downloads.get(
             &Wanted { noun: "artifact", address: self.address, version: &version, is_fixed },
             find,
-            || {
-                let layer = self.layer(downloads)?;
-                let (digest, shelf) = (sha256(&layer), downloads.cache.shelf("artifacts")?);
-                let folder = tempfile::tempdir_in(&shelf)?;
-                archive::write(&archive::unpack(&layer)?, folder.path())?;
-                // This fails if the same digest is there already.
-                drop(std::fs::rename(folder.path(), shelf.join(&digest)));
-                Ok::<_, RenderError>(digest)
-            },
+            download,
         )
     }
 
@@ -117,13 +112,7 @@ struct Registry<'a> {
 
 impl<'a> Registry<'a> {
     fn new(base: String, downloads: &'a Downloads) -> Self {
-        #[allow(deprecated, reason = "the rest of the workspace is built on ring too")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(provider);
-        let config = ureq::Agent::config_builder().tls_config(tls.build()).http_status_as_error(false);
-        Self { agent: config.timeout_global(Some(TIME_LIMIT)).build().into(), base, token: None, downloads }
+        Self { agent: http::agent(), base, token: None, downloads }
     }
 
     /// What is asked for by digest has to have that digest.

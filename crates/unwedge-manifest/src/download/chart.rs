@@ -8,7 +8,6 @@ use unwedge_core::finding::Reason;
 use super::address::{host_of, is_loopback, normalised};
 use super::ledger::{Downloads, Wanted, is_exact};
 use crate::options::RenderOptions;
-use crate::tool::cache::sha256;
 use crate::tool::{self, RenderError};
 use crate::unread::Obstacle;
 
@@ -52,19 +51,10 @@ impl RemoteChart {
             return Err(Obstacle::new(Reason::Download, "only http, https and oci repositories are read"));
         }
         let is_fixed = is_exact(&self.version) || address.contains("@sha256:");
-        let find = |digest: &str| {
-            let file = downloads.cache.shelf("charts").ok()?.join(format!("{digest}.tgz"));
-            (sha256(&std::fs::read(&file).ok()?) == digest).then_some(file)
-        };
         downloads.get(
             &Wanted { noun: "chart", address: &address, version: &self.version, is_fixed },
-            find,
-            || {
-                let archive = self.pull()?;
-                let digest = sha256(&archive);
-                downloads.cache.write("charts", &format!("{digest}.tgz"), &archive)?;
-                Ok(digest)
-            },
+            |digest| downloads.cache.archive("charts", digest).map(|(file, _)| file),
+            || Ok(downloads.cache.add_archive("charts", &self.pull()?)?),
         )
     }
 
@@ -84,7 +74,7 @@ impl RemoteChart {
         }
         // Helm 4 would keep a second copy of the archive.
         helm.env("HELM_CONTENT_CACHE", index.path());
-        tool::run(helm, String::new(), "helm")?;
+        tool::run(helm, "", "helm")?;
         let archive = std::fs::read_dir(folder.path())?.flatten().next();
         Ok(std::fs::read(
             archive.ok_or_else(|| RenderError::Refused("`helm pull` gave no chart".into()))?.path(),

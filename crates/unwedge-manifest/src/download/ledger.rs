@@ -42,7 +42,7 @@ impl Downloads {
         Self { cache: Cache::new(options.cache.clone()), is_offline: options.is_offline, ..Self::default() }
     }
 
-    pub fn note_asked(&self, hosts: impl IntoIterator<Item = String>) {
+    pub(super) fn note_asked(&self, hosts: impl IntoIterator<Item = String>) {
         self.hosts.lock().unwrap_or_else(PoisonError::into_inner).extend(hosts);
     }
 
@@ -57,6 +57,32 @@ impl Downloads {
     /// The hosts that were asked.
     pub fn hosts(&self) -> Vec<String> {
         self.hosts.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
+    }
+
+    /// A place that `download` has filled from `address`, and that is gone after this run. `version` tells
+    /// downloads from one address apart.
+    pub(super) fn for_this_run(
+        &self,
+        version: &str,
+        address: &str,
+        download: impl FnOnce(&FilePath) -> Result<(), RenderError>,
+    ) -> Result<PathBuf, Obstacle> {
+        let host = host_of(address).ok_or_else(|| Obstacle::outside("the address of one of its parts"))?;
+        if self.is_offline {
+            return Err(Obstacle::new(Reason::Offline, format_args!("it has a part on {host}")));
+        }
+        let name = key(["part", address, version]);
+        self.done.get(name.clone(), || {
+            self.note_asked([host.clone()]);
+            let place = self.cache.passing_shelf("parts").map(|shelf| shelf.join(&name));
+            let filled = place.map_err(RenderError::from).and_then(|place| download(&place).map(|()| place));
+            filled.map_err(|error| {
+                Obstacle::new(
+                    Reason::Download,
+                    format_args!("its part on {host} could not be downloaded: {error}"),
+                )
+            })
+        })
     }
 
     /// The place in the cache of what is wanted. `download` puts it there and gives its digest; `find` gives
@@ -82,7 +108,7 @@ impl Downloads {
             let digest = download();
             self.note_asked(host.filter(|_| !matches!(digest, Err(RenderError::MissingTool(_)))));
             let place = digest.and_then(|digest| {
-                self.cache.write("versions", &name, digest.as_bytes())?;
+                self.cache.write("versions", &name, &digest)?;
                 find(&digest).ok_or_else(|| RenderError::Refused("it is gone from the cache".into()))
             });
             place.map_err(|error| {

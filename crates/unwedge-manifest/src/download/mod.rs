@@ -1,10 +1,12 @@
-//! Fetches charts and artifacts once, and keeps them by digest.
+//! Fetches charts and artifacts once, and keeps them by digest. Remote bases are fetched for each run.
 
 pub(crate) mod address;
 pub(crate) mod archive;
 mod artifact;
 mod chart;
+mod http;
 mod ledger;
+pub(crate) mod remote;
 
 pub(crate) use artifact::Artifact;
 pub(crate) use chart::RemoteChart;

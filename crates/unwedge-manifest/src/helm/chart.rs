@@ -4,13 +4,13 @@ use std::path::{Path as FilePath, PathBuf};
 use std::sync::Arc;
 
 use unwedge_core::value::{Value, yaml};
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
-use crate::bounds::Bounds;
+use crate::bounds::{Bounds, TOOLS_OWN};
 use crate::download::archive::{self, Files};
 use crate::limits::MAX_BYTES;
 use crate::read::{first_document, read_bytes};
-use crate::tool::RenderError;
+use crate::tool::{RenderError, Sandbox};
 use crate::unread::Obstacle;
 
 pub(crate) const CHART_FILE: &str = "Chart.yaml";
@@ -36,23 +36,33 @@ pub(crate) fn release_name(chart: &FilePath) -> String {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Chart {
     pub files: Files,
-    /// A folder or an archive with just these files, which Helm can be given as it is.
-    pub path: Option<PathBuf>,
+    /// The same as it was read, unless it has been changed since. A `.helmignore` does not reach into an archive,
+    /// so Helm has to get one as it is.
+    pub packed: Option<Packed>,
     /// Where the files that start with each prefix are on disk.
     pub folders: Vec<(String, PathBuf)>,
 }
 
+/// A chart whose archives are not unpacked.
+#[derive(Clone, Debug)]
+pub(crate) enum Packed {
+    Archive(Arc<[u8]>),
+    Folder(Files),
+}
+
 impl Chart {
-    /// Reads a folder or an archive. Helm follows every link, so none may lead out of `bounds`.
+    /// Reads a folder or an archive. Helm would follow every link, so none may lead out of `bounds`.
     pub(super) fn read(path: &FilePath, bounds: &Bounds) -> Result<Self, RenderError> {
         if path.is_file() {
-            let chart = Self::from_archive(&read_bytes(std::fs::File::open(path)?, 0)?)?;
-            return Ok(Self { path: Some(path.to_owned()), ..chart });
+            let bytes = read_bytes(std::fs::File::open(path)?, 0)?;
+            let chart = Self::from_archive(&bytes)?;
+            return Ok(Self { packed: Some(Packed::Archive(bytes.into())), ..chart });
         }
         let (mut files, mut size) = (Files::new(), 0);
-        let entries =
-            WalkDir::new(path).follow_links(true).into_iter().filter_entry(|it| it.file_name() != ".git");
-        for entry in entries {
+        // A chart at the top of a checkout has these among its files, and any template could print them.
+        let is_tools_own =
+            |entry: &DirEntry| entry.depth() > 0 && TOOLS_OWN.iter().any(|it| entry.file_name() == *it);
+        for entry in WalkDir::new(path).follow_links(true).into_iter().filter_entry(|it| !is_tools_own(it)) {
             let entry = entry.map_err(|error| RenderError::Refused(error.to_string()))?;
             if entry.path_is_symlink() && !bounds.holds(entry.path()) {
                 return Err(Obstacle::outside(format_args!("its link {}", entry.path().display())).into());
@@ -70,7 +80,7 @@ impl Chart {
             }
         }
         let folders = vec![(String::new(), path.to_owned())];
-        Self { files, path: Some(path.to_owned()), folders }.with_subcharts_unpacked()
+        Self { packed: Some(Packed::Folder(files.clone())), files, folders }.with_subcharts_unpacked()
     }
 
     pub(crate) fn from_archive(bytes: &[u8]) -> Result<Self, RenderError> {
@@ -94,6 +104,20 @@ impl Chart {
             }
         }
         Ok(self)
+    }
+
+    /// Puts it into `sandbox`, and gives its place there.
+    pub(super) fn copy_into(&self, sandbox: &Sandbox) -> std::io::Result<PathBuf> {
+        let files = match &self.packed {
+            Some(Packed::Archive(bytes)) => return sandbox.write("chart.tgz".as_ref(), bytes),
+            Some(Packed::Folder(files)) => files,
+            None => &self.files,
+        };
+        let folder = FilePath::new("chart");
+        for (name, content) in files {
+            sandbox.write(&folder.join(name), content)?;
+        }
+        Ok(sandbox.place(folder))
     }
 
     pub fn text(&self, name: &str) -> Option<&str> {

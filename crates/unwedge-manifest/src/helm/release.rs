@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::process::Command;
 use std::sync::Arc;
 
 use serde_json::Value as Json;
@@ -12,12 +11,12 @@ use unwedge_core::value::Value;
 
 use super::chart::{Chart, VALUES_FILE};
 use super::values::{Layer, merged};
-use crate::download::{RemoteChart, archive};
+use crate::download::RemoteChart;
 use crate::kustomize::post_render;
 use crate::options::{Assignment, RenderOptions};
 use crate::tool::cache::{Cache, key};
 use crate::tool::complaint::Words;
-use crate::tool::{self, RenderError};
+use crate::tool::{RenderError, Sandbox};
 
 /// A schema's `$ref` would have Helm read any file or address. Helm has the flag from 3.16.
 const SKIP_SCHEMA: &str = "--skip-schema-validation";
@@ -145,17 +144,13 @@ impl Prepared {
         flags
     }
 
-    /// A chart that had to be completed or changed is given to Helm as a copy.
     fn template(&self, flags: &[String], values: &str) -> Result<String, RenderError> {
-        let copy = tempfile::tempdir()?;
-        let chart: OsString = match &self.chart.path {
-            Some(path) => std::path::absolute(path)?.into(),
-            None => archive::write(&self.chart.files, copy.path()).map(|()| copy.path().into())?,
-        };
+        let sandbox = Sandbox::new()?;
+        let chart = self.chart.copy_into(&sandbox)?;
         let run = |more: &[&str]| {
-            let mut helm = Command::new("helm");
-            helm.arg("template").args(more).args(flags).arg(&chart);
-            tool::run(helm, values.to_owned(), "helm")
+            let words = ["template"].iter().chain(more).copied().chain(flags.iter().map(String::as_str));
+            let arguments: Vec<OsString> = words.map(OsString::from).chain([chart.clone().into()]).collect();
+            sandbox.run("helm", &arguments, values, "helm")
         };
         match run(&[SKIP_SCHEMA]) {
             // An older Helm always validates, so it gets no chart whose schemas could point elsewhere.

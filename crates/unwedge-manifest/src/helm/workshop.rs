@@ -52,7 +52,7 @@ impl Workshop<'_> {
         if !release.defaults.is_empty() {
             let own = Arc::make_mut(&mut chart);
             own.files.insert(VALUES_FILE.into(), merged(&release.defaults).to_string().into_bytes().into());
-            own.path = None;
+            own.packed = None;
         }
         if chart.text(VALUES_FILE).is_some_and(|it| it.contains(SOPS_VALUE))
             && has_encrypted_value(&chart.document(VALUES_FILE))
@@ -128,5 +128,5 @@ fn add_subchart(chart: &mut Chart, mut subchart: Chart, version: &Value) {
     chart
         .folders
         .extend(subchart.folders.into_iter().map(|(own, folder)| (format!("{prefix}{own}"), folder)));
-    chart.path = None;
+    chart.packed = None;
 }

@@ -12,7 +12,7 @@ use walkdir::WalkDir;
 
 use super::context::{Context, Definition, Lent, Trigger, is_true, namespace_by_helm};
 use super::plan::{Job, Plan};
-use crate::bounds::resolved;
+use crate::bounds::{Bounds, resolved};
 use crate::download::RemoteChart;
 use crate::helm::chart::is_chart;
 use crate::helm::release::{ChartSource, Release};
@@ -159,7 +159,7 @@ fn manifests(context: &Context<'_>, folder: &FilePath) -> Vec<PathBuf> {
     let is_own = |entry: &walkdir::DirEntry| {
         let is_other = entry.path().join("fleet.yaml").is_file()
             || entry.file_name().as_encoded_bytes().starts_with(b".");
-        if !is_other && is_ignored(entry) {
+        if !is_other && is_ignored(entry, context.workshop.bounds) {
             context.left_out.borrow_mut().push(resolved(entry.path()));
             return false;
         }
@@ -178,7 +178,7 @@ fn manifests(context: &Context<'_>, folder: &FilePath) -> Vec<PathBuf> {
 /// of a path, `name/*` means any folder of that name, and nothing is negated.
 ///
 /// <https://github.com/rancher/fleet/blob/main/internal/bundlereader/loaddirectory.go>
-fn is_ignored(entry: &walkdir::DirEntry) -> bool {
+fn is_ignored(entry: &walkdir::DirEntry, bounds: &Bounds) -> bool {
     let name = entry.file_name().to_string_lossy();
     let matches = |line: &str| match line.strip_suffix("/*") {
         Some(folder) => entry.file_type().is_dir() && folder == name,
@@ -187,6 +187,7 @@ fn is_ignored(entry: &walkdir::DirEntry) -> bool {
         None => Pattern::new(&line.replace("[^", "[!").replace("**", "*")).is_ok_and(|it| it.matches(&name)),
     };
     let folders = entry.path().ancestors().skip(1).take(entry.depth());
-    let mut lists = folders.filter_map(|folder| read_text(&folder.join(".fleetignore")).ok());
+    let files = folders.map(|folder| folder.join(".fleetignore")).filter(|file| bounds.holds(file));
+    let mut lists = files.filter_map(|file| read_text(&file).ok());
     lists.any(|list| list.lines().map(str::trim_end).filter(|it| !it.starts_with('#')).any(matches))
 }

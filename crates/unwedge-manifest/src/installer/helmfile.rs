@@ -37,7 +37,7 @@ fn plan(context: &Context<'_>) -> Result<Plan, RenderError> {
     let run = |arguments: &[&str]| {
         let mut helmfile = Command::new("helmfile");
         helmfile.args(arguments).arg(format!("--environment={environment}")).arg("--file").arg(&file);
-        tool::run(helmfile, String::new(), "helmfile")
+        tool::run(helmfile, "", "helmfile")
     };
     let listed = yaml::parse(&run(&["list", "--output=json", "--skip-charts"])?)
         .map_err(|_| RenderError::Refused("`helmfile list` gave no list".into()))?;

@@ -1,29 +1,41 @@
 //! Runs kustomize, or kubectl in its place.
 
-use std::path::Path as FilePath;
-use std::process::Command;
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path as FilePath, PathBuf};
 
-use crate::tool::{self, RenderError};
+use crate::tool::{RenderError, Sandbox};
 
 const TOOLS: &str = "kustomize or kubectl";
 
-/// Builds a kustomization whose parts have been checked.
+/// All that kustomize gets to see: the content of each file, by its absolute path.
+pub(crate) type Files = BTreeMap<PathBuf, Vec<u8>>;
+
+/// Which of those files a kustomization may name.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum LoadRestrictor {
+    /// Those in and below its own folder.
+    RootOnly,
+    /// Any, as under Flux.
+    None,
+}
+
+/// Builds the kustomization in `folder`, which is among `files`.
 pub(crate) fn build(
+    files: &Files,
     folder: &FilePath,
-    is_offline: bool,
-    reads_anywhere: bool,
+    restrictor: LoadRestrictor,
 ) -> Result<String, RenderError> {
-    // An absolute path is neither a flag nor an address.
-    let folder = std::path::absolute(folder)?;
-    let run = |program: &str, verb: &str| {
-        let mut command = Command::new(program);
-        command
-            .arg(verb)
-            .arg(&folder)
-            .args(reads_anywhere.then_some("--load-restrictor=LoadRestrictionsNone"));
-        // A remote base may have bases of its own, which must not be repositories on this machine.
-        command.env("GIT_ALLOW_PROTOCOL", if is_offline { "none" } else { "https:http:ssh:git" });
-        tool::run(command, String::new(), TOOLS)
+    let sandbox = Sandbox::new()?;
+    for (path, content) in files {
+        sandbox.write(path, content)?;
+    }
+    let run = |program: &'static str, verb: &str| {
+        let mut arguments: Vec<OsString> = vec![verb.into(), sandbox.place(folder).into()];
+        if restrictor == LoadRestrictor::None {
+            arguments.push("--load-restrictor=LoadRestrictionsNone".into());
+        }
+        sandbox.run(program, &arguments, "", TOOLS)
     };
     match run("kustomize", "build") {
         Err(RenderError::MissingTool(_)) => run("kubectl", "kustomize"),

@@ -25,3 +25,11 @@ pub(crate) fn folder_of(path: &FilePath) -> Option<PathBuf> {
 pub(crate) fn is_component(folder: &FilePath) -> bool {
     file_in(folder).is_some_and(|file| first_document(&file)["kind"].str() == "Component")
 }
+
+/// What a kustomization in `folder` writes for `path`; both are absolute and free of dots. It begins with `./`, so
+/// kustomize never takes it for an address.
+pub(crate) fn reference_to(path: &FilePath, folder: &FilePath) -> String {
+    let shared = path.iter().zip(folder).take_while(|(own, other)| own == other).count();
+    let rest: PathBuf = path.iter().skip(shared).collect();
+    format!("./{}{}", "../".repeat(folder.iter().count() - shared), rest.display())
+}

@@ -4,3 +4,4 @@ pub(crate) mod command;
 pub(crate) mod file;
 pub(crate) mod parts;
 pub(crate) mod post_render;
+mod references;

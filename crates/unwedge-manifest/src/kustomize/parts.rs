@@ -1,59 +1,27 @@
-//! Everything that a kustomization would have kustomize read, found before kustomize is let near it.
+//! What a kustomization is made of. kustomize gets a copy of just that, in which every reference is our own.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path as FilePath, PathBuf};
-use std::sync::LazyLock;
 
-use regex::Regex;
-use unwedge_core::finding::Reason;
 use unwedge_core::value::Value;
 use unwedge_core::value::yaml::{self, Detail};
 
-use super::file::file_in;
+use super::file::{file_in, reference_to};
+use super::references::{self, Role};
 use crate::bounds::{Bounds, cleaned, resolved};
-use crate::download::address::host_of;
+use crate::download::Downloads;
+use crate::download::remote::{self, RemoteBase, is_url};
+use crate::emit::to_yaml;
+use crate::parse::objects_in;
 use crate::read::documents_of;
 use crate::tool::RenderError;
+use crate::tool::cache::sha256;
 use crate::unread::Obstacle;
 
 /// How many kustomizations may lie within one another.
 const MAX_DEPTH: usize = 100;
 
-/// What a kustomization uses a path for.
-#[derive(Clone, Copy, PartialEq)]
-enum Role {
-    Resource,
-    /// A patch, or anything that a component brings.
-    Patch,
-    /// The settings of a generator or a transformer, which may name files in turn.
-    Plugin,
-    Data,
-}
-
-/// The fields that name paths, in the order in which they take effect. Each is a field of the
-/// kustomization, and then one of that field's entries, if those are maps.
-const FIELDS: &[(&str, &[&str], Role)] = &[
-    ("bases", &[], Role::Resource),
-    ("resources", &[], Role::Resource),
-    ("components", &[], Role::Patch),
-    ("patchesstrategicmerge", &[], Role::Patch),
-    ("patches", &["path"], Role::Patch),
-    ("patchesjson6902", &["path"], Role::Data),
-    ("replacements", &["path"], Role::Data),
-    ("configmapgenerator", &["files", "envs", "env"], Role::Data),
-    ("secretgenerator", &["files", "envs", "env"], Role::Data),
-    ("openapi", &["path"], Role::Data),
-    ("crds", &[], Role::Data),
-    ("configurations", &[], Role::Data),
-    ("generators", &[], Role::Plugin),
-    ("transformers", &[], Role::Plugin),
-    ("validators", &[], Role::Plugin),
-];
-
-/// The fields in which kustomize's own generators and transformers name files.
-const PLUGIN_FIELDS: [&str; 6] = ["path", "paths", "files", "envs", "env", "targetfilepath"];
-
-/// The files, folders and addresses that go into a kustomization.
+/// The files and folders that go into a kustomization.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Parts {
     /// Its own folder, and those of its bases and components.
@@ -62,192 +30,240 @@ pub(crate) struct Parts {
     pub files: Vec<PathBuf>,
     /// The files of resources that do not come from a component.
     pub resources: BTreeSet<PathBuf>,
-    /// The hosts of its remote bases and files.
-    pub hosts: BTreeSet<String>,
-    /// Every file and folder that kustomize would open, by the path that it would use.
-    pub opened: BTreeSet<PathBuf>,
-    /// The files of the kustomizations that have `helmCharts`.
-    pub with_charts: Vec<PathBuf>,
-    /// Whether kustomize would itself make the settings of a plugin, so that its paths cannot be foreseen.
-    makes_settings: bool,
+    /// The real paths of the parts that it reaches through a link.
+    pub behind_links: BTreeSet<PathBuf>,
+    /// The real paths of the files that kustomize gets as they are.
+    pub copied: BTreeSet<PathBuf>,
+    /// The files that it gets in place of a download or of settings, each beside the kustomization that names it.
+    pub made: BTreeMap<PathBuf, Vec<u8>>,
+    /// Each kustomization, by the real path of its folder.
+    pub kustomizations: BTreeMap<PathBuf, Kustomization>,
+    /// Whether it names something that has to be downloaded or built, which takes [`Supplies`].
+    pub needs_supplies: bool,
     /// The first reason not to build it.
-    refusal: Option<RenderError>,
+    pub refusal: Option<RenderError>,
 }
 
-/// The state of one search.
-struct Search {
+/// One kustomization, with its references replaced.
+#[derive(Clone, Debug)]
+pub(crate) struct Kustomization {
+    pub body: Value,
+    /// What its `helmCharts` may read.
+    pub bounds: Bounds,
+}
+
+/// Where the parts come from that are in no file.
+#[derive(Clone, Copy)]
+pub(crate) struct Supplies<'a> {
+    pub downloads: &'a Downloads,
+    /// Gives what a kustomization of settings builds.
+    pub build: &'a dyn Fn(&FilePath, &Bounds) -> Result<String, RenderError>,
+}
+
+/// The kustomization in which a reference is written.
+#[derive(Clone, Copy)]
+struct Referrer<'a> {
+    /// Its real path.
+    folder: &'a FilePath,
+    bounds: &'a Bounds,
+    is_in_component: bool,
+    depth: usize,
+}
+
+/// What a reference leads to.
+enum Target {
+    /// A real path, and what may be read from there.
+    Path(PathBuf, Bounds),
+    /// What was downloaded, or is written in place of a path.
+    Content(Vec<u8>),
+}
+
+struct Search<'a> {
     parts: Parts,
-    bounds: Bounds,
-    /// The folders that were searched as settings of plugins, and for which kustomization.
-    plugin_folders: BTreeSet<(PathBuf, PathBuf)>,
+    supplies: Option<Supplies<'a>>,
 }
 
 impl Parts {
-    pub fn of<'a>(paths: impl IntoIterator<Item = &'a PathBuf>, bounds: &Bounds) -> Self {
-        let mut search =
-            Search { parts: Self::default(), bounds: bounds.clone(), plugin_folders: BTreeSet::new() };
-        paths.into_iter().for_each(|path| search.add(path, Role::Resource, path, 0));
+    /// The parts of these folders and files. With no `supplies`, only those that are on this machine.
+    pub fn of<'a>(
+        paths: impl IntoIterator<Item = &'a PathBuf>,
+        bounds: &Bounds,
+        supplies: Option<Supplies<'_>>,
+    ) -> Self {
+        let mut search = Search { parts: Self::default(), supplies };
+        let referrer = Referrer { folder: "/".as_ref(), bounds, is_in_component: false, depth: 0 };
+        for path in paths {
+            let target = search.local(&cleaned(path), Role::Resource, referrer);
+            if let Err(refusal) = target.and_then(|target| search.add(target, Role::Resource, referrer)) {
+                search.parts.refusal.get_or_insert(refusal);
+            }
+        }
         search.parts
     }
+}
 
-    /// Says why kustomize must not be run on these.
-    pub fn check(&self, is_offline: bool, reads_anywhere: bool) -> Result<(), RenderError> {
-        self.refusal.clone().map_or(Ok(()), Err)?;
-        if let Some(host) = self.hosts.first().filter(|_| is_offline) {
-            return Err(Obstacle::new(Reason::Offline, format_args!("it has a part on {host}")).into());
+impl Search<'_> {
+    /// Takes in what `reference` leads to, and gives the path that kustomize finds it by.
+    fn replace(&mut self, reference: &str, role: Role, referrer: Referrer<'_>) -> String {
+        if role == Role::KeyedData {
+            let own_name = || (reference.rsplit('/').next().unwrap_or_default(), reference);
+            let (key, file) = reference.split_once('=').unwrap_or_else(own_name);
+            return format!("{key}={}", self.replace(file, Role::Data, referrer));
         }
-        if self.makes_settings && (is_offline || reads_anywhere) {
-            let detail =
-                "it builds the settings of a generator or transformer, which could name any file or address";
-            return Err(Obstacle::unsupported(detail).into());
+        let added = self.find(reference, role, referrer).and_then(|target| match target {
+            Some(target) => self.add(target, role, referrer),
+            None => Ok(referrer.folder.to_owned()),
+        });
+        let path = added.unwrap_or_else(|refusal| {
+            self.parts.refusal.get_or_insert(refusal);
+            referrer.folder.to_owned()
+        });
+        reference_to(&path, referrer.folder)
+    }
+
+    /// None if it has to be downloaded, and cannot be yet.
+    fn find(
+        &mut self,
+        reference: &str,
+        role: Role,
+        referrer: Referrer<'_>,
+    ) -> Result<Option<Target>, RenderError> {
+        let may_be_text = matches!(role, Role::PatchOrText | Role::Settings);
+        if may_be_text && (reference.contains('\n') || holds_objects(reference.as_bytes())) {
+            return Ok(Some(Target::Content(reference.into())));
         }
+        let path = cleaned(&referrer.folder.join(reference));
+        let base = RemoteBase::parse(reference).filter(|_| takes_folder(role) && !path.is_file());
+        if !is_url(reference) && base.is_none() {
+            return self.local(&path, role, referrer).map(Some);
+        }
+        self.parts.needs_supplies = true;
+        let Some(Supplies { downloads, .. }) = self.supplies else { return Ok(None) };
+        // As kustomize does, ask for a file first. The same address may also be a repository's web page.
+        let file = (is_url(reference) && role != Role::Component).then(|| remote::file(reference, downloads));
+        let base = match (file, base) {
+            (Some(Ok(content)), Some(_)) if holds_objects(&content) => {
+                return Ok(Some(Target::Content(content)));
+            }
+            (_, Some(base)) => base,
+            (Some(file), None) => return Ok(Some(Target::Content(file?))),
+            (None, None) => {
+                return Err(Obstacle::source("the address of a component names no repository").into());
+            }
+        };
+        let root = base.fetch(downloads)?.canonicalize()?;
+        let within = Referrer { bounds: &Bounds::only(&root), ..referrer };
+        self.local(&cleaned(&root.join(&base.folder)), role, within).map(Some)
+    }
+
+    fn local(&mut self, path: &FilePath, role: Role, referrer: Referrer<'_>) -> Result<Target, RenderError> {
+        let file = file_in(path).filter(|_| takes_folder(role));
+        let bounds = match file {
+            Some(_) if !referrer.bounds.holds(path) => referrer.bounds.with_source(path),
+            _ => referrer.bounds.clone(),
+        };
+        // Whether a file outside exists is not for the input to learn, so its nearest folder decides.
+        let existing = path.ancestors().find(|it| it.exists()).unwrap_or(path);
+        if !bounds.holds(existing) || file.is_some_and(|file| !bounds.holds(&file)) {
+            return Err(Obstacle::outside(format_args!("its part {}", path.display())).into());
+        }
+        let real = path.canonicalize().unwrap_or(path.to_owned());
+        if real != path {
+            self.parts.behind_links.insert(real.clone());
+        }
+        Ok(Target::Path(real, bounds))
+    }
+
+    /// Gives its real path in the copy. What does not exist is not there either, and kustomize says so.
+    fn add(&mut self, target: Target, role: Role, referrer: Referrer<'_>) -> Result<PathBuf, RenderError> {
+        if role == Role::Settings {
+            return self.add_settings(target, referrer);
+        }
+        let (path, bounds) = match target {
+            Target::Content(content) => return Ok(self.make_file(content, referrer)),
+            Target::Path(path, bounds) => (path, bounds),
+        };
+        let is_in_component = referrer.is_in_component || role == Role::Component;
+        if let Some(file) = file_in(&path).filter(|_| takes_folder(role)) {
+            let own = Referrer { folder: &path, bounds: &bounds, is_in_component, depth: referrer.depth + 1 };
+            self.add_kustomization(&file, own)?;
+        } else if path.is_file() {
+            self.parts.copied.insert(path.clone());
+            if role != Role::Data {
+                self.parts.files.push(resolved(&path));
+            }
+            if role == Role::Resource && !is_in_component {
+                self.parts.resources.insert(resolved(&path));
+            }
+        }
+        Ok(path)
+    }
+
+    fn add_kustomization(&mut self, file: &FilePath, own: Referrer<'_>) -> Result<(), RenderError> {
+        if own.depth > MAX_DEPTH {
+            return Err(RenderError::Refused(format!(
+                "kustomizations nest past the limit of {MAX_DEPTH} levels"
+            )));
+        }
+        if !self.parts.folders.insert(resolved(own.folder)) {
+            return Ok(());
+        }
+        let refused = |why: &str| RenderError::Refused(format!("{} {why}", resolved(file).display()));
+        let written = match documents_of(&resolved(file))?.into_iter().next() {
+            Some(written @ Value::Map(_)) => written,
+            Some(_) => return Err(refused("is no YAML map")),
+            None => Value::Null,
+        };
+        let body =
+            references::in_kustomization(&written, &mut |reference, role| self.replace(reference, role, own))
+                .map_err(|field| {
+                    refused(&format!("has the field {field:?}, which a kustomization does not have"))
+                })?;
+        self.parts
+            .kustomizations
+            .insert(own.folder.to_owned(), Kustomization { body, bounds: own.bounds.clone() });
         Ok(())
     }
-}
 
-/// The values of a field, or their items. kustomize takes a field's name in any case, as Go's JSON does.
-fn field<'a>(map: &'a Value, name: &'a str) -> impl Iterator<Item = &'a Value> {
-    let entries = map.entries().iter().filter(move |(key, _)| key.to_lowercase().replace('ſ', "s") == name);
-    entries.flat_map(|(_, value)| {
-        if matches!(value, Value::List(_)) { value.items() } else { std::slice::from_ref(value) }
-    })
-}
-
-/// Whether kustomize would try `name` as an address, which it does before it looks for a file.
-fn is_address(name: &str) -> bool {
-    static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)^(git::|gh:|github\.com[:/]|https?:|[a-z][a-z0-9+.-]*://|[a-z][a-z0-9-]*@[^/\s]*[:/]|\S*\.\w+/\S*_git/)")
-            .expect("the pattern is valid")
-    });
-    ADDRESS.is_match(name)
-}
-
-impl Search {
-    fn refuse(&mut self, refusal: impl Into<RenderError>) {
-        self.parts.refusal.get_or_insert(refusal.into());
-    }
-
-    /// Follows a name that is written in `folder`. `owner` is the kustomization that a plugin works for.
-    fn follow(&mut self, folder: &FilePath, name: &str, role: Role, owner: &FilePath, depth: usize) {
-        if !is_address(name) {
-            return self.add(&cleaned(&folder.join(name)), role, owner, depth);
-        }
-        match host_of(name) {
-            Some(host) => drop(self.parts.hosts.insert(host)),
-            None => self.refuse(Obstacle::outside("the address of one of its parts")),
-        }
-        self.parts.makes_settings |= role == Role::Plugin;
-    }
-
-    fn add(&mut self, path: &FilePath, role: Role, owner: &FilePath, depth: usize) {
-        if !path.exists() {
-            return;
-        }
-        let file = file_in(path).filter(|_| role != Role::Data);
-        if file.is_some() && !self.bounds.holds(path) {
-            self.bounds = self.bounds.with_source(path);
-        }
-        if !self.bounds.holds(file.as_deref().unwrap_or(path)) || !self.bounds.holds(path) {
-            return self.refuse(Obstacle::outside(format_args!("its part {}", path.display())));
-        }
-        self.parts.opened.extend([cleaned(path)].into_iter().chain(file.as_deref().map(cleaned)));
-        let path = resolved(path);
-        match (file, role) {
-            (Some(_), _) if depth > MAX_DEPTH => self.refuse(RenderError::Refused(format!(
-                "kustomizations nest past the limit of {MAX_DEPTH} levels"
-            ))),
-            (Some(file), _) => self.add_kustomization(&path, &file, role, owner, depth),
-            (None, _) if !path.is_file() => {}
-            (None, Role::Data) => {}
-            (None, Role::Plugin) => self.documents(&path).iter().for_each(|it| self.add_settings(it, owner)),
-            (None, Role::Resource | Role::Patch) => {
-                self.parts.resources.extend((role == Role::Resource).then(|| path.clone()));
-                self.parts.files.push(path);
+    /// Settings name files in turn, from the folder of the kustomization that they work for.
+    fn add_settings(&mut self, target: Target, referrer: Referrer<'_>) -> Result<PathBuf, RenderError> {
+        let parse = |text: &str| match yaml::documents(text, Detail::Whole) {
+            Ok(documents) => Ok(documents.into_iter().map(|(body, _)| body).collect()),
+            Err(_) => {
+                Err(RenderError::Refused("the settings of a generator or transformer are not YAML".into()))
             }
-        }
-    }
-
-    /// What cannot be searched is not built, as kustomize might be able to read it.
-    fn documents(&mut self, file: &FilePath) -> Vec<Value> {
-        documents_of(file).map_err(|problem| self.refuse(problem)).unwrap_or_default()
-    }
-
-    fn add_kustomization(
-        &mut self,
-        folder: &FilePath,
-        file: &FilePath,
-        role: Role,
-        owner: &FilePath,
-        depth: usize,
-    ) {
-        let is_new = match role {
-            Role::Plugin => self.plugin_folders.insert((folder.to_owned(), owner.to_owned())),
-            _ => self.parts.folders.insert(folder.to_owned()),
         };
-        for body in if is_new { self.documents(file) } else { Vec::new() } {
-            if field(&body, "helmcharts").any(|chart| !chart.is_null()) {
-                self.parts.with_charts.push(resolved(file));
+        let documents: Vec<Value> = match target {
+            Target::Content(content) => parse(&String::from_utf8_lossy(&content))?,
+            Target::Path(folder, bounds) if file_in(&folder).is_some() => {
+                self.parts.needs_supplies = true;
+                let Some(Supplies { build, .. }) = self.supplies else { return Ok(folder) };
+                parse(&build(&folder, &bounds)?)?
             }
-            let only_lists = |key: &str| matches!(key, "apiVersion" | "kind" | "resources");
-            self.parts.makes_settings |=
-                role == Role::Plugin && !body.entries().iter().all(|(key, _)| only_lists(key));
-            for (name, inner, own_role) in FIELDS {
-                let (role, owner) =
-                    if *own_role == Role::Resource { (role, owner) } else { (*own_role, folder) };
-                for entry in field(&body, name) {
-                    let names = inner.iter().flat_map(|inner| field(entry, inner)).chain([entry]);
-                    for name in names.filter_map(Value::as_str) {
-                        self.add_entry(folder, name, role, owner, depth + 1);
-                    }
-                }
-            }
+            Target::Path(file, _) => documents_of(&resolved(&file))?,
+        };
+        let mut text = String::new();
+        for (written, _) in documents.iter().flat_map(objects_in) {
+            let settings = references::in_settings(&written, &mut |reference, role| {
+                self.replace(reference, role, referrer)
+            });
+            text += &format!("---\n{}", to_yaml(&settings));
         }
+        Ok(self.make_file(text.into(), referrer))
     }
 
-    fn add_entry(&mut self, folder: &FilePath, entry: &str, role: Role, owner: &FilePath, depth: usize) {
-        self.follow(folder, entry, role, owner, depth);
-        match role {
-            // `key=file`.
-            Role::Data => {
-                entry.split('=').skip(1).for_each(|name| self.follow(folder, name, role, owner, depth))
-            }
-            // Settings may be written in place of their file's name.
-            Role::Plugin => match yaml::documents(entry, Detail::Whole) {
-                Ok(documents) => documents.iter().for_each(|(body, _)| self.add_settings(body, owner)),
-                Err(_) => self.parts.makes_settings = true,
-            },
-            Role::Resource | Role::Patch => {}
-        }
-    }
-
-    fn add_settings(&mut self, settings: &Value, owner: &FilePath) {
-        for name in PLUGIN_FIELDS.iter().flat_map(|name| field(settings, name)).filter_map(Value::as_str) {
-            self.add_entry(owner, name, Role::Data, owner, 0);
-        }
-        let nested = settings.items().iter().chain(settings.entries().iter().map(|(_, value)| value));
-        nested.for_each(|value| self.add_settings(value, owner));
+    fn make_file(&mut self, content: Vec<u8>, referrer: Referrer<'_>) -> PathBuf {
+        let path = referrer.folder.join(format!("unwedge-{}.yaml", &sha256(&content)[..16]));
+        self.parts.made.insert(path.clone(), content);
+        path
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+fn takes_folder(role: Role) -> bool {
+    matches!(role, Role::Resource | Role::Component | Role::Settings)
+}
 
-    #[test]
-    fn each_spelling_of_an_address_is_one() {
-        let cases = [
-            ("https://me:token@git.example.com:8443/a/b?ref=c", Some("git.example.com:8443")),
-            ("git::ssh://git@git.example.com/a/b", Some("git.example.com")),
-            ("git@git.example.com:a/b.git", Some("git.example.com")),
-            ("GitHub.com/a/b/c", Some("github.com")),
-            ("file:///home/me/private", None),
-        ];
-        for (address, host) in cases {
-            assert!(is_address(address), "{address}");
-            assert_eq!(host_of(address).as_deref(), host);
-        }
-        for local in ["../base", "example.com/a.yaml", "a@2.yaml", "kind: A\nurl: https://example.com"] {
-            assert!(!is_address(local), "{local}");
-        }
-    }
+fn holds_objects(content: &[u8]) -> bool {
+    let documents = yaml::documents(&String::from_utf8_lossy(content), Detail::Relevant).unwrap_or_default();
+    documents.iter().any(|(body, _)| !body["kind"].is_null())
 }

@@ -1,10 +1,12 @@
 //! Flux's post-renderer: inline patches over what a chart renders.
 
+use std::path::Path as FilePath;
+
 use unwedge_core::value::Value;
 use unwedge_core::value::yaml::{self, Detail};
 use unwedge_core::{list, map};
 
-use super::command::build;
+use super::command::{LoadRestrictor, build};
 use super::file::FILE_NAMES;
 use crate::emit::to_yaml;
 use crate::tool::RenderError;
@@ -42,13 +44,11 @@ pub(crate) fn apply(
             taken.push((template.clone(), body, is_alone.then(|| text.clone())));
         }
     }
-    let folder = tempfile::tempdir()?;
-    std::fs::write(folder.path().join("chart.yaml"), stream)?;
-    std::fs::write(
-        folder.path().join(FILE_NAMES[0]),
-        to_yaml(&fields.with("resources", list!["chart.yaml"])),
-    )?;
-    let built = yaml::documents(&build(folder.path(), true, false)?, Detail::Whole);
+    let (folder, kustomization) =
+        (FilePath::new("/"), to_yaml(&fields.with("resources", list!["chart.yaml"])));
+    let files = [("chart.yaml", stream), (FILE_NAMES[0], kustomization)];
+    let files = files.into_iter().map(|(name, text)| (folder.join(name), text.into_bytes())).collect();
+    let built = yaml::documents(&build(&files, folder, LoadRestrictor::RootOnly)?, Detail::Whole);
     for (body, _) in built.map_err(|error| RenderError::Refused(error.message))? {
         let is_same = |it: &&(String, Value, Option<String>)| {
             it.1["kind"] == body["kind"] && it.1["metadata"]["name"] == body["metadata"]["name"]

@@ -16,8 +16,8 @@ use crate::helm::chart as helm;
 use crate::helm::release::{ChartSource, Release};
 use crate::helm::values::Layer;
 use crate::installer;
+use crate::kustomize::file as kustomize;
 use crate::kustomize::parts::Parts;
-use crate::kustomize::{command, file as kustomize};
 use crate::overlay::Overlay;
 use crate::position::{Location, position};
 use crate::problem::Problem;
@@ -41,7 +41,7 @@ impl Loader {
         } else if let Some(chart) = chart.or(helm::is_chart(path).then(|| path.to_owned())) {
             self.add_charts(vec![(chart, None, argument)]);
         } else if let Some(folder) = kustomize::folder_of(path) {
-            let parts = Parts::of([&folder], &self.bounds);
+            let parts = Parts::of([&folder], &self.bounds, None);
             self.add_units(vec![(folder, Some(parts))], None, argument);
         } else if path.is_dir() {
             self.add_folder(path, argument);
@@ -62,8 +62,10 @@ impl Loader {
         self.leave_out(left_out);
         let charts = charts.into_iter().filter(|chart| !helm::is_library(chart));
         self.waiting_charts.extend(charts.map(|chart| (chart, folder.to_owned(), argument)));
-        let parts: Vec<Option<Parts>> =
-            manifests.iter().map(|path| path.is_dir().then(|| Parts::of([path], &self.bounds))).collect();
+        let parts: Vec<Option<Parts>> = manifests
+            .iter()
+            .map(|path| path.is_dir().then(|| Parts::of([path], &self.bounds, None)))
+            .collect();
         let wholes: Vec<&Parts> = parts.iter().flatten().collect();
         let stands_alone = |(path, own): &(&PathBuf, &Option<Parts>)| {
             let real = if wholes.is_empty() { PathBuf::new() } else { resolved(path) };
@@ -120,18 +122,9 @@ impl Loader {
     ) {
         let workshop = self.workshop();
         let build = |(folder, parts): &(PathBuf, Option<Parts>)| {
-            let parts = parts.as_ref()?;
-            if parts.with_charts.is_empty() && (found_in.is_none() || !parts.hosts.is_empty()) {
-                let is_offline = workshop.options.is_offline;
-                return Some(parts.check(is_offline, false).and_then(|()| {
-                    workshop.downloads.note_asked(parts.hosts.iter().cloned());
-                    Ok((command::build(folder, is_offline, false)?, Vec::new()))
-                }));
-            }
-            Some(
-                Overlay { folder: folder.clone(), bounds: workshop.bounds.clone(), ..Overlay::default() }
-                    .build(parts, false, workshop),
-            )
+            let overlay =
+                Overlay { folder: folder.clone(), bounds: workshop.bounds.clone(), ..Overlay::default() };
+            Some(overlay.build(parts.as_ref()?, false, workshop))
         };
         let built = match units.iter().any(|(_, parts)| parts.is_some()) {
             true => parallel::map(&units, self.rendering.progress, build),
@@ -217,9 +210,7 @@ impl Loader {
         anchor: Location,
     ) {
         let first = self.found.documents.len();
-        let linked =
-            parts.opened.iter().filter_map(|path| path.canonicalize().ok().filter(|real| real != path));
-        self.found.behind_links.extend(linked);
+        self.found.behind_links.extend(parts.behind_links.iter().cloned());
         let rendering =
             Rendering::Kustomized { files: parts.files.clone(), anchor, written: Default::default() };
         self.add_rendered(name, text, namespace, rendering);

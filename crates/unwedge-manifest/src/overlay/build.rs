@@ -1,24 +1,25 @@
 //! Copies what kustomize would read, edits the copy, and builds that.
 
-use std::collections::BTreeMap;
 use std::path::{Path as FilePath, PathBuf};
 
 use unwedge_core::value::Value;
 
 use super::charts::{inflate, text_of};
-use crate::bounds::{Bounds, cleaned};
+use crate::bounds::Bounds;
 use crate::emit::to_yaml;
 use crate::exclude::Ignored;
 use crate::helm::release::Release;
 use crate::helm::workshop::Workshop;
-use crate::kustomize::command::build;
-use crate::kustomize::file::{FILE_NAMES, file_in};
-use crate::kustomize::parts::Parts;
-use crate::read::{first_document, read_bytes};
+use crate::kustomize::command::{Files, LoadRestrictor, build};
+use crate::kustomize::file::{FILE_NAMES, reference_to};
+use crate::kustomize::parts::{Kustomization, Parts, Supplies};
+use crate::read::read_bytes;
 use crate::tool::RenderError;
 use crate::tool::cache::key;
 use crate::unread::Obstacle;
 
+/// How many times a kustomization of settings may take its own settings from another.
+const MAX_SETTINGS_DEPTH: usize = 3;
 const INFLATED: &str = "unwedge-helm-charts.yaml";
 const RELEASED: &str = "unwedge-release.yaml";
 
@@ -37,21 +38,19 @@ pub(crate) struct Overlay {
     pub is_under_flux: bool,
     pub ignored: Ignored,
     pub bounds: Bounds,
+    /// For a kustomization of settings: how many others it is built for, one within the other.
+    pub settings_depth: usize,
 }
-
-enum Entry {
-    File(Vec<u8>),
-    Folder,
-    Link(PathBuf),
-}
-
-/// By the real, absolute path of each.
-type Copy = BTreeMap<PathBuf, Entry>;
 
 impl Overlay {
+    /// Those of its parts that are on this machine.
     pub fn parts(&self) -> Parts {
+        self.parts_with(None)
+    }
+
+    fn parts_with(&self, supplies: Option<Supplies<'_>>) -> Parts {
         let own = self.listed.as_deref().unwrap_or(std::slice::from_ref(&self.folder));
-        Parts::of(own.iter().chain(&self.components), &self.bounds)
+        Parts::of(own.iter().chain(&self.components), &self.bounds, supplies)
     }
 
     /// What kustomize prints, and the folders of the charts that went into that.
@@ -61,79 +60,90 @@ impl Overlay {
         has_secrets: bool,
         workshop: Workshop<'_>,
     ) -> Result<(String, Vec<PathBuf>), RenderError> {
-        let is_offline = workshop.options.is_offline;
-        parts.check(is_offline, self.is_under_flux)?;
-        if self.is_under_flux && !parts.with_charts.is_empty() {
-            return Err(Obstacle::unsupported("it has `helmCharts`, which Flux refuses").into());
-        }
-        workshop.downloads.note_asked(parts.hosts.iter().cloned());
+        parts.refusal.clone().map_or(Ok(()), Err)?;
         if self.listed.as_ref().is_some_and(Vec::is_empty) {
             return Ok(Default::default());
         }
-        let (mut copy, mut charts) = (self.copy(parts)?, Vec::new());
-        let folder = self.folder.canonicalize()?;
-        let own_file = file_in(&folder).filter(|_| self.listed.is_none());
-        let mut bodies = BTreeMap::new();
-        for file in &parts.with_charts {
-            let (file, body) = (file.canonicalize()?, first_document(file));
-            let (text, local) = inflate(&body, &file.with_file_name(""), &self.bounds, workshop)?;
-            charts.extend(local);
-            copy.insert(file.with_file_name(INFLATED), Entry::File(text.into()));
-            let body = body.with("resources", body["resources"].extended([INFLATED.into()]));
-            bodies.insert(file, body.with("helmCharts", Value::Null).with("helmGlobals", Value::Null));
-        }
-        let file = own_file.clone().unwrap_or(folder.join(FILE_NAMES[0]));
-        let mut written =
-            bodies.remove(&file).or(own_file.as_deref().map(first_document)).unwrap_or_default();
-        if let Some(release) = &self.release {
-            charts.extend(release.local_chart().cloned());
-            let text = text_of(Release { has_secrets, ..release.clone() }, workshop)?;
-            copy.insert(folder.join(RELEASED), Entry::File(text.into()));
-            written = written.with("resources", written["resources"].extended([RELEASED.into()]));
-        }
-        bodies.insert(file, self.edited(written, &folder)?);
-        copy.extend(bodies.into_iter().map(|(file, body)| (file, Entry::File(to_yaml(&body).into()))));
-
-        let name = (parts.hosts.is_empty() && !has_secrets).then(|| self.name_of(&copy, &folder));
-        let text = workshop.downloads.cache.output("kustomize", name, || {
-            let scratch = tempfile::tempdir()?;
-            let root = scratch.path().canonicalize()?;
-            write(&copy, &root)?;
-            let built = build(&under(&root, &folder), is_offline, self.is_under_flux);
-            built.map_err(|error| error.reworded(|said| said.replace(&root.display().to_string(), "")))
-        })?;
+        let supplied =
+            parts.needs_supplies.then(|| self.supplied_parts(has_secrets, workshop)).transpose()?;
+        let (folder, parts) = (self.folder.canonicalize()?, supplied.as_ref().unwrap_or(parts));
+        let (files, charts) = self.copy(parts, &folder, has_secrets, workshop)?;
+        let restrictor = if self.is_under_flux { LoadRestrictor::None } else { LoadRestrictor::RootOnly };
+        // A download lies in another place in each run.
+        let name = (!parts.needs_supplies && !has_secrets).then(|| name_of(&files, &folder, restrictor));
+        let text =
+            workshop.downloads.cache.output("kustomize", name, || build(&files, &folder, restrictor))?;
         Ok((text, charts))
     }
 
-    fn copy(&self, parts: &Parts) -> Result<Copy, RenderError> {
-        let mut copy = Copy::new();
-        for path in &parts.opened {
-            let real = path.canonicalize()?;
-            let entry = match real.is_file() {
-                true if self.ignored.holds(&real) => continue,
-                true => Entry::File(read_bytes(std::fs::File::open(&real)?, 0)?),
-                false => Entry::Folder,
-            };
-            // Each link on the way is kept, since what `..` means depends on it.
-            for link in path.ancestors().filter(|it| it.is_symlink()) {
-                let place =
-                    link.parent().unwrap_or(link).canonicalize()?.join(link.file_name().unwrap_or_default());
-                copy.insert(place, Entry::Link(link.canonicalize()?));
+    /// Its parts, with those that have to be downloaded or built.
+    fn supplied_parts(&self, has_secrets: bool, workshop: Workshop<'_>) -> Result<Parts, RenderError> {
+        let build_settings = |folder: &FilePath, bounds: &Bounds| {
+            if self.settings_depth == MAX_SETTINGS_DEPTH {
+                let detail =
+                    format!("its settings nest past the limit of {MAX_SETTINGS_DEPTH} kustomizations");
+                return Err(RenderError::Refused(detail));
             }
-            copy.insert(real, entry);
+            let settings = Self {
+                folder: folder.to_owned(),
+                is_under_flux: self.is_under_flux,
+                ignored: self.ignored.clone(),
+                bounds: bounds.clone(),
+                settings_depth: self.settings_depth + 1,
+                ..Self::default()
+            };
+            Ok(settings.build(&settings.parts(), has_secrets, workshop)?.0)
+        };
+        let parts = self.parts_with(Some(Supplies { downloads: workshop.downloads, build: &build_settings }));
+        parts.refusal.clone().map_or(Ok(parts), Err)
+    }
+
+    /// All that kustomize gets to see, and the folders of the charts that were rendered for it.
+    fn copy(
+        &self,
+        parts: &Parts,
+        own_folder: &FilePath,
+        has_secrets: bool,
+        workshop: Workshop<'_>,
+    ) -> Result<(Files, Vec<PathBuf>), RenderError> {
+        let (mut files, mut charts) = (Files::new(), Vec::new());
+        for file in parts.copied.iter().filter(|file| !self.ignored.holds(file)) {
+            files.insert(file.clone(), read_bytes(std::fs::File::open(file)?, 0)?);
         }
-        Ok(copy)
+        files.extend(parts.made.clone());
+        let mut own = Value::Null;
+        for (folder, Kustomization { body, bounds }) in &parts.kustomizations {
+            let mut body = body.clone();
+            if !body["helmCharts"].items().is_empty() {
+                if self.is_under_flux {
+                    return Err(Obstacle::unsupported("it has `helmCharts`, which Flux refuses").into());
+                }
+                let (text, local) = inflate(&body, folder, bounds, workshop)?;
+                charts.extend(local);
+                files.insert(folder.join(INFLATED), text.into());
+                body = with_resource(&body, INFLATED)
+                    .with("helmCharts", Value::Null)
+                    .with("helmGlobals", Value::Null);
+            }
+            if folder == own_folder {
+                own = body;
+            } else if !self.ignored.holds(&folder.join(FILE_NAMES[0])) {
+                files.insert(folder.join(FILE_NAMES[0]), to_yaml(&body).into());
+            }
+        }
+        if let Some(release) = &self.release {
+            charts.extend(release.local_chart().cloned());
+            let text = text_of(Release { has_secrets, ..release.clone() }, workshop)?;
+            files.insert(own_folder.join(RELEASED), text.into());
+            own = with_resource(&own, RELEASED);
+        }
+        files.insert(own_folder.join(FILE_NAMES[0]), to_yaml(&self.edited(own, own_folder)?).into());
+        Ok((files, charts))
     }
 
     /// <https://github.com/fluxcd/pkg/blob/main/kustomize/kustomize_generator.go>, and `kustomize edit`.
     fn edited(&self, mut body: Value, folder: &FilePath) -> std::io::Result<Value> {
-        // kustomize takes no absolute path for a base.
-        let relative = |path: &PathBuf| {
-            let path = path.canonicalize()?;
-            let shared = folder.ancestors().position(|it| path.starts_with(it)).unwrap_or_default();
-            let rest = path.iter().skip(folder.iter().count() - shared).collect::<PathBuf>();
-            Ok(Value::from(format!("./{}{}", "../".repeat(shared), rest.display())))
-        };
+        let relative = |path: &PathBuf| Ok(Value::from(reference_to(&path.canonicalize()?, folder)));
         let paths = |paths: &[PathBuf]| paths.iter().map(relative).collect::<std::io::Result<Value>>();
         let fields = self
             .fields
@@ -158,38 +168,14 @@ impl Overlay {
         }
         Ok(body)
     }
-
-    fn name_of(&self, copy: &Copy, folder: &FilePath) -> String {
-        let entries = copy.iter().flat_map(|(path, entry)| {
-            let content = match entry {
-                Entry::File(content) => content,
-                Entry::Folder => &[][..],
-                Entry::Link(target) => target.as_os_str().as_encoded_bytes(),
-            };
-            [path.as_os_str().as_encoded_bytes(), content]
-        });
-        key([folder.as_os_str().as_encoded_bytes(), &[u8::from(self.is_under_flux)]]
-            .into_iter()
-            .chain(entries))
-    }
 }
 
-fn under(root: &FilePath, path: &FilePath) -> PathBuf {
-    root.join(cleaned(path).iter().skip(1).collect::<PathBuf>())
+fn with_resource(kustomization: &Value, file: &str) -> Value {
+    kustomization.with("resources", kustomization["resources"].extended([file.into()]))
 }
 
-fn write(copy: &Copy, root: &FilePath) -> std::io::Result<()> {
-    for (path, entry) in copy {
-        let path = under(root, path);
-        std::fs::create_dir_all(path.parent().unwrap_or(root))?;
-        match entry {
-            Entry::File(content) => std::fs::write(path, content)?,
-            Entry::Folder => std::fs::create_dir_all(path)?,
-            #[cfg(unix)]
-            Entry::Link(target) => std::os::unix::fs::symlink(under(root, target), path)?,
-            #[cfg(not(unix))]
-            Entry::Link(_) => return Err(std::io::ErrorKind::Unsupported.into()),
-        }
-    }
-    Ok(())
+/// A name for all that decides what kustomize prints.
+fn name_of(files: &Files, folder: &FilePath, restrictor: LoadRestrictor) -> String {
+    let entries = files.iter().flat_map(|(path, content)| [path.as_os_str().as_encoded_bytes(), content]);
+    key([folder.as_os_str().as_encoded_bytes(), &[restrictor as u8]].into_iter().chain(entries))
 }

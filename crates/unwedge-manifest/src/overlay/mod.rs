@@ -1,4 +1,4 @@
-//! Builds a kustomization as a GitOps controller does, which edits its file first. That takes a copy.
+//! Builds a kustomization in a copy, with the edits that a GitOps controller makes to its file first.
 
 mod build;
 mod charts;

@@ -1,7 +1,10 @@
 //! What is kept between runs: downloads, and the output of tools by all that decides it.
+//!
+//! A full disk or a CI cache that was restored in part can damage any entry, so each is held to its digest.
 
 use std::io::{self, Write};
-use std::path::{Path as FilePath, PathBuf};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::PathBuf;
 use std::sync::{LazyLock, OnceLock};
 
 use regex::Regex;
@@ -9,6 +12,7 @@ use ring::digest::{Context, SHA256};
 use tempfile::{NamedTempFile, TempDir};
 
 use super::error::RenderError;
+use super::run::on_path;
 
 /// The SHA-256 of `bytes`, in hexadecimal.
 pub(crate) fn sha256(bytes: &[u8]) -> String {
@@ -31,9 +35,7 @@ fn hexadecimal(bytes: &[u8]) -> String {
 
 /// Tells one build of a program on PATH from another.
 fn build_of(program: &str) -> Option<String> {
-    let file = std::env::split_paths(&std::env::var_os("PATH")?)
-        .map(|it| it.join(program))
-        .find(|it| it.is_file())?;
+    let file = on_path(program)?;
     let metadata = file.metadata().ok()?;
     Some(format!("{:?} {} {:?}", file.canonicalize().ok()?, metadata.len(), metadata.modified().ok()?))
 }
@@ -42,7 +44,7 @@ fn build_of(program: &str) -> Option<String> {
 #[derive(Debug, Default)]
 pub(crate) struct Cache {
     folder: Option<PathBuf>,
-    /// Holds the downloads of this run, where the folder cannot.
+    /// Holds what is not to outlast this run, and all else where the folder cannot.
     scratch: OnceLock<io::Result<TempDir>>,
 }
 
@@ -53,29 +55,49 @@ impl Cache {
 
     /// The folder for one sort of thing.
     pub fn shelf(&self, name: &str) -> io::Result<PathBuf> {
-        let made = |root: &FilePath| {
-            let mut builder = std::fs::DirBuilder::new();
-            #[cfg(unix)]
-            std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-            builder.recursive(true).create(root.join(name)).map(|()| root.join(name))
-        };
-        match self.folder.as_deref().map(made) {
-            Some(Ok(folder)) => Ok(folder),
-            _ => made(self.scratch.get_or_init(tempfile::tempdir).as_ref().map_err(io::Error::kind)?.path()),
-        }
+        let lasting = self.folder.as_ref().and_then(|folder| private_folder(folder.join(name)).ok());
+        lasting.map_or_else(|| self.passing_shelf(name), Ok)
     }
 
+    /// The same for what is gone after this run.
+    pub fn passing_shelf(&self, name: &str) -> io::Result<PathBuf> {
+        private_folder(
+            self.scratch.get_or_init(tempfile::tempdir).as_ref().map_err(io::Error::kind)?.path().join(name),
+        )
+    }
+
+    /// The text under this name, if it is as it was written.
     pub fn read(&self, shelf: &str, name: &str) -> Option<String> {
-        std::fs::read_to_string(self.shelf(shelf).ok()?.join(name)).ok()
+        let entry = std::fs::read_to_string(self.shelf(shelf).ok()?.join(name)).ok()?;
+        let (digest, text) = entry.split_once('\n')?;
+        (digest == key([name, text])).then(|| text.to_owned())
     }
 
-    /// Stores a file in one step.
-    pub fn write(&self, shelf: &str, name: &str, bytes: &[u8]) -> io::Result<PathBuf> {
+    /// Stores a text after its digest. That covers the name too, so no entry can stand in for another.
+    pub fn write(&self, shelf: &str, name: &str, text: &str) -> io::Result<()> {
+        self.store(shelf, name, format!("{}\n{text}", key([name, text])).as_bytes())
+    }
+
+    /// The archive with this digest, if it is whole: its file and its content.
+    pub fn archive(&self, shelf: &str, digest: &str) -> Option<(PathBuf, Vec<u8>)> {
+        let file = self.shelf(shelf).ok()?.join(format!("{digest}.tgz"));
+        let bytes = std::fs::read(&file).ok()?;
+        (sha256(&bytes) == digest).then_some((file, bytes))
+    }
+
+    /// Stores an archive, and gives its digest.
+    pub fn add_archive(&self, shelf: &str, bytes: &[u8]) -> io::Result<String> {
+        let digest = sha256(bytes);
+        self.store(shelf, &format!("{digest}.tgz"), bytes).map(|()| digest)
+    }
+
+    /// Writes a file in one step.
+    fn store(&self, shelf: &str, name: &str, bytes: &[u8]) -> io::Result<()> {
         let folder = self.shelf(shelf)?;
         let mut file = NamedTempFile::new_in(&folder)?;
         file.write_all(bytes)?;
         file.persist(folder.join(name))?;
-        Ok(folder.join(name))
+        Ok(())
     }
 
     /// What `program` prints for the input that `input` names. With no name, or if it prints a Secret, nothing
@@ -94,10 +116,14 @@ impl Cache {
         let output = run()?;
         if !may_hold_secret(&output) {
             // A full disk only costs the next run its time.
-            drop(self.write("rendered", &name, output.as_bytes()));
+            drop(self.write("rendered", &name, &output));
         }
         Ok(output)
     }
+}
+
+fn private_folder(folder: PathBuf) -> io::Result<PathBuf> {
+    std::fs::DirBuilder::new().mode(0o700).recursive(true).create(&folder).map(|()| folder)
 }
 
 fn may_hold_secret(output: &str) -> bool {

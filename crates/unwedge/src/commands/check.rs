@@ -137,6 +137,11 @@ pub fn report(loaded: &Loaded) -> anyhow::Result<Report> {
             .notes
             .push(format!("not checked, as no entry point includes it: {}{shown}{rest}", first.display()));
     }
+    for renderer in unwedge_manifest::unconfined_renderers() {
+        report.notes.push(format!(
+            "{renderer} on PATH is a launcher that needs your own files, so it saw a copy but was not confined to it"
+        ));
+    }
     if let Some(gap) = &loaded.base.gap {
         let upgrade = report.scenarios.iter_mut().filter(|scenario| scenario.name == Scenario::Upgrade);
         upgrade.for_each(|scenario| scenario.verdict = scenario.verdict.max(Verdict::Unknown));

@@ -74,10 +74,10 @@ fn the_chart_installs_the_policy_and_the_monitoring_on_request() {
 }
 
 #[test]
+#[cfg_attr(not(promtool), ignore = "needs promtool on PATH; Debian has it in the package prometheus")]
 fn each_alert_fires_when_it_should() {
     let cases = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/live/alerts.test.yaml");
-    let output = Command::new("promtool").args(["test", "rules", cases]).output();
-    let output = output.expect("promtool has to be installed; Debian has it in the package prometheus");
+    let output = Command::new("promtool").args(["test", "rules", cases]).output().unwrap();
     assert!(output.status.success(), "{output:?}");
 }
 

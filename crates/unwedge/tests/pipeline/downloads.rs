@@ -101,6 +101,17 @@ fn an_artifact_of_manifests_is_fetched_and_held_to_its_digest() {
     project.write("a.yaml", entry + &oci_repository(&server, "app", "semver: 1.x"));
     assert_eq!(project.check("a.yaml --offline").exits(1).ids(), ["not-rendered"]);
     assert_eq!([project.cold_start("a.yaml"), project.cold_start("a.yaml --offline")], ["deadlock"; 2]);
+
+    // What was unpacked is held to the archive, and that to its digest.
+    let shelf = std::fs::read_dir(project.path(".home/.cache/unwedge/artifacts")).unwrap();
+    let folder = shelf.map(|entry| entry.unwrap().path()).find(|path| path.is_dir()).unwrap();
+    std::fs::write(folder.join("app/gate.yaml"), addon("gate", "gate")).unwrap();
+    assert_eq!(project.cold_start("a.yaml --offline"), "deadlock");
+    std::fs::write(folder.join("app/more.yaml"), addon("gate", "gate")).unwrap();
+    assert_eq!(project.cold_start("a.yaml --offline"), "deadlock");
+    std::fs::write(folder.with_extension("tgz"), "").unwrap();
+    assert_eq!(project.check("a.yaml --offline").exits(1).ids(), ["not-rendered"]);
+
     project.write(&blob, "spoilt").run("check a.yaml").exits(1).says("does not match its digest");
 }
 
@@ -113,4 +124,24 @@ fn a_changed_template_or_value_is_rendered_again() {
     assert_eq!(project.cold_start("entry.yaml"), "recovers");
     project.replace("chart/templates/webhook.yaml", "{{ .Values.failurePolicy }}", "Fail");
     assert_eq!(project.cold_start("entry.yaml"), "deadlock");
+}
+
+#[test]
+fn a_damaged_rendering_is_made_again() {
+    let project = Project::with_chart();
+    project.write("entry.yaml", kustomization("path: ./apps")).write("apps/a.yaml", local_release(""));
+    assert_eq!(project.cold_start("entry.yaml"), "deadlock");
+    let shelf = std::fs::read_dir(project.path(".home/.cache/unwedge/rendered")).unwrap();
+    let files: Vec<_> = shelf.map(|entry| entry.unwrap().path()).collect();
+    let entries: Vec<String> = files.iter().map(|file| std::fs::read_to_string(file).unwrap()).collect();
+    assert_eq!(files.len(), 2);
+    for (at, (file, whole)) in files.iter().zip(&entries).enumerate() {
+        let without_last_document = &whole[..whole.rfind("---").unwrap_or(whole.len() / 2)];
+        let changed = whole.replace("Fail", "Ignore").replace("HelmRelease", "Other");
+        for damaged in ["", without_last_document, &changed, &entries[1 - at]] {
+            std::fs::write(file, damaged).unwrap();
+            assert_eq!(project.cold_start("entry.yaml"), "deadlock", "{damaged}");
+            assert_eq!(std::fs::read_to_string(file).unwrap(), *whole);
+        }
+    }
 }

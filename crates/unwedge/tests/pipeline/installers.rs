@@ -140,39 +140,6 @@ fn helmfile_runs_only_when_it_is_asked_for() {
     );
 }
 
-fn with_jsonnet() -> Project {
-    let mut project = Project::bare();
-    project.tools.extend(std::env::split_paths(&std::env::var_os("PATH").unwrap()));
-    project
-        .write("private", "hunter2")
-        .write("repo/.git/config", "")
-        .write(
-            "repo/app.yaml",
-            application(&format!(
-                "source: {{{GIT}, path: app, directory: {{jsonnet: {{tlas: [{{name: name, value: a}}]}}}}}}"
-            )),
-        )
-        .write("repo/app/kind.libsonnet", "{apiVersion: 'v1', kind: 'ConfigMap'}")
-        .write(
-            "repo/app/main.jsonnet",
-            "function(name) [(import 'kind.libsonnet') + {metadata: {name: name}}]",
-        );
-    project
-}
-
-#[test]
-#[ignore = "needs jsonnet on PATH, which conda-forge does not have"]
-fn jsonnet_is_evaluated() {
-    assert_eq!(with_jsonnet().check("repo").exits(0).json()["checked"]["objects"], 2);
-}
-
-#[test]
-fn jsonnet_imports_nothing_from_outside() {
-    let project = with_jsonnet();
-    project.write("repo/app/kind.libsonnet", "error importstr '../../private'");
-    project.run("check repo").exits(1).says("leads out of the checkout").never_says("hunter2");
-}
-
 #[test]
 fn what_no_entry_point_includes_is_named_and_not_checked() {
     let project = Project::with_chart();
@@ -207,7 +174,7 @@ fn the_cause_at_the_end_of_a_long_complaint_is_shown() {
 #[cfg_attr(not(shared), ignore = "needs ../shared")]
 fn the_recorded_repositories_get_their_answers() {
     let (mut project, inputs) = (Project::with_tools(), repository().join("../shared/inputs"));
-    project.tools.extend(std::env::split_paths(&std::env::var_os("PATH").unwrap()));
+    project.tools.extend(system_path());
     // Its answer is wrong: the webhook that is not ignored blocks its own pod too.
     let folders = std::fs::read_dir(inputs.join("gitops"))
         .unwrap()

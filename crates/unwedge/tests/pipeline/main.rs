@@ -16,6 +16,7 @@ mod own_files;
 mod packaging;
 mod pages;
 mod pull_requests;
+mod renderers;
 mod reports;
 mod secret_values;
 mod support;

@@ -8,7 +8,7 @@ use crate::support::*;
 fn checkout() -> Project {
     let mut project = Project::with_chart();
     project.tools.push(Path::new(UNWEDGE).parent().unwrap().into());
-    project.tools.extend(std::env::split_paths(&std::env::var_os("PATH").unwrap()));
+    project.tools.extend(system_path());
     project
         .write("entry.yaml", kustomization("path: ./apps"))
         .write("apps/old.yaml", addon("old", "gate"))
@@ -20,6 +20,7 @@ fn checkout() -> Project {
 }
 
 #[test]
+#[cfg_attr(not(git), ignore = "needs git on PATH")]
 fn only_new_findings_fail() {
     let project = checkout();
     project.check("entry.yaml").exits(1);
@@ -38,6 +39,7 @@ fn only_new_findings_fail() {
 }
 
 #[test]
+#[cfg_attr(not(git), ignore = "needs git on PATH")]
 fn the_rollout_from_the_base_is_judged() {
     let project = checkout();
     let webhook = addon("old", "gate").rsplit_once("---\n").unwrap().1.to_owned();
@@ -47,6 +49,7 @@ fn the_rollout_from_the_base_is_judged() {
 }
 
 #[test]
+#[cfg_attr(not(git), ignore = "needs git on PATH")]
 fn the_action_compares_with_the_base() {
     let project = checkout();
     let act = |base: &str| {

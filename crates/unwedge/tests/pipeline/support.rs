@@ -24,6 +24,11 @@ pub fn package(name: &str) -> PathBuf {
     Fetcher::new(Fetcher::DEFAULT_CHANNEL).and_then(|it| it.package(name, None, &|_| ())).unwrap()
 }
 
+/// The folders on this machine's own PATH.
+pub fn system_path() -> Vec<PathBuf> {
+    std::env::split_paths(&std::env::var_os("PATH").unwrap()).collect()
+}
+
 pub fn helm_3() -> PathBuf {
     Fetcher::new(Fetcher::DEFAULT_CHANNEL)
         .and_then(|it| it.package("kubernetes-helm", Some("3"), &|_| ()))
