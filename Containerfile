@@ -1,4 +1,4 @@
-# podman build -t localhost/unwedge:0.1.0 .
+# podman build -t localhost/unwedge:0.3.0 .
 FROM docker.io/library/rust:1.95-bookworm AS build
 WORKDIR /source
 COPY Cargo.toml Cargo.lock ./

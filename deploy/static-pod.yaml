@@ -20,7 +20,7 @@ spec:
     seccompProfile: {type: RuntimeDefault}
   containers:
     - name: guard
-      image: localhost/unwedge:0.1.0
+      image: localhost/unwedge:0.3.0
       args:
         - guard
         - --kubeconfig=/etc/unwedge/kubeconfig

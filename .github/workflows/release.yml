@@ -1,4 +1,4 @@
-# A tag such as v0.1.0 builds the binaries and the image, and drafts a release for a person to publish.
+# A tag such as v0.3.0 builds the binaries and the image, and drafts a release for a person to publish.
 name: release
 
 on:

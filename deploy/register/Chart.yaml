@@ -2,4 +2,4 @@ apiVersion: v2
 name: unwedge-register
 description: Helm hooks that register an operator's admission webhooks safely, and remove them before it goes.
 type: application
-version: 0.1.0
+version: 0.3.0

@@ -5,13 +5,13 @@ use std::path::Path;
 
 use unwedge_core::value::yaml;
 
-use crate::support::{Project, Run, UNWEDGE, addon, helm_3, package, repository};
+use crate::support::{Project, Run, UNWEDGE, addon, helm_3, package, repository, system_path};
 
 /// With unwedge and the system's tools on PATH.
 fn with_shell() -> Project {
     let mut project = Project::bare();
     project.tools.push(Path::new(UNWEDGE).parent().unwrap().into());
-    project.tools.extend(std::env::split_paths(&std::env::var_os("PATH").unwrap()));
+    project.tools.extend(system_path());
     project
 }
 
@@ -37,6 +37,22 @@ fn schemas_are_current() {
             "{name} is stale; run this test with UPDATE_SCHEMAS=1"
         );
     }
+}
+
+#[test]
+fn all_that_is_released_has_the_version_that_the_changelog_begins_with() {
+    let version = env!("CARGO_PKG_VERSION");
+    Project::bare().run("--version").says(version);
+    let read = |file: &str| fs::read_to_string(repository().join(file)).unwrap();
+    assert_eq!(read("CHANGELOG.md").lines().find_map(|line| line.strip_prefix("## ")), Some(version));
+    for file in [
+        "deploy/chart/unwedge-guard/Chart.yaml",
+        "deploy/register/Chart.yaml",
+        "packaging/helm-plugin/plugin.yaml",
+    ] {
+        assert_eq!(read_yaml(file)["version"].str(), version, "{file}");
+    }
+    assert!(read("deploy/static-pod.yaml").contains(&format!("unwedge:{version}")));
 }
 
 #[test]
@@ -110,12 +126,15 @@ fn an_unpacked_archive_works_as_a_kubectl_plugin() {
     let mut project = with_shell();
     Run::of(project.command(repository().join("packaging/archive")).args([UNWEDGE, "here", "."])).exits(0);
     Run::of(project.command("tar").args(["-xzf", "unwedge-here.tar.gz"])).exits(0);
+    // krew unpacks only folders and plain files.
+    let listing = Run::of(project.command("tar").args(["-tvzf", "unwedge-here.tar.gz"])).exits(0).stdout;
+    assert!(listing.lines().all(|entry| entry.starts_with(['-', 'd'])), "{listing}");
     assert!(project.read("man/unwedge-check.1").contains(r"\-\-baseline"));
     Run::of(project.command("bash").args(["-c", ". completions/unwedge.bash && complete -p unwedge"]))
         .exits(0);
 
     project.write("gate.yaml", addon("gate", "other"));
-    // The archive has a link by that name, and `cargo install` a program.
+    // The archive has a script by that name, and `cargo install` a program.
     for folder in
         [project.path(""), Path::new(env!("CARGO_BIN_EXE_kubectl-unwedge")).parent().unwrap().into()]
     {
