@@ -1,8 +1,12 @@
 //! Puts text from the input into messages and commands, where it must stay text.
 
 /// Whether a terminal would act on `letter` instead of showing it.
-fn steers(letter: char) -> bool {
-    let reorders_text = matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+pub fn steers(letter: char) -> bool {
+    // Unicode's property Bidi_Control.
+    let reorders_text = matches!(
+        letter,
+        '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'
+    );
     reorders_text || (letter.is_control() && letter != '\n')
 }
 
@@ -36,6 +40,20 @@ pub fn one_line(text: &str) -> String {
         return shown;
     }
     shown.chars().map(|it| if is_break(it) { it.escape_default().to_string() } else { it.into() }).collect()
+}
+
+/// The same JSON, with an escape for each character that could steer a terminal or that YAML does not allow.
+pub fn plain_json(json: &str) -> String {
+    let mut shown = String::with_capacity(json.len());
+    for letter in json.chars() {
+        if steers(letter) || matches!(letter, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+        {
+            shown += &format!("\\u{:04x}", u32::from(letter));
+        } else {
+            shown.push(letter);
+        }
+    }
+    shown
 }
 
 /// `word` as one argument of a shell command, safe to print.

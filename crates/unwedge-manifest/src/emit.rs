@@ -1,6 +1,7 @@
 //! Writes values as YAML that kubectl, which reads YAML 1.1, reads back unchanged.
 
 use unwedge_core::value::{Value, yaml};
+use unwedge_core::words::plain_json;
 
 /// `value` in block style, ending in a line break.
 pub fn to_yaml(value: &Value) -> String {
@@ -24,7 +25,7 @@ pub(crate) fn lines(value: &Value) -> Vec<String> {
             entries.iter().flat_map(|(key, value)| entry(key, value)).collect()
         }
         Value::Text(text) => vec![scalar(text)],
-        other => vec![other.to_json().to_string()],
+        other => vec![flow(other)],
     }
 }
 
@@ -57,14 +58,12 @@ fn scalar(text: &str) -> String {
     if is_plain && yaml::plain_scalar(text).as_str().is_some() {
         return text.to_owned();
     }
-    // A JSON string is a YAML one, once the characters that only YAML forbids are escaped too.
-    let escape = |it: char| match it {
-        '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
-            format!("\\u{:04x}", u32::from(it))
-        }
-        _ => it.to_string(),
-    };
-    serde_json::Value::from(text).to_string().chars().map(escape).collect()
+    flow(&text.into())
+}
+
+/// `value` on one line, as JSON that is YAML too.
+pub(crate) fn flow(value: &Value) -> String {
+    plain_json(&value.to_json().to_string())
 }
 
 #[cfg(test)]
@@ -75,7 +74,8 @@ mod tests {
     use super::*;
 
     fn values() -> impl Strategy<Value = Value> {
-        let text = || prop_oneof!["(on|no|~|1|0x1|<<|- a|a: b|a #b|--x=1,2|\\*|)", any::<String>()];
+        let text =
+            || prop_oneof!["(on|no|~|1|0x1|<<|- a|a: b|a #b|--x=1,2|\\*|a\u{202e}b|)", any::<String>()];
         let leaf = prop_oneof![
             any::<bool>().prop_map(Value::from),
             any::<i32>().prop_map(|it| i64::from(it).into()),
@@ -98,6 +98,7 @@ mod tests {
 
         #[test]
         fn what_is_written_reads_back_the_same(value in values()) {
+            prop_assert!(!to_yaml(&value).contains(unwedge_core::words::steers));
             prop_assert_eq!(yaml::parse(&to_yaml(&value)).unwrap(), value);
         }
     }

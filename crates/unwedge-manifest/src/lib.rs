@@ -16,7 +16,7 @@
 //! Each module uses only those listed before it, which a test holds it to:
 //!
 //! - `limits`, `position`, `outline`, `stream`, `problem`, `parse`, `read`, `emit`: text.
-//! - `bounds`, `exclude`, `unread`, `stand_in`: what may be read, and what cannot be.
+//! - `bounds`, `exclude`, `unread`, `stand_in`, `secret_words`: what may be read, what cannot be, and what is not shown.
 //! - `options`, `tool`, `download`: other programs, the network and the cache.
 //! - `kustomize`, `helm`, `jsonnet`, `overlay`, `folder`: the renderers, and what a folder holds for them.
 //! - `source`: loaded text, and the way back to the line that somebody wrote.
@@ -42,6 +42,7 @@ mod parse;
 mod position;
 mod problem;
 mod read;
+mod secret_words;
 mod source;
 mod stand_in;
 mod stream;
@@ -59,5 +60,6 @@ pub use options::{Assignment, GitOps, RenderOptions};
 pub use position::{Excerpt, Location};
 pub use problem::Problem;
 pub use read::read_text;
+pub use secret_words::SecretWords;
 pub use source::{Batch, Source, Sources, read_documents};
 pub use tool::unconfined_renderers;

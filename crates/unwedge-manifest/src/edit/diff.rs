@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use similar::{DiffOp, DiffTag, TextDiff};
 use unwedge_core::value::yaml::Detail;
-use unwedge_core::words::{is_command_for_ci, one_line};
+use unwedge_core::words::{is_command_for_ci, one_line, steers};
 
 use super::pieces::Edited;
 use crate::load::Loader;
@@ -12,8 +12,8 @@ use crate::load::Loader;
 const MAX_CONTEXT: usize = 3;
 
 impl Edited<'_> {
-    /// A unified diff, with as many lines of context as show nothing of a Secret, and nothing that a CI
-    /// runner would obey. If the changed lines themselves would, a comment says so instead.
+    /// A unified diff, with as many lines of context as show nothing of a Secret, and nothing that a terminal
+    /// or a CI runner would obey. If the changed lines themselves would, a comment says so instead.
     pub fn diff(&self) -> String {
         let (source, name) = (self.source, &one_line(&self.source.name));
         let [old, new] =
@@ -31,7 +31,7 @@ impl Edited<'_> {
             !(source.is_from_secret() && shows_old_lines)
                 && old_secrets.range(old_lines).next().is_none()
                 && new_secrets.range(new_lines).next().is_none()
-                && !shown.any(|line| format!("{sign}{line}").split('\r').any(is_command_for_ci))
+                && !shown.any(|line| is_command(&format!("{sign}{line}")))
         };
         let is_safe = |context: &usize| diff.grouped_ops(*context).iter().flatten().all(is_harmless);
         match (0..=MAX_CONTEXT).rev().find(is_safe) {
@@ -41,6 +41,10 @@ impl Edited<'_> {
             ),
         }
     }
+}
+
+fn is_command(line: &str) -> bool {
+    line.split('\r').any(is_command_for_ci) || line.contains(|it| steers(it) && !matches!(it, '\t' | '\r'))
 }
 
 /// The lines, from 0, that hold part of a Secret.

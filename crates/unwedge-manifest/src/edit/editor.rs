@@ -6,6 +6,7 @@ use unwedge_core::model::{Object, ObjectId, Origin, Place};
 use unwedge_core::remedy::Change;
 use unwedge_core::value::yaml::Detail;
 use unwedge_core::value::{Path, Value};
+use unwedge_core::words::plain_json;
 
 use super::error::EditError;
 use super::pieces::{self, Edited, Piece};
@@ -143,7 +144,11 @@ impl<'a> Editor<'a> {
                 only.text = text;
             }
             _ => {
-                let text = if source.is_json { format!("{:#}\n", body.to_json()) } else { to_yaml(body) };
+                let text = if source.is_json {
+                    plain_json(&format!("{:#}\n", body.to_json()))
+                } else {
+                    to_yaml(body)
+                };
                 let text = text.replace('\n', newline_of(&source.text));
                 self.insert(at, Piece { start: None, text, is_displaced: true }, end);
             }

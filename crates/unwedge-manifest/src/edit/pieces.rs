@@ -1,5 +1,7 @@
 //! Cuts a source into its documents, and joins them again.
 
+use std::collections::HashSet;
+
 use crate::position::{line_start, newline_of};
 use crate::source::Source;
 
@@ -63,6 +65,12 @@ impl<'a> Edited<'a> {
     /// Whether an edit touched it.
     pub fn is_changed(&self) -> bool {
         self.text != self.source.text
+    }
+
+    /// Its lines that the source does not have.
+    pub fn added_lines(&self) -> String {
+        let old: HashSet<&str> = self.source.text.split_inclusive('\n').collect();
+        self.text.split_inclusive('\n').filter(|line| !old.contains(line)).collect()
     }
 
     /// All sources as one YAML stream.

@@ -45,7 +45,7 @@ struct List<'a> {
 
 impl List<'_> {
     fn written(&self, item: &Value) -> Vec<String> {
-        if self.flow { vec![item.to_json().to_string()] } else { emit::lines(&Value::from_iter([item])) }
+        if self.flow { vec![emit::flow(item)] } else { emit::lines(&Value::from_iter([item])) }
     }
 }
 
@@ -121,7 +121,7 @@ impl Splicer<'_> {
             }
             let column = self.column(entry.key_span.start);
             self.splices.push(match entry.value.shape {
-                _ if flow => (entry.value.span.clone(), value.to_json().to_string()),
+                _ if flow => (entry.value.span.clone(), emit::flow(value)),
                 Shape::Leaf { inline: true } if !emit::is_block(value) => {
                     (entry.value.span.clone(), emit::lines(value).concat())
                 }
@@ -134,7 +134,7 @@ impl Splicer<'_> {
         // A key that came from a merge is overridden by writing it out.
         for (key, value) in changed().filter(|(key, _)| node.entry(key).is_none()) {
             let lines = if flow {
-                vec![format!("{}: {}", Value::from(key).to_json(), value.to_json())]
+                vec![format!("{}: {}", emit::flow(&key.into()), emit::flow(value))]
             } else {
                 emit::entry(key, value)
             };

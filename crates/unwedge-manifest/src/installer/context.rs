@@ -12,6 +12,7 @@ use unwedge_core::model::{Document, Object, ObjectId, Origin};
 use unwedge_core::value::{Path, Value, yaml};
 
 use super::plan::Plan;
+use super::references::{Lookup, References};
 use crate::exclude::Exclusion;
 use crate::helm::release::{ChartSource, Release};
 use crate::helm::values::{Home, Layer, assigned};
@@ -48,6 +49,7 @@ pub(crate) struct Context<'a> {
     /// The file that it is written in.
     pub file: &'a FilePath,
     pub documents: &'a [Document],
+    pub references: &'a References<'a>,
     /// The sources that were rendered with a Secret's values.
     pub secret_sources: &'a BTreeSet<usize>,
     pub options: &'a GitOps,
@@ -55,14 +57,18 @@ pub(crate) struct Context<'a> {
     pub exclusions: &'a [Exclusion],
     /// Whether a Secret's values have gone into the plan.
     pub has_secrets: Cell<bool>,
-    /// The objects that the plan rests on.
+    /// Those values.
+    pub secret_values: RefCell<Vec<String>>,
+    /// The references that it has followed.
+    pub lookups: RefCell<Vec<Lookup>>,
+    /// The objects without which the controller does not start.
     pub needs: RefCell<Vec<ObjectId>>,
     /// The paths that the object names in order not to install them.
     pub left_out: RefCell<Vec<PathBuf>>,
 }
 
 /// The entries of a ConfigMap or a Secret.
-pub(super) type Entries = BTreeMap<String, String>;
+pub(crate) type Entries = BTreeMap<String, String>;
 
 /// A reference to values in a ConfigMap or a Secret.
 pub(super) struct Lent<'a> {
@@ -94,7 +100,7 @@ pub(super) fn decoded(text: &str) -> Vec<u8> {
 }
 
 /// What a ConfigMap or a Secret holds, with a stand-in for each value that is encrypted.
-pub(super) fn entries_of(object: &Value) -> Entries {
+pub(crate) fn entries_of(object: &Value) -> Entries {
     let entry = |field: &str, key: &str, text: &str| match (field, object["kind"].str()) {
         _ if text.starts_with(SOPS_VALUE) => stand_in::of(key),
         ("data", "Secret") if !text.contains(stand_in::MARK) => {
@@ -119,12 +125,27 @@ impl<'a> Context<'a> {
 
     /// The last object of this kind and name; in the GitOps object's namespace, unless one is given.
     pub(super) fn find(&self, kind: &str, namespace: &Value, name: &str) -> Option<&'a Document> {
-        let namespace = namespace.as_str().unwrap_or(&self.id.namespace);
-        let found = self
-            .of_kind(kind)
-            .rfind(|it| it.body["metadata"]["name"].str() == name && namespace_of(it) == namespace)?;
-        self.needs.borrow_mut().extend(Object::new(found.clone()).ok().map(|object| object.id));
+        let found = self.look_up(kind, namespace.as_str().unwrap_or(&self.id.namespace), name)?;
+        self.need(found);
         Some(found)
+    }
+
+    fn look_up(&self, kind: &str, namespace: &str, name: &str) -> Option<&'a Document> {
+        let (found, lookup) = self.references.look_up([kind, namespace, name]);
+        self.lookups.borrow_mut().push(lookup);
+        found
+    }
+
+    fn need(&self, document: &Document) {
+        self.needs.borrow_mut().extend(Object::new(document.clone()).ok().map(|object| object.id));
+    }
+
+    /// Notes that a Secret's `value` goes into the plan, unless it is only a stand-in.
+    pub(super) fn take_secret(&self, value: &str) {
+        if !stand_in::is_whole(value) {
+            self.has_secrets.set(true);
+            self.secret_values.borrow_mut().push(value.to_owned());
+        }
     }
 
     pub(super) fn release(&self, source: ChartSource, name: &str, namespace: &str) -> Release {
@@ -133,31 +154,23 @@ impl<'a> Context<'a> {
 
     /// The entries of a ConfigMap or a Secret; none if not even its keys are known.
     pub(super) fn entries(&self, kind: &str, name: &str, is_optional: bool) -> Option<Entries> {
-        if let Some(document) = self.find(kind, &Value::Null, name) {
-            let is_tainted = matches!(&document.origin, Origin::File(place) if self.secret_sources.contains(&place.source));
-            let entries = entries_of(&document.body);
-            let is_in_the_clear = kind == "Secret" && entries.values().any(|it| !stand_in::is_whole(it));
-            self.has_secrets.set(self.has_secrets.get() || is_tainted || is_in_the_clear);
-            return Some(entries);
-        }
-        let makes_it = |it: &&Document| {
-            let own = it.body["spec"]["target"]["name"].as_str().unwrap_or(it.body["metadata"]["name"].str());
-            kind == "Secret" && own == name && namespace_of(it) == self.id.namespace
-        };
-        let Some(maker) = self.of_kind("ExternalSecret").chain(self.of_kind("SealedSecret")).find(makes_it)
-        else {
+        let Some(document) = self.look_up(kind, &self.id.namespace, name) else {
             return is_optional.then(Entries::new);
         };
-        let (spec, template) = (&maker.body["spec"], &maker.body["spec"]["target"]["template"]);
-        let is_replaced = !template["data"].is_null() && template["mergePolicy"].str() != "Merge";
-        let written = [&spec["encryptedData"], &spec["template"]["data"], &template["data"]]
-            .into_iter()
-            .flat_map(Value::entries);
-        let keys = written
-            .map(|(key, _)| key.as_str())
-            .chain(spec["data"].items().iter().map(|it| it["secretKey"].str()));
-        let are_all = template["templateFrom"].is_null() && (is_replaced || spec["dataFrom"].is_null());
-        are_all.then(|| keys.map(|key| (key.to_owned(), stand_in::of(key))).collect())
+        if document.body["kind"].str() != kind {
+            return entries_made_by(&document.body);
+        }
+        if !is_optional {
+            self.need(document);
+        }
+        if matches!(&document.origin, Origin::File(place) if self.secret_sources.contains(&place.source)) {
+            self.has_secrets.set(true);
+        }
+        let entries = entries_of(&document.body);
+        if kind == "Secret" {
+            entries.values().for_each(|value| self.take_secret(value));
+        }
+        Some(entries)
     }
 
     /// The values that `release` borrows. Where they could be any, it is told so.
@@ -195,6 +208,16 @@ pub(super) fn values_in(text: &str) -> Option<Value> {
         .filter(|it| matches!(it, Value::Map(_)))
 }
 
-fn namespace_of(document: &Document) -> &str {
-    document.body["metadata"]["namespace"].as_str().unwrap_or(&document.default_namespace)
+/// The keys of the Secret that an ExternalSecret or a SealedSecret makes, if it lists them all.
+fn entries_made_by(maker: &Value) -> Option<Entries> {
+    let (spec, template) = (&maker["spec"], &maker["spec"]["target"]["template"]);
+    let is_replaced = !template["data"].is_null() && template["mergePolicy"].str() != "Merge";
+    let written = [&spec["encryptedData"], &spec["template"]["data"], &template["data"]]
+        .into_iter()
+        .flat_map(Value::entries);
+    let keys = written
+        .map(|(key, _)| key.as_str())
+        .chain(spec["data"].items().iter().map(|it| it["secretKey"].str()));
+    let are_all = template["templateFrom"].is_null() && (is_replaced || spec["dataFrom"].is_null());
+    are_all.then(|| keys.map(|key| (key.to_owned(), stand_in::of(key))).collect())
 }

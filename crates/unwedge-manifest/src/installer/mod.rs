@@ -10,6 +10,7 @@ mod flux;
 mod helmfile;
 mod k3s;
 pub(crate) mod plan;
+pub(crate) mod references;
 pub(crate) mod substitute;
 
 use std::path::Path as FilePath;

@@ -40,6 +40,8 @@ pub(crate) struct Parts {
     pub kustomizations: BTreeMap<PathBuf, Kustomization>,
     /// Whether it names something that has to be downloaded or built, which takes [`Supplies`].
     pub needs_supplies: bool,
+    /// Whether it copies fields from one object into another, as `replacements` and `vars` do.
+    pub copies_fields: bool,
     /// The first reason not to build it.
     pub refusal: Option<RenderError>,
 }
@@ -219,6 +221,7 @@ impl Search<'_> {
                 .map_err(|field| {
                     refused(&format!("has the field {field:?}, which a kustomization does not have"))
                 })?;
+        self.parts.copies_fields |= references::copies_fields(&body);
         self.parts
             .kustomizations
             .insert(own.folder.to_owned(), Kustomization { body, bounds: own.bounds.clone() });
@@ -247,6 +250,7 @@ impl Search<'_> {
             let settings = references::in_settings(&written, &mut |reference, role| {
                 self.replace(reference, role, referrer)
             });
+            self.parts.copies_fields |= references::copies_fields(&settings);
             text += &format!("---\n{}", to_yaml(&settings));
         }
         Ok(self.make_file(text.into(), referrer))

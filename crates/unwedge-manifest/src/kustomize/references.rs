@@ -98,6 +98,11 @@ pub(super) fn in_settings(settings: &Value, replace: &mut Replace<'_>) -> Value 
     in_fields(settings.clone(), &OF_SETTINGS, replace)
 }
 
+/// Whether a kustomization, or a transformer's settings, copy fields from one object into another.
+pub(super) fn copies_fields(body: &Value) -> bool {
+    body.entries().iter().any(|(key, _)| is_called(key, "replacements") || is_called(key, "vars"))
+}
+
 fn in_fields(body: Value, fields: &[(&str, Role)], replace: &mut Replace<'_>) -> Value {
     fields.iter().fold(body, |body, (field, role)| {
         let keys: Vec<&str> = field.split('.').collect();

@@ -74,6 +74,10 @@ impl Loader {
         let is_a_chart = |unit: &&Unit| batches.contains(&unit.batch) && is_chart(&unit.path);
         self.found.charts -= self.units.iter().filter(is_a_chart).count().min(self.found.charts);
         self.units.retain(|unit| !batches.contains(&unit.batch));
+        self.forget_batches(batches);
+    }
+
+    pub(super) fn forget_batches(&mut self, batches: &BTreeSet<usize>) {
         let sources = self.found.sources.all.iter().enumerate();
         let stale: Vec<usize> =
             sources.filter(|(_, it)| batches.contains(&it.batch.number)).map(|(at, _)| at).collect();

@@ -28,6 +28,7 @@ impl Loader {
     /// All that was read.
     pub fn finish(mut self) -> Manifests {
         self.render_the_rest();
+        self.found.secret_words = self.secret_words();
         self.sum_up();
         // What had to wait for all paths takes the place of its own again, so that a later path replaces it.
         let Manifests { sources, documents, .. } = &mut self.found;
@@ -160,7 +161,9 @@ impl Loader {
         let steering = self.found.documents.iter().filter(|it| is_steering(&it.body));
         let present: BTreeSet<ObjectId> =
             steering.filter_map(|it| Some(Object::new(it.clone()).ok()?.id)).collect();
-        for (id, Outcome { subject, is_final, counts, failure }) in std::mem::take(&mut self.outcomes) {
+        for (id, outcome) in std::mem::take(&mut self.outcomes) {
+            let Outcome { subject, is_final, counts, failure, problems, .. } = outcome;
+            self.found.problems.extend(problems);
             let is_file = matches!(subject.definition.trigger, Trigger::File(_));
             if !counts || !(is_final || is_file || present.contains(&id)) {
                 continue;

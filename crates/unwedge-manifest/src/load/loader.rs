@@ -18,6 +18,7 @@ use crate::exclude::{Exclusion, excluding};
 use crate::folder::LeftOut;
 use crate::helm::workshop::{Charts, Workshop};
 use crate::installer::is_steering;
+use crate::kustomize::parts::Parts;
 use crate::limits::{Usage, allow_objects};
 use crate::options::RenderOptions;
 use crate::parse::{Parsed, is_object, objects_in, parse_file};
@@ -70,6 +71,10 @@ pub struct Loader {
     pub(super) attempted: BTreeSet<PathBuf>,
     /// The folders that they build, and so decide what is installed of.
     pub(super) governed: BTreeSet<PathBuf>,
+    /// The values of Secrets that they have taken.
+    pub(super) secret_values: BTreeSet<String>,
+    /// The parts of each kustomization whose output may hold a Secret's values on any line.
+    pub(super) parts_with_secrets: Vec<Parts>,
 }
 
 /// How much of a text has to be Kubernetes objects.

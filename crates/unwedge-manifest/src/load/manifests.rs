@@ -11,6 +11,7 @@ use unwedge_core::value::Path;
 
 use crate::installer::has_health_check;
 use crate::problem::Problem;
+use crate::secret_words::SecretWords;
 use crate::source::{Rendering, Source, Sources};
 use crate::stand_in;
 use crate::unread::Obstacle;
@@ -36,6 +37,8 @@ pub struct Manifests {
     pub behind_links: Vec<PathBuf>,
     /// Whether something that was not read may prepare the cluster, even if it is outside the PATHs.
     pub has_unread_installer: bool,
+    /// What Secrets have put into the documents, and no output may show.
+    pub secret_words: SecretWords,
     /// How each batch is applied, by its number, if it has an order of its own.
     pub(super) orders: BTreeMap<usize, Release>,
 }

@@ -1,7 +1,7 @@
 //! Gathers the objects of files, folders, streams and renderers.
 //!
-//! The [`Loader`] is declared in `loader`. Each of `charts`, `paths`, `overlays`, `entry_points`, `rounds` and
-//! `finish` adds a part to it, and uses only those before it.
+//! The [`Loader`] is declared in `loader`. Each of `charts`, `paths`, `overlays`, `entry_points`, `stale`, `rounds`,
+//! `secrets` and `finish` adds a part to it, and uses only those before it.
 
 mod charts;
 mod entry_points;
@@ -12,6 +12,8 @@ mod overlays;
 mod paths;
 mod records;
 mod rounds;
+mod secrets;
+mod stale;
 
 pub use charts::served_by;
 pub use loader::Loader;

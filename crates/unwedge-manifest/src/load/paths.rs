@@ -211,8 +211,11 @@ impl Loader {
     ) {
         let first = self.found.documents.len();
         self.found.behind_links.extend(parts.behind_links.iter().cloned());
-        let rendering =
-            Rendering::Kustomized { files: parts.files.clone(), anchor, written: Default::default() };
+        if self.batch.is_from_secret || parts.copies_fields {
+            self.parts_with_secrets.push(parts.clone());
+        }
+        let (files, copies_fields) = (parts.files.clone(), parts.copies_fields);
+        let rendering = Rendering::Kustomized { files, copies_fields, anchor, written: Default::default() };
         self.add_rendered(name, text, namespace, rendering);
         let excluded: Vec<&PathBuf> = parts.resources.iter().filter(|file| self.is_excluded(file)).collect();
         if excluded.is_empty() {

@@ -8,8 +8,10 @@ use unwedge_core::model::{Document, ObjectId};
 
 use crate::helm::release::Prepared;
 use crate::installer::context::Definition;
+use crate::installer::references::Lookup;
 use crate::kustomize::parts::Parts;
 use crate::position::Location;
+use crate::problem::Problem;
 use crate::source::Batch;
 use crate::tool::RenderError;
 
@@ -33,6 +35,20 @@ pub(super) struct Outcome {
     /// Whether it is part of the question.
     pub counts: bool,
     pub failure: Option<RenderError>,
+    /// What could not be read in its output.
+    pub problems: Vec<Problem>,
+    /// The references that its plan has followed.
+    pub lookups: Vec<Lookup>,
+    /// The numbers of the batches that it has added.
+    pub batches: Range<usize>,
+}
+
+impl Outcome {
+    /// That of a subject which got no plan.
+    pub fn failed(subject: Subject, error: RenderError, is_final: bool) -> Self {
+        let (problems, lookups, batches) = Default::default();
+        Self { subject, is_final, counts: true, failure: Some(error), problems, lookups, batches }
+    }
 }
 
 /// One release of a chart, and how its last rendering went.

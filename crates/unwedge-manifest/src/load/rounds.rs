@@ -18,6 +18,7 @@ use crate::helm::release::Release;
 use crate::helm::workshop::Workshop;
 use crate::installer::context::{Context, Trigger};
 use crate::installer::plan::{Job, Plan};
+use crate::installer::references::{Lookup, References};
 use crate::installer::{self, substitute};
 use crate::kustomize::parts::Parts;
 use crate::options::GitOps;
@@ -29,6 +30,8 @@ use crate::unread::files::is_manifest;
 
 /// A chart could go on for ever making Applications of itself under new names.
 const MAX_ROUNDS: usize = 12;
+/// Two stages could go on for ever changing each other's variables.
+const MAX_REPEATS: usize = 24;
 
 /// A subject's plan, and the parts of each job that builds a kustomization.
 struct Planned {
@@ -36,6 +39,7 @@ struct Planned {
     plan: Plan,
     parts: Vec<Option<Parts>>,
     has_secrets: bool,
+    lookups: Vec<Lookup>,
 }
 
 /// What a job's tool gave.
@@ -49,7 +53,14 @@ enum Product {
 impl Loader {
     pub(super) fn render_gitops(&mut self) {
         let Some(options) = self.rendering.gitops.clone() else { return };
-        for _ in 0..MAX_ROUNDS {
+        let (mut rounds, mut repeats) = (0, 0);
+        while rounds < MAX_ROUNDS {
+            let stale = self.stale_subjects();
+            if !stale.is_empty() {
+                (rounds, repeats) = (0, repeats + 1);
+                self.repeat(&stale, repeats, &options);
+                continue;
+            }
             // What comes later in rank waits until the others have nothing left to do.
             let untried = self.untried();
             let ranks: BTreeSet<u8> = untried.iter().map(|it| it.definition.rank).collect();
@@ -57,13 +68,29 @@ impl Loader {
             if !ranks.into_iter().any(|rank| self.round(of_rank(rank), &options)) {
                 return;
             }
+            rounds += 1;
         }
         for subject in self.untried() {
             let detail =
                 format!("GitOps objects still produce others after the limit of {MAX_ROUNDS} rounds");
-            let failure = Some(Obstacle::unsupported(detail).into());
-            let outcome = Outcome { subject, is_final: true, counts: true, failure };
+            let outcome = Outcome::failed(subject, Obstacle::unsupported(detail).into(), true);
             self.outcomes.entry(outcome.subject.id.clone()).or_insert(outcome).is_final = true;
+        }
+    }
+
+    /// Renders `stale` again. They are planned first, since one may itself apply what it refers to.
+    fn repeat(&mut self, stale: &[Subject], repeats: usize, options: &GitOps) {
+        let plans = self.plans(stale, options);
+        self.take_back(stale);
+        if repeats <= MAX_REPEATS {
+            let planned = self.record_failures(stale, plans);
+            return self.carry_out(planned);
+        }
+        for subject in stale {
+            let detail =
+                format!("what it refers to still changes after the limit of {MAX_REPEATS} renderings");
+            let outcome = Outcome::failed(subject.clone(), Obstacle::values(detail).into(), true);
+            self.outcomes.insert(subject.id.clone(), outcome);
         }
     }
 
@@ -99,24 +126,39 @@ impl Loader {
 
     /// Says whether any of `subjects` got a plan, and has been rendered.
     fn round(&mut self, subjects: Vec<Subject>, options: &GitOps) -> bool {
+        let plans = self.plans(&subjects, options);
+        let mut planned = self.record_failures(&subjects, plans);
+        let waits: Vec<bool> = planned.iter().map(|own| self.waits(own, &planned)).collect();
+        let (is_stuck, mut waits) = (!waits.contains(&false), waits.into_iter());
+        planned.retain(|_| waits.next() == Some(false) || is_stuck);
+        let has_any = !planned.is_empty();
+        self.carry_out(planned);
+        has_any
+    }
+
+    /// Gives the plans that could be made.
+    fn record_failures(
+        &mut self,
+        subjects: &[Subject],
+        plans: Vec<Result<Planned, RenderError>>,
+    ) -> Vec<Planned> {
         let mut planned = Vec::new();
-        for (subject, result) in subjects.iter().zip(self.plans(&subjects, options)) {
+        for (subject, result) in subjects.iter().zip(plans) {
             match result {
                 Ok(plan) => planned.push(plan),
                 Err(error) => {
                     let is_final = matches!(subject.definition.trigger, Trigger::File(_))
                         && !matches!(error, RenderError::Unread(_));
-                    let outcome =
-                        Outcome { subject: subject.clone(), is_final, counts: true, failure: Some(error) };
-                    self.outcomes.insert(subject.id.clone(), outcome);
+                    self.outcomes
+                        .insert(subject.id.clone(), Outcome::failed(subject.clone(), error, is_final));
                 }
             }
         }
-        let waits: Vec<bool> = planned.iter().map(|own| self.waits(own, &planned)).collect();
-        let (is_stuck, mut waits) = (!waits.contains(&false), waits.into_iter());
-        planned.retain(|_| waits.next() == Some(false) || is_stuck);
-        planned.iter_mut().for_each(|it| self.drop_excluded(it));
+        planned
+    }
 
+    fn carry_out(&mut self, mut planned: Vec<Planned>) {
+        planned.iter_mut().for_each(|it| self.drop_excluded(it));
         let (workshop, kinds) = (self.workshop(), self.defined_kinds(|_| true));
         let products = parallel::map(&planned, self.rendering.progress, |it| {
             let run = |(job, parts): (&Job, &Option<Parts>)| {
@@ -124,47 +166,37 @@ impl Loader {
             };
             it.plan.jobs.iter().zip(&it.parts).map(run).collect::<Vec<_>>()
         });
-        let has_rendered = !planned.is_empty();
         planned.into_iter().zip(products).for_each(|(planned, products)| self.add_planned(planned, products));
         self.forget_claimed();
-        has_rendered
     }
 
-    fn plans(&self, subjects: &[Subject], options: &GitOps) -> Vec<Result<Planned, RenderError>> {
+    fn plans(&mut self, subjects: &[Subject], options: &GitOps) -> Vec<Result<Planned, RenderError>> {
         let sources = self.found.sources.all.iter().enumerate();
         let secret_sources = &sources.filter(|(_, it)| it.is_from_secret()).map(|(at, _)| at).collect();
         let (documents, exclusions, workshop) = (&self.found.documents, &self.exclusions, self.workshop());
-        parallel::map(subjects, None, |subject| {
-            let (id, body, file) = (&subject.id, &subject.document.body, subject.home.as_path());
-            let (has_secrets, needs) = (Cell::new(subject.batch.is_from_secret), Default::default());
+        let references = &References::among(documents);
+        let results = parallel::map(subjects, None, |subject| {
             let context = Context {
-                id,
-                body,
-                file,
+                id: &subject.id,
+                body: &subject.document.body,
+                file: &subject.home,
                 documents,
+                references,
                 secret_sources,
                 options,
                 workshop,
                 exclusions,
-                has_secrets,
-                needs,
+                has_secrets: Cell::new(subject.batch.is_from_secret),
+                secret_values: Default::default(),
+                lookups: Default::default(),
+                needs: Default::default(),
                 left_out: Default::default(),
             };
-            let (plan, has_secrets) = ((subject.definition.plan)(&context), context.has_secrets.get());
-            let mut plan =
-                plan.map_err(|error| if has_secrets { error.without_quotation() } else { error })?;
-            plan.order.needs = context.needs.take();
-            plan.folders.extend(context.left_out.take());
-            let parts = |job: &Job| {
-                if let Job::Kustomize { overlay, .. } = job { Some(overlay.parts()) } else { None }
-            };
-            Ok(Planned {
-                subject: subject.clone(),
-                parts: plan.jobs.iter().map(parts).collect(),
-                plan,
-                has_secrets,
-            })
-        })
+            (plan(subject, &context), context.secret_values.take())
+        });
+        let (plans, secret_values): (Vec<_>, Vec<_>) = results.into_iter().unzip();
+        self.secret_values.extend(secret_values.into_iter().flatten());
+        plans
     }
 
     /// An object waits for one that will read its file again, as that may give it another namespace or patches,
@@ -200,8 +232,8 @@ impl Loader {
     }
 
     fn add_planned(&mut self, planned: Planned, products: Vec<Result<Product, RenderError>>) {
-        let Planned { subject, plan: Plan { jobs, mut order, namespace, folders }, parts, has_secrets } =
-            planned;
+        let Planned { subject, plan, parts, has_secrets, lookups } = planned;
+        let Plan { jobs, mut order, namespace, folders } = plan;
         self.governed.extend(folders);
         self.begin(subject.batch.argument);
         (self.batch.is_from_secret, self.owner) = (has_secrets, Some(subject.document.clone()));
@@ -212,13 +244,16 @@ impl Loader {
         }
         order.owner = Some(subject.id.clone());
         self.found.orders.insert(self.batch.number, order);
-        let mut failure = None;
+        let (first_batch, first_problem, mut failure) = (self.batch.number, self.found.problems.len(), None);
         for ((job, parts), product) in jobs.into_iter().zip(parts).zip(products) {
             if let Err(error) = self.add_job(job, parts.unwrap_or_default(), product, &subject) {
                 failure = Some(if has_secrets { error.without_quotation() } else { error });
             }
         }
-        self.outcomes.insert(subject.id.clone(), Outcome { subject, is_final: true, counts, failure });
+        let (problems, batches) =
+            (self.found.problems.split_off(first_problem), first_batch..self.batch.number + 1);
+        let outcome = Outcome { subject, is_final: true, counts, failure, problems, lookups, batches };
+        self.outcomes.insert(outcome.subject.id.clone(), outcome);
     }
 
     fn add_job(
@@ -282,6 +317,18 @@ impl Loader {
             }
         }
     }
+}
+
+fn plan(subject: &Subject, context: &Context<'_>) -> Result<Planned, RenderError> {
+    let plan = (subject.definition.plan)(context);
+    let has_secrets = context.has_secrets.get();
+    let mut plan = plan.map_err(|error| if has_secrets { error.without_quotation() } else { error })?;
+    plan.order.needs = context.needs.take();
+    plan.folders.extend(context.left_out.take());
+    let parts =
+        |job: &Job| if let Job::Kustomize { overlay, .. } = job { Some(overlay.parts()) } else { None };
+    let parts = plan.jobs.iter().map(parts).collect();
+    Ok(Planned { subject: subject.clone(), plan, parts, has_secrets, lookups: context.lookups.take() })
 }
 
 fn run(

@@ -69,6 +69,8 @@ impl Overlay {
         let (folder, parts) = (self.folder.canonicalize()?, supplied.as_ref().unwrap_or(parts));
         let (files, charts) = self.copy(parts, &folder, has_secrets, workshop)?;
         let restrictor = if self.is_under_flux { LoadRestrictor::None } else { LoadRestrictor::RootOnly };
+        // A Secret that is only `local-config` is not in the output, although its values may be.
+        let has_secrets = has_secrets || (parts.copies_fields && files.values().any(|it| names_a_secret(it)));
         // A download lies in another place in each run.
         let name = (!parts.needs_supplies && !has_secrets).then(|| name_of(&files, &folder, restrictor));
         let text =
@@ -168,6 +170,10 @@ impl Overlay {
         }
         Ok(body)
     }
+}
+
+fn names_a_secret(content: &[u8]) -> bool {
+    String::from_utf8_lossy(content).to_lowercase().contains("secret")
 }
 
 fn with_resource(kustomization: &Value, file: &str) -> Value {

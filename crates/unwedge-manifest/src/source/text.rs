@@ -24,7 +24,13 @@ pub(crate) enum Rendering {
     /// By Helm, from the template `name`.
     Template { name: String, anchor: Location, release: Arc<Prepared> },
     /// By kustomize from `files`, which are read only if a finding asks.
-    Kustomized { files: Vec<PathBuf>, anchor: Location, written: OnceCell<Box<(Sources, Vec<Document>)>> },
+    Kustomized {
+        files: Vec<PathBuf>,
+        /// Whether it may have copied a field of a Secret into another object.
+        copies_fields: bool,
+        anchor: Location,
+        written: OnceCell<Box<(Sources, Vec<Document>)>>,
+    },
     /// From its owner: out of the `template` there, or else out of other fields.
     Implied { anchor: Location, template: Option<Path> },
 }

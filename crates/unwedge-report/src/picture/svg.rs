@@ -79,11 +79,13 @@ fn back(from: &Placed, to: &Placed) -> Element {
     arrow("arrow closing", line, format!("M{} {end} l-9 -5 v10 z", GUTTER - 1))
 }
 
-/// Breaks after a space, a slash or a dot where it can.
+/// Breaks after a space, a slash or a dot where it can. A longer word is cut into pieces of like length: the end of a
+/// secret word would not be recognised if it were only a letter or two.
 fn wrapped(text: &str) -> Vec<String> {
     let mut lines = vec![String::new()];
     for word in text.split_inclusive([' ', '/', '.']) {
-        for piece in word.chars().collect::<Vec<_>>().chunks(COLUMNS) {
+        let letters: Vec<char> = word.chars().collect();
+        for piece in letters.chunks(letters.len().div_ceil(letters.len().div_ceil(COLUMNS))) {
             match lines.last_mut().filter(|line| line.chars().count() + piece.len() <= COLUMNS) {
                 Some(line) => line.extend(piece),
                 None => lines.push(piece.iter().collect()),

@@ -87,7 +87,7 @@ fn requests(args: &Args, file: &FilePath) -> anyhow::Result<Status> {
     for explanation in explanations {
         match args.output {
             Format::Text => output::styled(&unwedge_report::explanation::render(&explanation))?,
-            Format::Json => output::raw(&(serde_json::to_string(&explanation)? + "\n"))?,
+            Format::Json => output::json_line(&explanation)?,
         }
     }
     Ok(loaded.status)

@@ -16,7 +16,7 @@ use unwedge_report::plan::{PlanView, label_command};
 
 use super::{fix_owned, fix_rendered};
 use crate::input::{InputArgs, Loaded};
-use crate::output::{self, Status};
+use crate::output::{self, Status, secrets};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -130,6 +130,7 @@ fn deliver(
     };
     if args.write {
         let edited = edit()?;
+        edited.iter().try_for_each(|file| secrets::refuse_in(&file.added_lines()))?;
         unwedge_manifest::write_all(&edited)?;
         for file in edited.iter().filter(|file| file.is_changed()) {
             output::log(one_line(&format!("wrote {}", file.source.name)));
@@ -137,18 +138,24 @@ fn deliver(
     }
     match args.output {
         Format::Json => output::json(view)?,
-        Format::Kustomize => output::raw(&unwedge_manifest::component(&loaded.input.objects, changes)?)?,
-        Format::Yaml => output::raw(&Edited::stream(&edit()?))?,
+        Format::Kustomize => print_whole(&unwedge_manifest::component(&loaded.input.objects, changes)?)?,
+        Format::Yaml => print_whole(&Edited::stream(&edit()?))?,
         Format::Diff if args.write => {}
         Format::Diff => {
             let diff: String = edit()?.iter().filter(|it| it.is_changed()).map(Edited::diff).collect();
             let is_for_eyes = std::io::stdout().is_terminal();
             let shown =
                 |diff: String| unwedge_report::plain(&diff.replace("\r\n", "\n").replace('\t', "    "));
-            output::raw(&if is_for_eyes { shown(diff) } else { diff })?;
+            print_whole(&if is_for_eyes { shown(diff) } else { diff })?;
         }
     }
     Ok(())
+}
+
+/// Prints what somebody will apply, or nothing.
+fn print_whole(edit: &str) -> anyhow::Result<()> {
+    secrets::refuse_in(edit)?;
+    Ok(output::raw(edit)?)
 }
 
 /// Whether the input is what Helm renders, as a post-renderer is given.

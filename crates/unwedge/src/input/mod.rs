@@ -228,7 +228,9 @@ impl InputArgs {
             .chain(config.charts.values())
             .for_each(|folder| loader.bounds.allow(folder));
         self.paths.iter().for_each(|path| loader.add_path(path));
-        Ok(loader.finish())
+        let mut manifests = loader.finish();
+        output::secrets::hide(std::mem::take(&mut manifests.secret_words));
+        Ok(manifests)
     }
 
     fn objects(&self, manifests: &Manifests) -> anyhow::Result<Vec<Arc<Object>>> {

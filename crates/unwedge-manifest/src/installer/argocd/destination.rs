@@ -12,7 +12,8 @@ pub(super) const OWN_NAME: &str = "in-cluster";
 pub(super) const OWN_SERVER: &str = "https://kubernetes.default.svc";
 
 /// The `name`, `server`, `project` and `metadata` of each cluster that a Secret or the user describes.
-pub(super) fn clusters(context: &Context<'_>) -> Vec<Value> {
+/// `take` gets each of those values that only a Secret knows.
+pub(super) fn clusters(context: &Context<'_>, take: impl Fn(&str)) -> Vec<Value> {
     const TYPE: &str = "argocd.argoproj.io/secret-type";
     let secrets = context
         .of_kind("Secret")
@@ -21,6 +22,14 @@ pub(super) fn clusters(context: &Context<'_>) -> Vec<Value> {
     let of_secret = |secret: &Value| {
         let (entries, metadata) = (entries_of(secret), &secret["metadata"]);
         let entry = |key| entries.get(key).map_or("", String::as_str);
+        let is_known = |value: &str| value == OWN_NAME || value == OWN_SERVER || value == "default";
+        let in_the_clear =
+            map! { "name" => &metadata["name"], "labels" => &metadata["labels"] }.to_json().to_string();
+        for value in ["name", "server", "project"].map(entry) {
+            if !is_known(value) && !in_the_clear.contains(value) {
+                take(value);
+            }
+        }
         let metadata = map! { "labels" => &metadata["labels"], "annotations" => &metadata["annotations"] };
         map! { "name" => entry("name"), "server" => entry("server"), "project" => entry("project"), "metadata" => metadata }
     };
@@ -51,7 +60,7 @@ fn written(spec: &Value) -> &str {
 
 /// Applications for different clusters are never merged. One for a cluster that is checked too gets an empty plan.
 pub(super) fn plan_if_elsewhere(context: &Context<'_>) -> Result<Option<Plan>, Obstacle> {
-    let (clusters, options) = (clusters(context), context.options);
+    let (clusters, options) = (clusters(context, |_| ()), context.options);
     let own = canonical(written(context.spec()), &clusters);
     let is_for = |wanted: &Option<String>| own == canonical(wanted.as_deref().unwrap_or(OWN_NAME), &clusters);
     let mut applications =

@@ -95,7 +95,8 @@ fn list(context: &Context<'_>, settings: &Value) -> Sets {
 }
 
 fn of_clusters(context: &Context<'_>, settings: &Value) -> Sets {
-    let (mut all, selector) = (clusters(context), selector(settings)?);
+    let mut all = clusters(context, |value| context.take_secret(value));
+    let selector = selector(settings)?;
     if !selector.terms.is_empty() && all.is_empty() {
         return Err(Obstacle::source(NO_CLUSTER).into());
     }
