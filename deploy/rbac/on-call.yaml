@@ -19,7 +19,11 @@ rules:
   - {apiGroups: [""], resources: [events], verbs: [create]}
   # What the guard never does: loosen a policy, and delete an orphan.
   - apiGroups: [admissionregistration.k8s.io]
-    resources: [mutatingadmissionpolicybindings, validatingadmissionpolicybindings]
+    resources:
+      - mutatingadmissionpolicies
+      - mutatingadmissionpolicybindings
+      - validatingadmissionpolicies
+      - validatingadmissionpolicybindings
     verbs: [get, patch]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]

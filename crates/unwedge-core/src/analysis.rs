@@ -6,13 +6,14 @@ use crate::admission::{self, Explanation, Request};
 use crate::cluster::{Cluster, Input, WorkloadId};
 use crate::derive;
 use crate::diagnosis::Diagnosis;
-use crate::finding::{self, Options, Report};
-use crate::graph::Engine;
+use crate::finding::{self, Acceptance, Options, Report};
+use crate::graph::{Block, Engine};
 use crate::installer::Procedure;
 use crate::live::{self, WebhookHealth};
 use crate::model::resources::ADMISSION_GROUP;
 use crate::model::{Object, ObjectId, Operation};
 use crate::remedy::{self, Goal};
+use crate::repair;
 use crate::scenario::{self, Absent, Selection, Trial, Trials};
 use crate::value::Value;
 use crate::wording::{Impact, Plan};
@@ -57,9 +58,19 @@ impl Analysis {
         self.engine.stuck(&trial.fallout)
     }
 
+    /// The workloads that a gate refuses by itself, and that have no part in the deadlocks of the trial `now`.
+    pub fn refused_bystanders(&self, now: &Trial) -> Vec<(WorkloadId, Block)> {
+        scenario::refused_bystanders(&self.engine, now)
+    }
+
     /// Remedies after which the goal's scenarios recover, and from which none can be dropped.
     pub fn plan(&self, goal: &Goal) -> Plan {
-        Plan::new(self.cluster(), goal, remedy::solve(&self.input, &self.engine, goal))
+        Plan::new(self.cluster(), goal, remedy::solve(&self.input, &self.engine, goal, None))
+    }
+
+    /// The same for what is not `accepted`, and on each known platform if none is named.
+    pub fn repair(&self, goal: &Goal, accepted: &[Acceptance]) -> Plan {
+        repair::plan(&self.input, &self.engine, goal, accepted)
     }
 
     /// What each webhook and policy of the healthy cluster does with `request`.

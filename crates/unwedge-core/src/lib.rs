@@ -24,6 +24,7 @@
 //! - [`diagnosis`]: what a pasted error message means.
 //! - [`live`]: whether each webhook of a live cluster serves, and the dry runs that would show it.
 //! - [`finding`]: one finding for each root cause, and the report.
+//! - `repair`: a plan that heeds those findings.
 
 pub mod admission;
 mod analysis;
@@ -42,6 +43,7 @@ pub mod model;
 pub mod needs;
 pub mod profile;
 pub mod remedy;
+mod repair;
 pub mod scenario;
 mod state;
 pub mod value;

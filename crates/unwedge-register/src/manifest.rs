@@ -93,14 +93,10 @@ fn settings(registration: &Registration) -> Result<Settings, Error> {
             profiles.add(&document).map_err(|error| Error::option("profile", error))?;
         }
     }
-    let platform = registration.platform.as_deref().map(|name| profiles.platform(name)).transpose();
     let version = registration.kube_version.as_deref().map(str::parse).transpose();
-    Ok(Settings {
-        platform: platform.map_err(|reason| Error::option("platform", reason))?,
-        version: version.map_err(|reason| Error::option("Kubernetes version", reason))?,
-        profiles,
-        ..Settings::default()
-    })
+    let version = version.map_err(|reason| Error::option("Kubernetes version", reason))?;
+    let settings = Settings { version, profiles, ..Settings::default() };
+    settings.on_platform(registration.platform.as_deref()).map_err(|reason| Error::option("platform", reason))
 }
 
 fn check_namespace(option: &'static str, name: &str) -> Result<(), Error> {

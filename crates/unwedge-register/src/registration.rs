@@ -87,7 +87,7 @@ impl Registration {
         self
     }
 
-    /// Names the platform in place of detecting it: `aks`, `eks`, `gke`, `k3s`, `kubeadm` or `openshift`.
+    /// Names the platform in place of detecting it: `aks`, `eks`, `gke`, `k3s`, `kubeadm`, `openshift` or `none`.
     pub fn platform(self, name: impl Into<String>) -> Self {
         Self { platform: Some(name.into()), ..self }
     }

@@ -1,7 +1,10 @@
 //! Tells the findings of an earlier run from new ones.
 
+use std::collections::HashSet;
+
 use serde::Deserialize;
 use unwedge_core::finding::{Severity, Unread, catalog};
+use unwedge_core::value::Text;
 
 use crate::{FindingView, View};
 
@@ -37,6 +40,8 @@ struct Known {
     /// This and the next two are absent from a baseline of release 0.1.0.
     webhooks: Option<Vec<String>>,
     leaves_unknown: Option<bool>,
+    /// Absent before release 0.3.0, when one finding also stood for all the others of its group.
+    refused: Option<Vec<String>>,
     #[serde(default)]
     unread: Vec<KnownUnread>,
     #[serde(flatten)]
@@ -49,29 +54,66 @@ struct KnownUnread {
     object: Option<String>,
 }
 
+type Shown<'a> = &'a dyn Fn(&str) -> String;
+
+impl Known {
+    fn is_as_grave(&self, finding: &FindingView<'_>) -> bool {
+        let has_grown = finding.leaves_unknown && self.leaves_unknown == Some(false);
+        self.severity == "error" || (finding.severity == Severity::Warning && !has_grown)
+    }
+}
+
 impl Baseline {
-    /// Accepts each finding of `view` that was there before, unless it has grown graver, or has come to be
-    /// about another webhook or more unread input.
-    pub fn excuse(&mut self, view: &mut View<'_>) {
+    /// Accepts each finding of `view` that was there before, unless it has grown graver, or has come to be about
+    /// another webhook, refused object or unread input. `shown` gives a name as a report prints it.
+    pub fn excuse(&mut self, view: &mut View<'_>, shown: Shown<'_>) {
         // A baseline may have been written with an older one in force.
         self.findings.extend(self.accepted.drain(..).filter(|known| known.reason.as_deref() == Some(KNOWN)));
-        let known = view.findings.extract_if(.., |finding| {
-            if finding.unread.is_empty() { self.take_same(finding) } else { self.has_all_unread(finding) }
+        let folded = self.folded_into_others(&view.findings);
+        let known = view.findings.extract_if(.., |finding| match finding.unread {
+            [] => folded.contains(&finding.fingerprint) || self.take_same(finding, shown),
+            _ => self.has_all_unread(finding, shown),
         });
         view.accepted.extend(known.map(|finding| FindingView { reason: Some(KNOWN), ..finding }));
     }
 
-    fn take_same(&mut self, finding: &mut FindingView<'_>) -> bool {
-        let is_as_grave = |known: &Known| {
-            let has_grown = finding.leaves_unknown && known.leaves_unknown == Some(false);
-            known.severity == "error" || (finding.severity == Severity::Warning && !has_grown)
-        };
+    /// The fingerprints of the findings that an older release had folded into another. It named the first few, as in
+    /// "the same goes for a, b, c and 4 more", so a fifth that it does not name is new.
+    fn folded_into_others(&self, findings: &[FindingView<'_>]) -> HashSet<String> {
+        let mut folded = HashSet::new();
+        for known in self.findings.iter().filter(|known| known.refused.is_none()) {
+            let first = findings.iter().find(|it| it.fingerprint == known.fingerprint);
+            let Some(first) = first.filter(|it| it.group.is_some()) else { continue };
+            let others = findings.iter().filter(|it| {
+                let has_its_webhooks = it.webhooks.iter().all(|name| self.involves(known, name));
+                it.group == first.group
+                    && it.fingerprint != first.fingerprint
+                    && known.is_as_grave(it)
+                    && has_its_webhooks
+            });
+            let text = serde_json::to_string(&[known.rest.get("message"), known.rest.get("notes")])
+                .unwrap_or_default();
+            let (named, unnamed): (Vec<_>, Vec<_>) =
+                others.partition(|it| it.subject.is_none_or(|id| names(&text, &format!("{id:#}"))));
+            let unnamed = if unnamed.len() <= count_of_more(&text) { unnamed } else { Vec::new() };
+            folded.extend(named.into_iter().chain(unnamed).map(|finding| finding.fingerprint.clone()));
+        }
+        folded
+    }
+
+    fn take_same(&mut self, finding: &mut FindingView<'_>, shown: Shown<'_>) -> bool {
         let new_in = |known: &Known| -> Vec<String> {
-            let new = finding.webhooks.iter().filter(|name| !self.involves(known, name));
-            new.map(|name| format!("webhook {name}")).collect()
+            let is_new = |name: &&Text| !self.involves(known, name) && !self.involves(known, &shown(name));
+            let webhooks = finding.webhooks.iter().filter(is_new).map(|name| format!("webhook {name}"));
+            let refused: Option<HashSet<&String>> = known.refused.as_ref().map(|all| all.iter().collect());
+            let was_refused =
+                |id: String| refused.as_ref().is_none_or(|it| it.contains(&id) || it.contains(&shown(&id)));
+            let objects = finding.refused.iter().filter(|id| !was_refused(id.to_string()));
+            webhooks.chain(objects.map(|id| format!("{id:#}"))).collect()
         };
         let same = self.findings.iter().enumerate();
-        let same = same.filter(|(_, known)| known.fingerprint == finding.fingerprint && is_as_grave(known));
+        let same =
+            same.filter(|(_, known)| known.fingerprint == finding.fingerprint && known.is_as_grave(finding));
         let Some((at, new)) = same.map(|(at, known)| (at, new_in(known))).min_by_key(|(_, new)| new.len())
         else {
             return false;
@@ -98,7 +140,7 @@ impl Baseline {
     }
 
     /// Unread things are matched one by one, since how they are grouped changes with their reasons.
-    fn has_all_unread(&self, finding: &mut FindingView<'_>) -> bool {
+    fn has_all_unread(&self, finding: &mut FindingView<'_>, shown: Shown<'_>) -> bool {
         let is_known = |unread: &&Unread| {
             let object = unread.object.as_ref().map(ToString::to_string);
             // An object may move to another file, unless it is one copy among several.
@@ -115,7 +157,9 @@ impl Baseline {
                 all => {
                     let is_like = known.cluster.as_deref() == finding.cluster
                         && known.rest.get("id").is_some_and(|id| id == finding.id);
-                    is_like && all.iter().any(|it| it.object == object && (may_move || is_file(&it.file)))
+                    let is_object =
+                        |known: &Option<String>| *known == object || *known == object.as_deref().map(shown);
+                    is_like && all.iter().any(|it| is_object(&it.object) && (may_move || is_file(&it.file)))
                 }
             })
         };
@@ -127,6 +171,17 @@ impl Baseline {
         }
         is_all_known
     }
+}
+
+/// Whether `text` holds `name`, and not just a longer name that starts with it.
+fn names(text: &str, name: &str) -> bool {
+    let goes_on = |rest: &str| rest.starts_with(|it: char| it.is_alphanumeric() || "-.".contains(it));
+    text.match_indices(name).any(|(at, _)| !goes_on(&text[at + name.len()..]))
+}
+
+/// The 4 of "and 4 more".
+fn count_of_more(text: &str) -> usize {
+    text.split(" and ").filter_map(|part| part.split_once(" more")?.0.parse::<usize>().ok()).sum()
 }
 
 /// Stays the same when lines move, files are renamed or a message is reworded.

@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use unwedge_core::finding::Finding;
+use unwedge_core::finding::{Finding, Gravity};
 use unwedge_core::remedy::Change;
 use unwedge_core::wording::{Edit, Plan};
 
@@ -24,6 +24,8 @@ pub struct PlanView<'a> {
     pub unsolved: &'a [String],
     /// What leaves a verdict unknown after the edits, such as input that was not read.
     pub unknown: Vec<String>,
+    /// What was left alone because a user accepts it.
+    pub accepted: Vec<String>,
 }
 
 /// The command that does the work of adding a labelled Namespace.
@@ -51,6 +53,7 @@ impl<'a> PlanView<'a> {
             commands,
             unsolved: &plan.unsolved,
             unknown: Vec::new(),
+            accepted: Vec::new(),
         }
     }
 
@@ -58,6 +61,14 @@ impl<'a> PlanView<'a> {
     pub fn doubt<'b>(&mut self, findings: impl IntoIterator<Item = &'b Finding>) {
         self.unknown.extend(findings.into_iter().map(|it| format!("{} [{}]", it.message, it.kind.id)));
         self.recovers &= self.unknown.is_empty();
+    }
+
+    /// Says that these accepted findings are still there in the repaired input.
+    pub fn leave_alone<'b>(&mut self, findings: impl IntoIterator<Item = &'b Finding>) {
+        for finding in findings.into_iter().filter(|it| !it.scenarios.is_empty()) {
+            self.accepted.push(format!("{} [{}]", finding.message, finding.kind.id));
+            self.recovers &= Gravity::of(finding.severity, finding.leaves_unknown) == Gravity::Warning;
+        }
     }
 
     /// Each edit with its price, and what is left to do.
@@ -73,9 +84,11 @@ impl<'a> PlanView<'a> {
         let commands = self.commands.iter().map(|command| format!("run: {command}"));
         let unsolved = self.unsolved.iter().map(|reason| format!("not repaired: {reason}"));
         let unknown = self.unknown.iter().map(|reason| format!("not known to recover: {reason}"));
-        let nothing = (self.edits.is_empty() && self.unsolved.is_empty() && self.recovers)
-            .then(|| "nothing to repair: every scenario recovers".to_owned());
-        let lines = edits.chain(commands).chain(unsolved).chain(unknown).chain(nothing);
+        let accepted = self.accepted.iter().map(|finding| format!("accepted, and so left alone: {finding}"));
+        let nothing =
+            (self.edits.is_empty() && self.unsolved.is_empty() && self.accepted.is_empty() && self.recovers)
+                .then(|| "nothing to repair: every scenario recovers".to_owned());
+        let lines = edits.chain(commands).chain(unsolved).chain(unknown).chain(accepted).chain(nothing);
         lines.map(|line| one_line(&line) + "\n").collect()
     }
 }

@@ -7,7 +7,7 @@ use annotate_snippets::{AnnotationKind, Element, Level, Origin, Renderer, Snippe
 use anstyle::{AnsiColor, Style};
 use unwedge_core::finding::{Severity, catalog};
 use unwedge_core::scenario::Verdict;
-use unwedge_core::wording::some_of;
+use unwedge_core::wording::{all_of, some_of};
 
 use crate::{FindingView, LocationView, View, alike, count, excerpt, one_line};
 
@@ -48,9 +48,10 @@ fn with_others(finding: &FindingView<'_>, others: &[&FindingView<'_>]) -> String
 
 fn likewise(others: &[&FindingView<'_>]) -> Option<String> {
     let object = |it: &FindingView<'_>| Some(format!("{:#}", it.location.as_ref()?.object.as_ref()?));
-    let subjects = others
-        .iter()
-        .filter_map(|it| it.webhook.map(|name| format!("webhook {name}")).or_else(|| object(it)));
+    let subjects = others.iter().filter_map(|it| {
+        let webhook = || it.webhook.map(|name| format!("webhook {name}"));
+        it.subject.map(|id| format!("{id:#}")).or_else(webhook).or_else(|| object(it))
+    });
     (!others.is_empty()).then(|| {
         one_line(&format!("{} more like this, about {}; -o json has each", others.len(), some_of(subjects)))
     })
@@ -106,7 +107,7 @@ pub(crate) fn details(finding: &FindingView<'_>) -> Vec<String> {
     let names: Vec<String> = finding.scenarios.iter().map(ToString::to_string).collect();
     let scenarios = (names.len() > 1).then(|| format!("shows in: {}", names.join(", ")));
     let profiles = (!finding.profiles.is_empty())
-        .then(|| format!("rests on the profile of {}", finding.profiles.join(" and ")));
+        .then(|| format!("rests on the profile of {}", all_of(finding.profiles)));
     let news = (!finding.not_in_baseline.is_empty())
         .then(|| format!("not in the baseline: {}", finding.not_in_baseline.join(", ")));
     finding.notes.iter().cloned().chain(news).chain(stuck).chain(scenarios).chain(profiles).collect()

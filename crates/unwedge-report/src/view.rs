@@ -3,7 +3,9 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 use unwedge_core::cluster::Input;
-use unwedge_core::finding::{Checked, Finding, Gravity, Label, Report, ScenarioVerdict, Severity, Unread};
+use unwedge_core::finding::{
+    Checked, Finding, Gravity, Group, Label, Report, ScenarioVerdict, Severity, Unread,
+};
 use unwedge_core::model::{ObjectId, Origin};
 use unwedge_core::scenario::{Scenario, StartupStep};
 use unwedge_core::value::{Path, Text};
@@ -73,6 +75,8 @@ pub struct FindingView<'a> {
     pub scenarios: &'a [Scenario],
     /// Other workloads that would get no new pod.
     pub stuck: &'a [ObjectId],
+    /// All the objects that a policy, or a webhook's condition, refuses with every backend up.
+    pub refused: &'a [ObjectId],
     /// The profiles that it rests on.
     pub profiles: &'a [Text],
     /// Anything else worth knowing.
@@ -96,6 +100,12 @@ pub struct FindingView<'a> {
     /// The chain with a short subject for each step, for pictures.
     #[serde(skip)]
     pub links: &'a [Link],
+    /// The findings that it is shown to people with.
+    #[serde(skip)]
+    pub group: Option<Group>,
+    /// The object that sets it apart from those.
+    #[serde(skip)]
+    pub subject: Option<&'a ObjectId>,
     /// Whether the chain ends where it began.
     #[serde(skip)]
     pub is_cycle: bool,
@@ -145,6 +155,9 @@ impl<'a> View<'a> {
                 fix: finding.fix.as_deref(),
                 scenarios: &finding.scenarios,
                 stuck: &finding.stuck,
+                refused: &finding.refused,
+                group: finding.group,
+                subject: finding.subject.as_ref(),
                 profiles: &finding.profiles,
                 notes: &finding.notes,
                 leaves_unknown: finding.leaves_unknown,

@@ -33,11 +33,13 @@ pub(crate) use undo::Undoing;
 use crate::api::seconds;
 
 /// The kinds that a rescue may loosen.
-pub(crate) const KINDS: [&str; 4] = [
+pub(crate) const KINDS: [&str; 6] = [
     "MutatingWebhookConfiguration",
     "ValidatingWebhookConfiguration",
     "ValidatingAdmissionPolicyBinding",
     "MutatingAdmissionPolicyBinding",
+    "ValidatingAdmissionPolicy",
+    "MutatingAdmissionPolicy",
 ];
 /// apimachinery's `TotalAnnotationSizeLimitB`: the most bytes in the keys and values of an object's annotations.
 const ANNOTATIONS_LIMIT: usize = 256 * 1024;

@@ -10,9 +10,10 @@ use unwedge_core::{list, map};
 const SUSPENDED: &str = ".suspended";
 /// Marks a selector's term as ours. The dot makes it a label value that no namespace can be named.
 const NO_NAMESPACE: &str = "unwedge-rescue.invalid";
+const POLICY_CONDITIONS: &str = "spec.matchConditions";
 const MISSING_PARAMETER: &str = "spec.paramRef.parameterNotFoundAction";
 
-/// One way of loosening a webhook configuration or a policy's binding.
+/// One way of loosening a webhook configuration, a policy or a policy's binding.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "step", deny_unknown_fields, rename_all = "kebab-case", rename_all_fields = "camelCase")]
 #[expect(missing_docs, reason = "the variants say what their fields are")]
@@ -23,6 +24,8 @@ pub enum Step {
     SkipNamespaces { webhook: Text, namespaces: Vec<Text> },
     /// Turns a webhook's `failurePolicy` from `Fail` to `Ignore`.
     FailOpen { webhook: Text },
+    /// Adds a `matchConditions` entry to a policy.
+    PolicyCondition { expression: Text },
     /// Keeps a binding out of namespaces; `was_unlimited` if it had no `matchResources`.
     UnbindNamespaces { namespaces: Vec<Text>, was_unlimited: bool },
     /// Turns a binding's `parameterNotFoundAction` from `Deny` to `Allow`.
@@ -34,12 +37,15 @@ pub enum Step {
 }
 
 impl Step {
-    /// The step that carries out `remedy` on the object of its gate; none if a rescue could not undo that.
+    /// The step that carries out `remedy` on `object`; none if a rescue could not undo that.
     pub(crate) fn of_remedy(remedy: &Remedy, object: &Value) -> Option<Self> {
         let spec = &object["spec"];
         Some(match (remedy, remedy.gate()?.webhook().cloned()) {
             (Remedy::ExemptWrites { writes, .. }, Some(webhook)) => {
                 Self::Condition { webhook, expression: writes.condition().into() }
+            }
+            (Remedy::ExemptWrites { writes, .. }, None) => {
+                Self::PolicyCondition { expression: writes.condition().into() }
             }
             // An old server needs a label on the Namespace too, and the webhook may well refuse that write.
             (Remedy::SkipNamespaces { unlabelled, .. }, _) if !unlabelled.is_empty() => return None,
@@ -60,7 +66,7 @@ impl Step {
         })
     }
 
-    /// The webhook that it loosens, unless it is about a binding.
+    /// The webhook that it loosens, unless it is about a policy.
     pub fn webhook(&self) -> Option<&Text> {
         match self {
             Self::Condition { webhook, .. }
@@ -72,7 +78,7 @@ impl Step {
 
     /// Whether what it adds bears a rescue's mark, by which it is found and undone without a journal.
     pub(crate) fn is_marked(&self) -> bool {
-        matches!(self, Self::Condition { .. } | Self::SkipNamespaces { .. })
+        matches!(self, Self::Condition { .. } | Self::PolicyCondition { .. } | Self::SkipNamespaces { .. })
     }
 
     /// Whether it reaches only the namespaces of the blocked writes.
@@ -84,14 +90,15 @@ impl Step {
     pub(crate) fn applied_to(&self, object: &Value) -> Value {
         let skipping =
             |namespaces: &[Text]| remedy::skipping(namespaces.iter().map(Text::as_str).chain([NO_NAMESPACE]));
+        let condition = |expression: &Text| {
+            map! { "name" => text!("{RESCUE_MARK}-{:08x}", checksum(expression)), "expression" => expression }
+        };
         match self {
             Self::Condition { webhook, expression } => {
-                let name = text!("{RESCUE_MARK}-{:08x}", checksum(expression));
-                added(
-                    object,
-                    &field(webhook, "matchConditions"),
-                    map! { "name" => name, "expression" => expression },
-                )
+                added(object, &field(webhook, "matchConditions"), condition(expression))
+            }
+            Self::PolicyCondition { expression } => {
+                added(object, &Path::of(POLICY_CONDITIONS), condition(expression))
             }
             Self::SkipNamespaces { webhook, namespaces } => {
                 added(object, &field(webhook, "namespaceSelector.matchExpressions"), skipping(namespaces))
@@ -159,7 +166,9 @@ fn without_marked(object: &Value) -> Value {
         ["matchConditions", "namespaceSelector.matchExpressions"]
             .map(|keys| Path::of("webhooks").index(at).keys(keys))
     };
-    let lists = (0..object["webhooks"].items().len()).flat_map(of_webhook).chain([binding_terms()]);
+    let lists = (0..object["webhooks"].items().len())
+        .flat_map(of_webhook)
+        .chain([binding_terms(), Path::of(POLICY_CONDITIONS)]);
     let is_marked = |item: &Value| {
         item["name"].str().starts_with(RESCUE_MARK) || item["values"].items().contains(&NO_NAMESPACE.into())
     };

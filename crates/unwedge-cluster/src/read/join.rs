@@ -63,7 +63,7 @@ impl Joined {
         let mut settings = reading.settings.clone();
         let detected =
             platform::detect(git_version, &objects).and_then(|name| settings.profiles.platform(name).ok());
-        settings.platform = settings.platform.or(detected);
+        settings.platform = settings.platform.or(detected.filter(|_| !settings.is_platform_stated));
         settings.version = settings.version.or(git_version.parse().ok());
         let previous = (!reading.overlay.is_empty()).then(|| objects.as_slice().into());
         let objects = overlaid(objects, &reading.overlay, &mut observed);

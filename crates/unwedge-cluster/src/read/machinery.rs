@@ -69,12 +69,12 @@ fn only(body: &Value, fields: &[&str]) -> Value {
 }
 
 /// A store's or issuer's addresses, and the names of the Secrets that it refers to.
-fn of_store(parent: &str, value: &Value) -> Value {
+pub(crate) fn of_store(parent: &str, value: &Value) -> Value {
     let is_reference = parent.to_lowercase().ends_with("secretref");
     let kept = value.entries().iter().filter_map(|(key, value)| {
         let value = match value.as_str() {
             None => of_store(key, value),
-            Some(address) if ADDRESS_FIELDS.contains(&key.as_str()) => without_credentials(address).into(),
+            Some(address) if ADDRESS_FIELDS.contains(&key.as_str()) => without_credentials(address)?.into(),
             Some(_)
                 if key == "secretName" || (is_reference && matches!(key.as_str(), "name" | "namespace")) =>
             {

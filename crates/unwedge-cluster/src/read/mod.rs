@@ -8,7 +8,7 @@ mod entry;
 mod evidence;
 mod feed;
 mod join;
-mod machinery;
+pub(crate) mod machinery;
 mod mirror;
 mod needs;
 mod observe;

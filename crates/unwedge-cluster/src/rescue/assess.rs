@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use unwedge_core::Analysis;
-use unwedge_core::admission::{Outcome, RejectionKind};
-use unwedge_core::cluster::{Cluster, Gate, GateName, Input, PodState, WorkloadId};
+use unwedge_core::cluster::{Cluster, GateName, Input, PodState, WorkloadId};
 use unwedge_core::diagnosis::why_down;
 use unwedge_core::graph::{Block, Cause, CauseKind, Needed};
 use unwedge_core::model::resources::ADMISSION_GROUP;
@@ -14,7 +13,7 @@ use unwedge_core::remedy::Goal;
 use unwedge_core::scenario::{Scenario, Selection};
 use unwedge_core::value::{Text, Value};
 use unwedge_core::wording::{chain, instruction};
-use unwedge_core::write::default_objects;
+use unwedge_core::write::{Write, default_objects};
 
 use super::{Exemption, Limits};
 use crate::View;
@@ -58,7 +57,9 @@ pub struct Assessment {
     pub down: Vec<Down>,
     /// The Services of the backends in a deadlock.
     pub backends: BTreeSet<ObjectId>,
-    /// Workloads that a policy or a CEL error refuses, and that only get pods while the exemption is open.
+    /// The workloads that a gate refuses and that recovery does not need, each with that gate. None is exempted.
+    pub bystanders: Vec<(ObjectId, GateName)>,
+    /// Needed workloads that a policy or a CEL error refuses, and that only get pods while the exemption is open.
     pub(super) refused: BTreeSet<ObjectId>,
     /// The namespaces of the blocked writes.
     pub(super) reach: BTreeSet<Text>,
@@ -78,17 +79,22 @@ impl Assessment {
         let certain = || trials().flat_map(|trial| &trial.causes).filter(|cause| cause.is_certain);
         let essential: BTreeSet<ObjectId> =
             essential(cluster).map(|workload| workload.object.id.clone()).collect();
-        let acted_on = |cause: &&Cause| {
-            is_wedge(cluster, cause, &essential) && (limits.is_none() || Limits::covers(cluster, cause))
-        };
+        let acted_on =
+            |cause: &&Cause| is_wedge(cause) && (limits.is_none() || Limits::covers(cluster, cause));
         let wedges: Vec<&Cause> = certain().filter(acted_on).collect();
 
         let backends = || wedges.iter().flat_map(|cause| &cause.backends).map(|id| &cluster[*id]);
         let (defaults, lost): (Vec<_>, Vec<_>) =
             missing(cluster, &wedges).into_iter().partition(|id| default_objects(&id.namespace).contains(id));
         let unfurnished = defaults.iter().map(|id| ObjectId::namespace(&id.namespace));
-        let has_refusal = wedges.iter().any(|cause| cause.kind == CauseKind::Refusal);
-        let stuck = trials().filter(|_| has_refusal).flat_map(|trial| analysis.stuck(trial));
+        let refusals = wedges.iter().filter(|cause| cause.kind == CauseKind::Refusal);
+        let refused = refusals.flat_map(|cause| cause.all_blocks()).filter_map(|block| match block.write {
+            Write::Pod(id, _) => Some(cluster[id].object.id.clone()),
+            _ => None,
+        });
+        let bystanders = trials().flat_map(|trial| analysis.refused_bystanders(trial));
+        let bystander =
+            |(id, block): (WorkloadId, Block)| (cluster[id].object.id.clone(), cluster.name_of(block.gate));
         let chain = |cause: &&Cause| chain(cluster, cause).into_iter().map(|link| link.text).collect();
         let is_other = |cause: &&Cause| match cause.kind {
             CauseKind::Cycle => cause.blocks.is_empty(),
@@ -102,7 +108,8 @@ impl Assessment {
             lost,
             down: down(cluster),
             backends: backends().map(|backend| backend.service.clone()).collect(),
-            refused: stuck.map(|id| cluster[id].object.id.clone()).collect(),
+            refused: refused.collect(),
+            bystanders: bystanders.map(bystander).collect(),
             reach: blocks(&wedges).map(|block| block.request.namespace.clone()).collect(),
             neglected: unfurnished.chain(unpublished(cluster, view)).collect(),
             essential,
@@ -164,16 +171,8 @@ fn blocks<'a>(causes: &[&'a Cause]) -> impl Iterator<Item = &'a Block> {
     causes.iter().flat_map(|cause| cause.all_blocks())
 }
 
-/// A policy that works as written and refuses a bystander is doing its job.
-fn is_wedge(cluster: &Cluster, cause: &Cause, essential: &BTreeSet<ObjectId>) -> bool {
-    let is_verdict = |block: &Block| match (block.gate, &block.outcome) {
-        (Gate::Policy(_), Outcome::Rejected(rejection)) => rejection.kind == RejectionKind::Validation,
-        _ => false,
-    };
-    let matters = cause.workloads.is_empty()
-        || cause.workloads.iter().any(|id| essential.contains(&cluster[*id].object.id));
-    (cause.kind == CauseKind::Cycle && !cause.blocks.is_empty())
-        || (cause.kind == CauseKind::Refusal && (matters || !cause.blocks.iter().any(is_verdict)))
+fn is_wedge(cause: &Cause) -> bool {
+    (cause.kind == CauseKind::Cycle && !cause.blocks.is_empty()) || cause.kind == CauseKind::Refusal
 }
 
 fn down(cluster: &Cluster) -> Vec<Down> {

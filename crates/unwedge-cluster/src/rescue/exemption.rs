@@ -27,7 +27,7 @@ pub struct Exemption {
 impl Exemption {
     /// The planner's edit as an exemption, if its remedy is one that a rescue can undo.
     pub(super) fn of_edit(edit: &Edit, input: &Input) -> Option<Self> {
-        let id = edit.remedy.gate()?.object();
+        let id = edit.changes.first()?.object();
         let object = input.objects.iter().find(|object| object.id == *id)?;
         Some(Self {
             object: object.clone(),

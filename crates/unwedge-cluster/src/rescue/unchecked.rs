@@ -34,13 +34,12 @@ pub(super) fn objects(
     let earlier = journal::of_each(&before.input.objects).map(|(id, journal)| (id, journal.steps));
     let mut gates = Vec::new();
     for (id, steps) in own.chain(earlier) {
-        gates.extend(
-            steps.iter().filter_map(|step| Loosened::at(cluster, id, step.webhook(), step.is_local())),
-        );
+        gates
+            .extend(steps.iter().flat_map(|step| Loosened::at(cluster, id, step.webhook(), step.is_local())));
     }
     for object in before.input.objects.iter().filter(|object| !object.webhooks().is_empty()) {
         let marked = journal::marked_in(&object.body);
-        gates.extend(marked.iter().filter_map(|name| Loosened::at(cluster, &object.id, Some(name), true)));
+        gates.extend(marked.iter().flat_map(|name| Loosened::at(cluster, &object.id, Some(name), true)));
     }
 
     let was_exempt = |workload: &ObjectId| {
@@ -63,12 +62,13 @@ pub(super) fn objects(
 }
 
 impl Loosened {
-    fn at(cluster: &Cluster, object: &ObjectId, webhook: Option<&Text>, is_local: bool) -> Option<Self> {
+    /// The webhook of this name, or else the binding that `object` is, or each binding of that policy.
+    fn at(cluster: &Cluster, object: &ObjectId, webhook: Option<&Text>, is_local: bool) -> Vec<Self> {
         let is_it = |gate: &Gate| {
             let name = cluster.name_of(*gate);
-            name.object() == object && name.webhook() == webhook
+            (name.object() == object && name.webhook() == webhook)
+                || matches!(gate, Gate::Policy(id) if cluster[*id].policy_object.id == *object)
         };
-        let gate = cluster.gates().find(is_it)?;
-        Some(Self { gate, is_local })
+        cluster.gates().filter(is_it).map(|gate| Self { gate, is_local }).collect()
     }
 }

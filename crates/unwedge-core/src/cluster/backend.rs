@@ -154,7 +154,8 @@ impl Cluster {
         let name = entry.and_then(|it| it["targetPort"].as_str()).filter(|name| name.parse::<u16>().is_err());
         let has_port = |id: &WorkloadId| name.is_none_or(|name| self[*id].template.has_port(name));
         // On a live cluster a sidecar may bring the port, and the endpoints tell the truth anyway.
-        if selected.iter().any(has_port) || selected.iter().all(|id| !self[*id].object.is_from_server()) {
+        if selected.iter().any(has_port) || selected.iter().all(|id| !self.has_evidence_of(&self[*id].object))
+        {
             selected.retain(has_port);
         }
         if selected.is_empty() || (self.dials_cluster_ip() && spec["clusterIP"].str() == "None") {

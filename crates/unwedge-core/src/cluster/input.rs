@@ -43,6 +43,8 @@ pub struct Settings {
     pub version: Option<KubeVersion>,
     /// The platform, if known.
     pub platform: Option<Arc<PlatformProfile>>,
+    /// Whether somebody has named the platform. With no `platform`, they have said that there is none.
+    pub is_platform_stated: bool,
     /// The profiles by which programs are recognised.
     pub profiles: Profiles,
     /// Labels of namespaces that are made elsewhere.
@@ -66,6 +68,7 @@ impl Default for Settings {
         Self {
             version: None,
             platform: None,
+            is_platform_stated: false,
             profiles: Profiles::built_in(),
             namespace_labels: BTreeMap::new(),
             node_pools: Vec::new(),
@@ -75,6 +78,18 @@ impl Default for Settings {
             has_unread_installer: false,
             templated_definitions: Vec::new(),
         }
+    }
+}
+
+impl Settings {
+    /// Takes the platform that a user has named, if they have; `none` is the input and a control plane alone.
+    pub fn on_platform(self, name: Option<&str>) -> Result<Self, String> {
+        let platform = match name.map(|name| self.profiles.platform(name)) {
+            None => return Ok(self),
+            Some(Err(_)) if name == Some("none") => None,
+            Some(found) => Some(found.map_err(|message| format!("{message}, and none"))?),
+        };
+        Ok(Self { platform, is_platform_stated: true, ..self })
     }
 }
 

@@ -41,6 +41,7 @@ pub use workload::{NODES, Workload};
 
 use self::previous::Previous;
 use crate::map;
+use crate::model::resources::ADMISSION_GROUP;
 use crate::model::{CustomResourceDefinition, KubeVersion, NAME_LABEL, Object, ObjectId, Spec, resources};
 use crate::profile::{Capability, ProfileError, Program, Routing};
 use crate::value::{Text, Value};
@@ -160,6 +161,19 @@ impl Cluster {
     /// Whether what is absent from the input is known not to exist.
     pub fn is_whole(&self) -> bool {
         self.observed.as_ref().is_some_and(|observed| observed.unread.is_empty())
+    }
+
+    /// Whether there is evidence of how `object` fares. A dump has a server's objects, but none of that.
+    pub fn has_evidence_of(&self, object: &Object) -> bool {
+        self.observed.is_some() && object.is_from_server()
+    }
+
+    /// Whether the input shows which webhooks the programs of `workload` have registered. A dump may leave them out.
+    pub fn shows_webhooks_of(&self, workload: &Workload) -> bool {
+        let kinds = ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
+        let mut configurations = kinds.into_iter().flat_map(|kind| self.of_kind(ADMISSION_GROUP, kind));
+        workload.object.is_from_server()
+            && (self.observed.is_some() || configurations.any(|it| it.is_from_server()))
     }
 
     /// Whether the input, the config or the platform says which labels a Namespace has.

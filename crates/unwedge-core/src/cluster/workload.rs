@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use super::{BudgetId, Dependency, Need, Version, WorkloadId};
-use crate::model::{Controller, Object, ObjectId, PodTemplate, Rollout, Site};
+use crate::model::{Container, Controller, Object, ObjectId, PodTemplate, Rollout, Site};
 use crate::profile::{Capability, Program};
 use crate::value::{Path, Value};
 
@@ -85,6 +85,14 @@ impl Workload {
         let added =
             self.programs.iter().map(|program| &program.pod_labels).filter(|labels| !labels.is_null());
         added.fold(self.template.labels().clone(), |labels, more| labels.merged(more))
+    }
+
+    /// The container that its pods are there for: one that runs a known program, if any does.
+    pub fn main_container(&self) -> Option<Container<'_>> {
+        let runs_a_program =
+            |it: &Container<'_>| self.programs.iter().any(|program| program.container == it.position);
+        self.template
+            .main_container(&self.object.id.name, |it| self.programs.is_empty() || runs_a_program(it))
     }
 
     /// Whether it runs the program of the profile with this name.

@@ -36,7 +36,7 @@ pub(super) fn find(cluster: &mut Cluster) {
             });
             evidence.into_iter().any(|call| matches!(call, Call::Failed { .. }))
         };
-        let is_live = cluster.objects.get(&backend.service).is_some_and(|it| it.is_from_server());
+        let is_live = cluster.objects.get(&backend.service).is_some_and(|it| cluster.has_evidence_of(it));
         cluster.backends[id].barrier = for_all.filter(|_| !is_live || has_failed());
     }
 }

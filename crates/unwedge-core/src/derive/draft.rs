@@ -66,9 +66,7 @@ fn registered_by(cluster: &Cluster, id: WorkloadId) -> Vec<&Webhook> {
 
 /// A sidecar's image would also match other programs.
 fn main_container(workload: &Workload) -> &Value {
-    let containers = workload.template.containers();
-    let is_sidecar = |container: &&Value| container["name"].str().ends_with("-proxy");
-    containers.iter().find(|it| !is_sidecar(it)).unwrap_or(&containers[0])
+    workload.main_container().map_or(&Value::Null, |container| container.body)
 }
 
 fn skeleton(object: &Object) -> Value {

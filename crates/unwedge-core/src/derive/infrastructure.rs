@@ -32,11 +32,12 @@ pub(super) fn find(cluster: &mut Cluster, _: &Routes) {
         {
             return Vec::new();
         }
+        let Some(main) = workload.main_container() else { return Vec::new() };
         let of_operator = operator.filter(|_| workload.runs("cilium")).map(|id| {
             let need = Need::Workload { id, once: !needs_operator_for_addresses(cluster, workload) };
-            workload.depending(&Path::of("spec.containers").index(0).key("image"), need)
+            workload.depending(&main.path().key("image"), need)
         });
-        [cloud_api(cluster, workload), api_server(cluster, workload), of_operator]
+        [cloud_api(cluster, workload), api_server(cluster, workload, main), of_operator]
             .into_iter()
             .flatten()
             .collect()
@@ -53,11 +54,9 @@ fn cloud_api(cluster: &Cluster, workload: &Workload) -> Option<Dependency> {
         .then(|| workload.depending(&Path::of("spec.dnsPolicy"), Need::Lookup("its cloud's API".into())))
 }
 
-fn api_server(cluster: &Cluster, workload: &Workload) -> Option<Dependency> {
-    let containers = || workload.template.all_containers().filter(|container| !container.is_init);
-    let by_service = || workload.depending(&Path::of("spec.containers").index(0).key("env"), Need::ApiServer);
-    let Some(address) = containers().find_map(|container| stated_address(cluster, workload, container))
-    else {
+fn api_server(cluster: &Cluster, workload: &Workload, main: Container<'_>) -> Option<Dependency> {
+    let by_service = || workload.depending(&main.path().key("env"), Need::ApiServer);
+    let Some(address) = stated_address(cluster, workload, main) else {
         // kube-proxy always has a file that says where to go, even if the input does not show it.
         return (!workload.runs("kube-proxy")).then(by_service);
     };

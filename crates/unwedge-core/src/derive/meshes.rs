@@ -34,7 +34,7 @@ pub(super) fn find(cluster: &mut Cluster, routes: &Routes) {
         let of_ztunnel =
             ["XDS_ADDRESS", "CA_ADDRESS"].into_iter().filter(|_| Some(id) == ztunnel).filter_map(|name| {
                 let need = Need::Service(routes.for_pod(cluster, workload, variable(workload, name)?)?);
-                Some(workload.depending(&Path::of("spec.containers").index(0).key("env").named(name), need))
+                Some(workload.depending(&workload.main_container()?.path().key("env").named(name), need))
             });
         let proxies = [Meshes::ambient, Meshes::istio_sidecar, Meshes::linkerd_sidecar, Meshes::vault_agent];
         let proxies = proxies
@@ -50,7 +50,7 @@ pub(super) fn find(cluster: &mut Cluster, routes: &Routes) {
 }
 
 fn variable<'a>(workload: &'a Workload, name: &str) -> Option<&'a str> {
-    workload.template.all_containers().find_map(|container| container.variable(name))?["value"].as_str()
+    workload.main_container()?.variable(name)?["value"].as_str()
 }
 
 fn annotations(workload: &Workload) -> &Value {

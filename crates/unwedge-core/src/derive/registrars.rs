@@ -65,7 +65,7 @@ fn is_installed(cluster: &Cluster, workload: &Workload) -> bool {
     let only_cleans_up = hooks.is_some_and(|hooks| hooks.split(',').all(|it| it.trim().ends_with("-delete")));
     workload.pods > 0
         && !only_cleans_up
-        && !workload.object.is_from_server()
+        && !cluster.shows_webhooks_of(workload)
         && cluster.applied.contains_key(&workload.object.id)
 }
 

@@ -81,8 +81,7 @@ fn issuance(
         None => cluster.of_kind(&id.group, "VaultConnection").next().map(|it| &**it),
     };
     let client = operator.map(|id| &cluster[id]);
-    let connect_host =
-        client.and_then(|it| it.template.all_containers().find_map(|it| it.variable("OP_CONNECT_HOST")));
+    let connect_host = client.and_then(|it| it.main_container()?.variable("OP_CONNECT_HOST"));
     let from_store = store.map(|store| from_store(cluster, routes, client, store)).unwrap_or_default();
     let by_environment = || routes.for_pod(cluster, client?, connect_host?["value"].str());
     Issuance {

@@ -1,10 +1,15 @@
 //! Findings that a user has looked at and accepts.
 
+use indexmap::IndexSet;
+use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Finding, some_of};
-use crate::cluster::Cluster;
+use super::{Finding, backends, deadlock, retry, some_of};
+use crate::cluster::{Cluster, GateName};
+use crate::event::Retry;
+use crate::graph::{Cause, Engine};
+use crate::scenario::{Selection, Trials};
 use crate::value::Text;
 
 /// On the object that a finding points at: one `ID: reason` on each line.
@@ -35,8 +40,46 @@ impl Acceptance {
     }
 }
 
-/// Accepts `finding` if a user does so for every webhook in it.
+/// Whether a user accepts anything at all, in the config or by an annotation.
+pub(crate) fn is_any(cluster: &Cluster, accepted: &[Acceptance]) -> bool {
+    !accepted.is_empty() || cluster.objects.values().any(|it| it.annotation(ACCEPT_ANNOTATION).is_some())
+}
+
+/// Whether a user accepts `finding`.
+pub(crate) fn holds(mut finding: Finding, cluster: &Cluster, accepted: &[Acceptance]) -> bool {
+    apply(&mut finding, cluster, accepted);
+    finding.accepted.is_some()
+}
+
+/// Takes out of `all` each cause and each retry whose finding a user accepts.
+pub(crate) fn leave_out(engine: &Engine, all: &mut [Trials], selection: &Selection, accepted: &[Acceptance]) {
+    let cluster = &engine.cluster;
+    let (mut causes, mut retries) =
+        (FxHashSet::<*const Cause>::default(), FxHashSet::<*const Retry>::default());
+    for trouble in deadlock::troubles(engine, all, selection).into_iter().chain(retry::troubles(cluster, all))
+    {
+        if holds(trouble.finding, cluster, accepted) {
+            causes.extend(trouble.causes.into_iter().map(std::ptr::from_ref));
+            retries.extend(trouble.retries.into_iter().map(std::ptr::from_ref));
+        }
+    }
+    let is_accepted = |cause: &Cause| {
+        let absent = backends::in_doubt(cluster, cause).and_then(|id| backends::absent(cluster, id));
+        causes.contains(&std::ptr::from_ref(cause)) || absent.is_some_and(|it| holds(it, cluster, accepted))
+    };
+    for trial in all.iter_mut().flat_map(|trials| &mut trials.trials) {
+        let open: Vec<Cause> = trial.causes.iter().filter(|cause| !is_accepted(cause)).cloned().collect();
+        // The retries of a trial that has a cause are in no finding of their own, and go with that cause.
+        let has_lost_its_causes = open.is_empty() && !trial.causes.is_empty();
+        let is_open = |retry: &&Retry| !has_lost_its_causes && !retries.contains(&std::ptr::from_ref(*retry));
+        (trial.retries, trial.causes) = (trial.retries.iter().filter(is_open).cloned().collect(), open);
+    }
+}
+
+/// Lists the webhooks of `finding`, and accepts it if a user does so for every one of them.
 pub(super) fn apply(finding: &mut Finding, cluster: &Cluster, accepted: &[Acceptance]) {
+    let all = finding.webhook.iter().chain(finding.gates.iter().filter_map(GateName::webhook));
+    finding.webhooks = all.cloned().collect::<IndexSet<_>>().into_iter().collect();
     let Some(reason) = reason(finding, cluster, accepted) else { return };
     // The webhooks of one circle are one trouble, so naming the one most at fault does for them all.
     let is_on_chain = |name: &Text| finding.gates_on_chain.iter().any(|gate| gate.webhook() == Some(name));

@@ -62,7 +62,7 @@ fn why_it_matters(cluster: &Cluster, cause: &Cause) -> Option<String> {
     ))
 }
 
-fn absent(cluster: &Cluster, id: BackendId) -> Option<Finding> {
+pub(super) fn absent(cluster: &Cluster, id: BackendId) -> Option<Finding> {
     let scaled_down = cluster.scaled_to_zero(id).filter(|_| !cluster.is_whole());
     let scaled_down =
         scaled_down.map(|workload| format!("{:#} is at zero replicas", cluster[workload].object.id));

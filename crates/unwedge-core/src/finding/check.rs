@@ -2,16 +2,13 @@
 
 use std::cmp::Reverse;
 
-use indexmap::IndexSet;
-
 use super::{Acceptance, Coverage, Finding, Gravity, Report, ScenarioVerdict};
 use super::{accept, advice, backends, coverage, deadlock, live, misnamed, retry, scope, system, unused};
-use super::{registrar, release};
-use crate::cluster::{GateName, Input};
+use super::{catalog, platform, refused, registrar, release};
+use crate::cluster::Input;
 use crate::graph::Engine;
 use crate::remedy::{Advice, Goal};
-use crate::scenario::{self, Selection, Trials, Verdict};
-use crate::value::Text;
+use crate::scenario::{self, Scenario, Selection, Trials, Verdict};
 
 /// How to check.
 #[derive(Clone, Debug, Default)]
@@ -43,6 +40,7 @@ pub(crate) fn check(input: &Input, engine: &Engine, options: &Options) -> Report
     let planner = wants_advice.then(|| Advice::new(input, engine, &goal, &all));
     let mut findings = advice::advised(troubles, planner.as_ref());
     findings.extend(backends::findings(cluster, &all, selection));
+    findings.extend(platform::findings(input, cluster, &all, selection));
     findings.extend(system::findings(engine, &findings));
     findings.extend(unused::findings(cluster));
     findings.extend(misnamed::findings(cluster));
@@ -50,8 +48,8 @@ pub(crate) fn check(input: &Input, engine: &Engine, options: &Options) -> Report
     findings.extend(registrar::findings(cluster));
     findings.extend(release::findings(&spreads));
     findings.extend(live::findings(engine, &all));
+    findings.extend(refused::findings(engine, &all, &findings));
     for finding in &mut findings {
-        finding.webhooks = webhooks_of(finding);
         accept::apply(finding, cluster, &options.accepted);
     }
     findings.extend(coverage::findings(cluster, &options.coverage, &options.accepted));
@@ -59,7 +57,7 @@ pub(crate) fn check(input: &Input, engine: &Engine, options: &Options) -> Report
 
     let is_partial =
         scope::is_partial(cluster) || coverage::is_partial(&findings) || registrar::is_open(&findings);
-    let is_open = |trials: &Trials| is_partial || release::is_open(&findings, trials.scenario);
+    let is_open = |trials: &Trials| is_partial || is_left_open(&findings, trials.scenario);
     let scenarios = all.iter().map(|trials| ScenarioVerdict {
         name: trials.scenario,
         verdict: if is_open(trials) { trials.verdict().max(Verdict::Unknown) } else { trials.verdict() },
@@ -85,8 +83,8 @@ pub(crate) fn check(input: &Input, engine: &Engine, options: &Options) -> Report
     }
 }
 
-/// The webhook most at fault, and all others among a finding's gates.
-fn webhooks_of(finding: &Finding) -> Vec<Text> {
-    let all = finding.webhook.iter().chain(finding.gates.iter().filter_map(GateName::webhook));
-    all.cloned().collect::<IndexSet<_>>().into_iter().collect()
+/// Whether the verdict of `scenario` depends on a release or a platform that is not known, and nobody accepts that.
+fn is_left_open(findings: &[Finding], scenario: Scenario) -> bool {
+    let mut open = findings.iter().filter(|it| it.accepted.is_none() && it.scenarios.contains(&scenario));
+    open.any(|finding| [catalog::UNKNOWN_VERSION, catalog::SYSTEM_NAMESPACE].contains(&finding.kind))
 }

@@ -2,12 +2,11 @@
 
 use std::cell::LazyCell;
 
-use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 
 use super::advice::Trouble;
 use super::cause::{describe, gate_names};
-use super::{Finding, Severity, backends, some_of};
+use super::{Finding, Group, Severity, backends, refused, some_of};
 use crate::cluster::Cluster;
 use crate::graph::{Cause, CauseKind, Engine, Needed};
 use crate::model::ObjectId;
@@ -16,14 +15,22 @@ use crate::scenario::{Scenario, Selection, Trial, Trials};
 use crate::wording::instruction;
 use crate::wording::order::{lacks_dependency, rests_on_bootstrap};
 
-/// A root cause, as it first showed.
+/// A root cause, and the trial in which it first showed.
 struct Root<'a> {
     trial: &'a Trial,
-    cause: &'a Cause,
+    /// The cause in each trial that it shows in.
+    causes: Vec<&'a Cause>,
     finding: Finding,
     concerns: FxHashSet<Concern>,
-    /// Other objects that it holds up in the same way.
-    likewise: IndexSet<&'a ObjectId>,
+}
+
+/// How two causes compare.
+#[derive(Clone, Copy, PartialEq)]
+enum Likeness {
+    Same,
+    /// They read the same, but mending one leaves the other.
+    Alike,
+    Different,
 }
 
 pub(super) fn troubles<'a>(engine: &'a Engine, all: &'a [Trials], selection: &Selection) -> Vec<Trouble<'a>> {
@@ -37,25 +44,26 @@ pub(super) fn troubles<'a>(engine: &'a Engine, all: &'a [Trials], selection: &Se
                 cause.is_certain == is_certain && backends::in_doubt(cluster, cause).is_none()
             };
             for cause in trial.causes.iter().filter(is_due) {
-                let at = roots
-                    .iter()
-                    .position(|root| root.is_shown_by(cluster, trial, cause))
-                    .unwrap_or_else(|| {
-                        let mut finding = describe(cluster, trial, cause);
-                        if is_certain && matches!(trial.scenario, Scenario::Now | Scenario::ColdStart) {
-                            let others = stuck.iter().filter(|id| !cause.workloads.contains(id));
-                            finding.stuck = others.map(|id| cluster[*id].object.id.clone()).collect();
-                        }
-                        roots.push(Root {
-                            trial,
-                            cause,
-                            finding,
-                            concerns: Default::default(),
-                            likewise: IndexSet::new(),
-                        });
-                        roots.len() - 1
-                    });
-                roots[at].shows(cluster, trial, cause, selection);
+                let first =
+                    |likeness| roots.iter().position(|it| it.likeness(cluster, trial, cause) == likeness);
+                if let Some(at) = first(Likeness::Same) {
+                    roots[at].shows(cluster, trial, cause, selection);
+                    continue;
+                }
+                let leader = first(Likeness::Alike).unwrap_or(roots.len());
+                let mut finding = describe(cluster, trial, cause);
+                finding.group = Some(Group::Causes(leader));
+                if roots.get(leader).is_none_or(|it| it.trial.scenario == trial.scenario) {
+                    finding.subject = held_up(cluster, cause).cloned();
+                }
+                finding.refused = refused::objects(engine, cause);
+                if is_certain && matches!(trial.scenario, Scenario::Now | Scenario::ColdStart) {
+                    let others = stuck.iter().filter(|id| !cause.workloads.contains(id));
+                    finding.stuck = others.map(|id| cluster[*id].object.id.clone()).collect();
+                }
+                let mut root = Root { trial, causes: Vec::new(), finding, concerns: Default::default() };
+                root.shows(cluster, trial, cause, selection);
+                roots.push(root);
             }
         }
     }
@@ -71,51 +79,70 @@ fn held_up<'a>(cluster: &'a Cluster, cause: &'a Cause) -> Option<&'a ObjectId> {
     }
 }
 
+impl Likeness {
+    fn of(is_same: bool, is_alike: bool) -> Self {
+        match (is_same, is_alike) {
+            (true, _) => Self::Same,
+            (false, true) => Self::Alike,
+            (false, false) => Self::Different,
+        }
+    }
+}
+
+/// Two cycles are one if the same backends are held up by a same gate, or in the same way.
+fn is_same_cycle(own: &Cause, other: &Cause) -> bool {
+    let is_same_set = |a: &[_], b: &[_]| a.len() == b.len() && a.iter().all(|it| b.contains(it));
+    let share_a_gate = || other.blocks.iter().any(|block| own.all_blocks().any(|it| it.gate == block.gate));
+    let is_one_knot = own.backends.len() > 1
+        && other.backends.len() > 1
+        && other.backends.iter().all(|it| own.entangled.contains(it));
+    // The timeouts of several webhooks add up to one delay.
+    let is_slow = |cause: &Cause| cause.blocks.iter().any(|block| block.is_slow);
+    is_one_knot
+        || (is_slow(own) && is_slow(other) && own.needed == other.needed && share_a_gate())
+        || (is_same_set(&own.backends, &other.backends) && (own.needed == other.needed || share_a_gate()))
+}
+
 impl<'a> Root<'a> {
-    /// Two causes are one if the same backends are held up by a same gate, or in the same way.
-    fn is_shown_by(&self, cluster: &Cluster, trial: &Trial, other: &Cause) -> bool {
-        let own = self.cause;
-        let is_same_set = |a: &[_], b: &[_]| a.len() == b.len() && a.iter().all(|it| b.contains(it));
-        let share_a_gate =
-            || other.blocks.iter().any(|block| own.all_blocks().any(|it| it.gate == block.gate));
+    fn likeness(&self, cluster: &Cluster, trial: &Trial, other: &Cause) -> Likeness {
+        let own = self.causes[0];
         let last_gate = |cause: &Cause| cause.blocks.last().map(|block| cluster.name_of(block.gate));
+        let are_both = |test: &dyn Fn(&Cause) -> bool| test(own) && test(other);
+        let is_about_an_object = |cause: &Cause| matches!(cause.needed, Needed::Object(_));
         match (own.kind, other.kind) {
-            _ if (self.trial.scenario == Scenario::Now) != (trial.scenario == Scenario::Now) => false,
-            _ if rests_on_bootstrap(own) && rests_on_bootstrap(other) => true,
-            _ if lacks_dependency(cluster, own) && lacks_dependency(cluster, other) => true,
-            (CauseKind::Cycle, CauseKind::Cycle) if own.backends.is_empty() && other.backends.is_empty() => {
-                (own.needed == other.needed && own.needed != Needed::OwnPod)
-                    || own.workloads.iter().any(|it| other.workloads.contains(it))
+            _ if (self.trial.scenario == Scenario::Now) != (trial.scenario == Scenario::Now) => {
+                Likeness::Different
             }
-            (CauseKind::Cycle, CauseKind::Cycle) => {
-                let is_one_knot = own.backends.len() > 1
-                    && other.backends.len() > 1
-                    && other.backends.iter().all(|it| own.entangled.contains(it));
-                // The timeouts of several webhooks add up to one delay.
-                let is_slow = |cause: &Cause| cause.blocks.iter().any(|block| block.is_slow);
-                is_one_knot
-                    || (is_slow(own) && is_slow(other) && own.needed == other.needed && share_a_gate())
-                    || (is_same_set(&own.backends, &other.backends)
-                        && (own.needed == other.needed || share_a_gate()))
+            _ if are_both(&rests_on_bootstrap) || are_both(&|it| lacks_dependency(cluster, it)) => {
+                Likeness::of(own.doubts.first() == other.doubts.first(), true)
             }
+            (CauseKind::Cycle, CauseKind::Cycle) if are_both(&|it| it.backends.is_empty()) => {
+                let need_the_same = own.needed == other.needed && own.needed != Needed::OwnPod;
+                let is_same = own.workloads.iter().any(|it| other.workloads.contains(it))
+                    || (need_the_same
+                        && (is_about_an_object(own) || are_both(&|it| it.workloads.is_empty())));
+                Likeness::of(is_same, need_the_same)
+            }
+            (CauseKind::Cycle, CauseKind::Cycle) => Likeness::of(is_same_cycle(own, other), false),
             (CauseKind::Refusal, CauseKind::Refusal) | (CauseKind::Abandoned, CauseKind::Abandoned) => {
-                last_gate(own) == last_gate(other)
+                Likeness::of(last_gate(own) == last_gate(other), false)
             }
-            (CauseKind::Gone, CauseKind::Gone) => own.backends.last() == other.backends.last(),
-            // The budgets of all applications are one finding.
+            (CauseKind::Gone, CauseKind::Gone) => {
+                Likeness::of(own.backends.last() == other.backends.last(), false)
+            }
             (CauseKind::Budget(a), CauseKind::Budget(b)) => {
-                cluster[a].budgets == cluster[b].budgets
-                    || !(cluster[a].is_essential || cluster[b].is_essential)
+                let are_applications = !cluster[a].is_essential && !cluster[b].is_essential;
+                Likeness::of(cluster[a].budgets == cluster[b].budgets, are_applications)
             }
             (CauseKind::Doubt, CauseKind::Doubt) => {
-                own.doubts.last() == other.doubts.last()
-                    || matches!((&own.needed, &other.needed), (Needed::Object(_), Needed::Object(_)))
+                Likeness::of(own.doubts.last() == other.doubts.last(), are_both(&is_about_an_object))
             }
-            (own, other) => own == other,
+            (own, other) => Likeness::of(own == other, false),
         }
     }
 
-    fn shows(&mut self, cluster: &'a Cluster, trial: &Trial, cause: &'a Cause, selection: &Selection) {
+    fn shows(&mut self, cluster: &Cluster, trial: &Trial, cause: &'a Cause, selection: &Selection) {
+        self.causes.push(cause);
         let (finding, scenario) = (&mut self.finding, trial.scenario);
         if cause.is_certain && !selection.tolerates(scenario, cause) {
             finding.severity = Severity::Error;
@@ -123,21 +150,20 @@ impl<'a> Root<'a> {
         finding.leaves_unknown |= !cause.is_certain && selection.demands_answer(scenario);
         finding.gates.extend(gate_names(cluster, cause.all_blocks()));
         self.concerns.extend(Concern::of_cause(cluster, cause));
-        let is_another =
-            |object: &&ObjectId| held_up(cluster, self.cause).is_some_and(|shown| shown != *object);
-        self.likewise
-            .extend(held_up(cluster, cause).filter(is_another).filter(|_| self.trial.scenario == scenario));
-        if self.cause.is_certain == cause.is_certain && !finding.scenarios.contains(&scenario) {
+        if self.causes[0].is_certain == cause.is_certain && !finding.scenarios.contains(&scenario) {
             finding.scenarios.push(scenario);
         }
     }
 
     fn into_trouble(self, cluster: &Cluster) -> Trouble<'a> {
-        let Self { cause, mut finding, concerns, likewise, .. } = self;
-        finding
-            .notes
-            .extend((!likewise.is_empty()).then(|| format!("the same goes for {}", some_of(likewise))));
-        let instruction = cause.is_certain.then(|| instruction(cluster, cause));
-        Trouble { finding, concerns, cause: Some(cause), instruction }
+        let Self { causes, mut finding, concerns, .. } = self;
+        let first = held_up(cluster, causes[0]);
+        let others =
+            some_of(causes.iter().filter_map(|it| held_up(cluster, it)).filter(|it| first != Some(*it)));
+        if first.is_some() && !others.is_empty() {
+            finding.notes.push(format!("the same goes for {others}"));
+        }
+        let instruction = causes[0].is_certain.then(|| instruction(cluster, causes[0]));
+        Trouble { finding, concerns, causes, retries: Vec::new(), instruction }
     }
 }

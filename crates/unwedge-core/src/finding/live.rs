@@ -7,7 +7,7 @@ use crate::graph::Engine;
 use crate::live::{self, Serving, WebhookHealth};
 use crate::model::{Controller, Object};
 use crate::scenario::{Scenario, Trials, Verdict};
-use crate::value::{Path, Value};
+use crate::value::{Path, Text, Value};
 use crate::words::count;
 
 /// The annotation in which a rescue records how to undo its temporary exemption.
@@ -35,14 +35,19 @@ fn leftover_exemptions(cluster: &Cluster) -> Vec<Finding> {
     let admission =
         cluster.applied.values().filter(|object| object.id.group == crate::model::resources::ADMISSION_GROUP);
     let loosened = admission.filter(|object| {
-        let conditions = object.webhooks().iter().flat_map(|webhook| &webhook.conditions).map(|it| &it.name);
+        let conditions =
+            object.webhooks().iter().flat_map(|webhook| &webhook.conditions).map(|it| it.name.as_str());
+        let of_policy = object.body["spec"]["matchConditions"].items().iter().map(|it| it["name"].str());
         let skipped = object
             .webhooks()
             .iter()
             .flat_map(|webhook| &webhook.namespace_selector.terms)
             .flat_map(|it| &it.values);
         object.annotation(JOURNAL_ANNOTATION).is_some()
-            || conditions.chain(skipped).any(|name| name.starts_with(RESCUE_MARK))
+            || conditions
+                .chain(of_policy)
+                .chain(skipped.map(Text::as_str))
+                .any(|name| name.starts_with(RESCUE_MARK))
     });
     let findings = loosened.map(|object| {
         let finding = Finding::new(

@@ -1,6 +1,6 @@
 //! The analysis in words. A finding is data: nothing here prints.
 
-mod accept;
+pub(crate) mod accept;
 mod advice;
 mod backends;
 mod budget;
@@ -13,13 +13,15 @@ mod headline;
 mod labels;
 mod live;
 mod misnamed;
+pub(crate) mod platform;
+mod refused;
 mod registrar;
 mod release;
 mod report;
 mod retry;
 mod scope;
 mod system;
-mod unused;
+pub(crate) mod unused;
 
 use indexmap::IndexSet;
 use schemars::JsonSchema;
@@ -58,6 +60,17 @@ pub struct Label {
     pub text: String,
 }
 
+/// Findings that would read the same but for one object. People are shown them as one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Group {
+    /// Those whose cause is like the one with this number.
+    Causes(usize),
+    /// Those about a Namespace that is applied too late.
+    LateNamespaces,
+    /// Those about a CustomResourceDefinition that is.
+    LateDefinitions,
+}
+
 /// One root cause, however many scenarios and webhooks it shows in.
 #[derive(Clone, Debug)]
 pub struct Finding {
@@ -81,6 +94,12 @@ pub struct Finding {
     pub scenarios: Vec<Scenario>,
     /// The workloads that would get no new pod.
     pub stuck: Vec<ObjectId>,
+    /// All the objects that a gate refuses by itself. A baseline has to cover them all.
+    pub refused: Vec<ObjectId>,
+    /// The findings that it is shown with.
+    pub group: Option<Group>,
+    /// The object that sets it apart from those.
+    pub subject: Option<ObjectId>,
     /// The profiles that it rests on.
     pub profiles: Vec<Text>,
     /// Anything else worth knowing.
@@ -96,7 +115,7 @@ pub struct Finding {
     /// What was not read, if that is what it is about.
     pub unread: Vec<Unread>,
     /// All the webhooks and policies involved.
-    gates: IndexSet<GateName>,
+    pub(crate) gates: IndexSet<GateName>,
     /// Those of them that are on its chain.
     gates_on_chain: IndexSet<GateName>,
 }
@@ -115,6 +134,9 @@ impl Finding {
             is_cycle: false,
             scenarios: Vec::new(),
             stuck: Vec::new(),
+            refused: Vec::new(),
+            group: None,
+            subject: None,
             profiles: Vec::new(),
             notes: Vec::new(),
             fix: None,

@@ -22,7 +22,7 @@ struct Outcome {
 
 /// Tries every possible release of each program. A server already shows what its programs registered.
 pub(super) fn spreads<'a>(input: &Input, cluster: &'a Cluster, selection: &Selection) -> Vec<Spread<'a>> {
-    let workloads = cluster.workloads().map(|(_, it)| it).filter(|it| !it.object.is_from_server());
+    let workloads = cluster.workloads().map(|(_, it)| it).filter(|it| !cluster.shows_webhooks_of(it));
     let programs = workloads.flat_map(|workload| workload.programs.iter().map(move |it| (workload, it)));
     let spread = |(workload, program): (&'a Workload, &'a Program)| {
         let outcome = |version: &i64| {
@@ -58,12 +58,6 @@ pub(super) fn more_hopeful(input: &Input, spreads: &[Spread<'_>]) -> Option<Inpu
 
 pub(super) fn findings(spreads: &[Spread<'_>]) -> Vec<Finding> {
     spreads.iter().filter_map(Spread::finding).collect()
-}
-
-/// Whether one of `findings` that nobody has accepted leaves the verdict of `scenario` to a release.
-pub(super) fn is_open(findings: &[Finding], scenario: Scenario) -> bool {
-    let mut open = findings.iter().filter(|it| it.kind == catalog::UNKNOWN_VERSION && it.accepted.is_none());
-    open.any(|finding| finding.scenarios.contains(&scenario))
 }
 
 impl Outcome {

@@ -64,7 +64,7 @@ pub struct Report {
 }
 
 /// How far a finding goes toward failing a run, from least to most.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Gravity {
     /// Any other warning.
     Warning,

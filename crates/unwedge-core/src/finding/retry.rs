@@ -4,10 +4,11 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::advice::Trouble;
 use super::cause::gate_names;
-use super::{Finding, catalog, labels, some_of};
+use super::{Finding, Group, catalog, labels, some_of};
 use crate::cluster::{BackendId, Cluster, Gate};
 use crate::event::Retry;
 use crate::graph::Block;
+use crate::model::ObjectId;
 use crate::remedy::Concern;
 use crate::scenario::{Scenario, Trials};
 use crate::value::Path;
@@ -16,40 +17,46 @@ use crate::wording::order;
 /// What the refused writes of one finding wait for.
 #[derive(PartialEq, Eq, Hash)]
 enum Awaited {
-    Namespace,
-    Definition,
+    /// A Namespace or a CustomResourceDefinition.
+    Object(ObjectId),
     Backend(BackendId),
     Policy(Gate),
 }
 
-/// The scenarios that a finding shows in, and the retries of the first.
+/// The scenarios that a finding shows in, and its retries.
 #[derive(Default)]
-struct Group<'a> {
+struct Waiting<'a> {
     scenarios: IndexSet<Scenario>,
+    /// Those of the first scenario.
     retries: Vec<&'a Retry>,
+    later_retries: Vec<&'a Retry>,
 }
 
 pub(super) fn troubles<'a>(cluster: &Cluster, all: &'a [Trials]) -> Vec<Trouble<'a>> {
     let awaited =
         |block: &Block| cluster.backend_of(block.gate).map_or(Awaited::Policy(block.gate), Awaited::Backend);
-    let mut groups: IndexMap<(Awaited, bool), Group<'_>> = IndexMap::new();
+    let mut groups: IndexMap<(Awaited, bool), Waiting<'_>> = IndexMap::new();
     for trial in all.iter().flat_map(|it| &it.trials).filter(|trial| trial.causes.is_empty()) {
         // A refused Namespace keeps out all of its objects, which is no fault of their own.
         let has_refusals = trial.retries.iter().any(|retry| retry.block.is_some());
         for retry in
             trial.retries.iter().filter(|it| it.block.is_some() || it.definition.is_some() || !has_refusals)
         {
-            let late = if retry.definition.is_some() { Awaited::Definition } else { Awaited::Namespace };
-            let key = (retry.block.as_ref().map_or(late, awaited), trial.scenario == Scenario::Drain);
+            let late = || Awaited::Object(retry.awaited());
+            let key = (retry.block.as_ref().map_or_else(late, awaited), trial.scenario == Scenario::Drain);
             let group = groups.entry(key).or_default();
             group.scenarios.insert(trial.scenario);
-            group.retries.extend((group.scenarios[0] == trial.scenario).then_some(retry));
+            let is_first = group.scenarios[0] == trial.scenario;
+            if is_first { &mut group.retries } else { &mut group.later_retries }.push(retry);
         }
     }
     groups.into_values().map(|group| describe(cluster, group)).collect()
 }
 
-fn describe<'a>(cluster: &Cluster, Group { scenarios, retries }: Group<'_>) -> Trouble<'a> {
+fn describe<'a>(
+    cluster: &Cluster,
+    Waiting { scenarios, retries, later_retries }: Waiting<'a>,
+) -> Trouble<'a> {
     let (first, scenario, objects) =
         (retries[0], scenarios[0], some_of(retries.iter().map(|retry| &retry.object)));
     let gate = first.block.as_ref().map(|block| cluster.gate_name(block.gate)).unwrap_or_default();
@@ -92,6 +99,11 @@ fn describe<'a>(cluster: &Cluster, Group { scenarios, retries }: Group<'_>) -> T
     }
     finding.gates = gate_names(cluster, retries.iter().filter_map(|retry| retry.block.as_ref()));
     finding.scenarios = scenarios.into_iter().collect();
+    if first.block.is_none() {
+        let is_definition = first.definition.is_some();
+        finding.group = Some(if is_definition { Group::LateDefinitions } else { Group::LateNamespaces });
+        finding.subject = Some(first.object.clone());
+    }
     let concern = |retry: &&Retry| match &retry.block {
         Some(block) => Concern::of_block(cluster, block),
         None => Concern::Object(retry.awaited()),
@@ -99,7 +111,8 @@ fn describe<'a>(cluster: &Cluster, Group { scenarios, retries }: Group<'_>) -> T
     Trouble {
         finding,
         concerns: retries.iter().map(concern).collect(),
-        cause: None,
+        causes: Vec::new(),
+        retries: [retries, later_retries].concat(),
         instruction: Some(instruction),
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use indexmap::IndexSet;
 
-use super::{Checked, Coverage, Finding, catalog, some_of};
+use super::{Checked, Coverage, Finding, catalog, platform, some_of};
 use crate::cluster::{Cluster, Gate, Input, Settings};
 use crate::graph::Engine;
 use crate::model::{KubeVersion, NAME_LABEL, Spec};
@@ -96,8 +96,10 @@ pub(super) fn assumptions(engine: &Engine, all: &[Trials]) -> Vec<String> {
             .version
             .is_none()
             .then(|| format!("the server is Kubernetes {} (--kube-version)", cluster.version)),
-        (is_offline && settings.platform.is_none())
-            .then(|| "the cluster is the input and a control plane alone (--platform)".to_owned()),
+        (is_offline && settings.platform.is_none()).then(|| match platform::is_open(cluster) {
+            true => "the cluster is the input, a control plane, and any known platform's pods in kube-system (--platform)",
+            false => "the cluster is the input and a control plane alone (--platform)",
+        }.to_owned()),
         order_is_unknown
             .then(|| "the order of an install is not known, so none was tried (--installer)".to_owned()),
         assumed_labels(engine),

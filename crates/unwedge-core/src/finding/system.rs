@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
-use super::{Finding, catalog, some_of};
+use super::{Finding, Severity, catalog, some_of};
 use crate::admission::{Admission, Outcome, Request};
 use crate::cluster::{BackendId, Cluster, Gate, Input, Settings, Webhook, WebhookId};
 use crate::derive;
@@ -16,18 +16,21 @@ use crate::value::Value;
 use crate::write::{PodStep, Write};
 
 /// The platform whose system pods stand for a typical cluster's when none is named.
-const TYPICAL: &str = "kubeadm";
+pub(super) const TYPICAL: &str = "kubeadm";
 
 pub(super) fn findings(engine: &Engine, deadlocks: &[Finding]) -> Vec<Finding> {
     let cluster = &engine.cluster;
     // A webhook that is already reported for a deadlock needs no second finding.
-    let errors = deadlocks.iter().filter(|it| it.severity == super::Severity::Error);
+    let errors = deadlocks.iter().filter(|it| it.severity == Severity::Error);
     let reported: FxHashSet<_> = errors.flat_map(|it| &it.gates).collect();
+    let on_platforms = deadlocks.iter().filter(|it| it.kind == catalog::SYSTEM_NAMESPACE);
+    let on_platforms: FxHashSet<_> = on_platforms.flat_map(|it| &it.gates).collect();
     let is_news =
         |gate: Gate| cluster.backend_of(gate).is_some() && !reported.contains(&cluster.name_of(gate));
     let closed =
         cluster.running_webhooks().filter(|(id, it)| it.spec.fails_closed && is_news(Gate::Webhook(*id)));
-    let closed: Vec<(WebhookId, &Webhook)> = closed.collect();
+    let closed: Vec<(WebhookId, &Webhook)> =
+        closed.filter(|(id, _)| !on_platforms.contains(&cluster.name_of(Gate::Webhook(*id)))).collect();
     [system_pods(cluster, &closed), api_server_start(engine, is_news), kept_out(cluster)].concat()
 }
 

@@ -5,7 +5,7 @@ use crate::cluster::{Cluster, Webhook};
 use crate::model::{Origin, Rule, resources};
 use crate::value::{Path, Text};
 
-pub(super) fn findings(cluster: &Cluster) -> Vec<Finding> {
+pub(crate) fn findings(cluster: &Cluster) -> Vec<Finding> {
     cluster
         .running_webhooks()
         .filter_map(|(_, webhook)| unused(cluster, webhook))

@@ -1,6 +1,14 @@
 //! What a container's command line and environment say.
 
+use std::cmp::Reverse;
+
+use super::PodTemplate;
 use crate::value::{Path, Value};
+
+/// What scaffolds and charts call the container that a pod is there for.
+const MAIN_NAMES: [&str; 6] = ["main", "app", "manager", "controller", "server", "webhook"];
+/// How the names of the containers beside it end.
+const SIDECAR_NAMES: [&str; 5] = ["sidecar", "proxy", "exporter", "metrics", "reloader"];
 
 /// One container of a pod template.
 #[derive(Clone, Copy, Debug)]
@@ -9,7 +17,33 @@ pub struct Container<'a> {
     pub body: &'a Value,
     /// Whether it is listed under `initContainers`.
     pub is_init: bool,
-    pub(super) position: usize,
+    /// Its position in that list.
+    pub position: usize,
+}
+
+impl PodTemplate {
+    /// Of the containers that pass `is_candidate`, the one that the pods of `workload` are most likely there for.
+    /// Kubernetes gives the order of containers no meaning, so it has none here.
+    pub fn main_container(
+        &self,
+        workload: &str,
+        is_candidate: impl Fn(&Container<'_>) -> bool,
+    ) -> Option<Container<'_>> {
+        let default =
+            self.body["metadata"]["annotations"]["kubectl.kubernetes.io/default-container"].as_str();
+        self.all_containers().filter(|it| !it.is_init && is_candidate(it)).max_by_key(|container| {
+            let name = container.body["name"].str();
+            let signs = [
+                default == Some(name),
+                name == workload,
+                !SIDECAR_NAMES.iter().any(|end| name.ends_with(end)),
+                workload.contains(name) || MAIN_NAMES.contains(&name),
+                !container.body["ports"].items().is_empty(),
+            ];
+            let settings = container.arguments().count() + container.body["env"].items().len();
+            (signs, settings, Reverse(name))
+        })
+    }
 }
 
 impl<'a> Container<'a> {

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::entry::Entry;
 use super::image::{Image, Likeness, has_words};
 use super::{Profiles, ProgramProfile, Version};
-use crate::model::{Object, PodTemplate};
+use crate::model::{Container, Object, PodTemplate};
 use crate::value::{Text, Value};
 
 /// The labels by which a workload says what it is.
@@ -71,7 +71,7 @@ pub(crate) struct Recognised<'a> {
 }
 
 impl Profiles {
-    /// The programs in a workload, each with the first container that runs it.
+    /// The programs in a workload, each with the main container among those that run it.
     pub(crate) fn matching(&self, candidate: &Candidate<'_>) -> Vec<Recognised<'_>> {
         let shown: Vec<(&Value, Image<'_>, Option<&KnownImage>)> = (candidate.template.containers().iter())
             .map(|container| {
@@ -81,15 +81,21 @@ impl Profiles {
             })
             .collect();
         let each = self.programs.iter().filter_map(|entry| {
-            let by_image = shown.iter().position(|(container, image, stated)| match stated {
-                Some(stated) => self.is_part_of(entry, &stated.program) || entry.matches.has_env(container),
-                None => entry.matches.fits(candidate, container, image),
-            });
+            let runs_it = |it: &Container<'_>| match &shown[it.position] {
+                (container, _, Some(stated)) => {
+                    self.is_part_of(entry, &stated.program) || entry.matches.has_env(container)
+                }
+                (container, image, None) => entry.matches.fits(candidate, container, image),
+            };
             // A sign of labels alone would also fit a sidecar.
-            let container = by_image.or_else(|| {
-                let shows = |container| entry.matches.signs.iter().any(|it| it.shows(candidate, container));
-                shown.iter().position(|(container, _, stated)| stated.is_none() && shows(container))
-            })?;
+            let shows_it = |it: &Container<'_>| {
+                shown[it.position].2.is_none()
+                    && entry.matches.signs.iter().any(|sign| sign.shows(candidate, it.body))
+            };
+            let (template, name) = (candidate.template, &candidate.object.id.name);
+            let main =
+                template.main_container(name, runs_it).or_else(|| template.main_container(name, shows_it));
+            let container = main?.position;
             let version = shown[container].2.and_then(|stated| stated.version).map(|version| version.0);
             Some(Recognised { profile: entry.profile(), container, version })
         });

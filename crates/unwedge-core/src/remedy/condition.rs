@@ -2,18 +2,28 @@
 
 use indexmap::{IndexMap, IndexSet};
 
+use crate::admission::Request;
 use crate::cel::quote;
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, Workload};
 use crate::graph::Block;
-use crate::model::Operation;
+use crate::model::{ObjectId, Operation};
 use crate::value::Text;
-use crate::write::Actor;
+use crate::write::{Actor, PodStep, Write};
 
-/// A set of writes. None is told by a value that its maker can choose, except the name of an object in a namespace.
+/// A set of writes. Nobody outside their namespaces can pass for one of them.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Exemption {
     /// Its parts.
     pub writes: Vec<ExemptWrite>,
+}
+
+/// Whose pods an exemption for one workload's pod reaches.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reach {
+    /// All that the same controller makes in that namespace.
+    Namespace,
+    /// Only those that also have its name and labels.
+    Workload,
 }
 
 /// Writes by one actor to one resource.
@@ -34,6 +44,10 @@ pub struct ExemptWrite {
     /// Who makes them.
     pub actor: Actor,
     requester: Option<String>,
+    /// The one workload that they are for, if the others in the namespace are left out.
+    pub workload: Option<ObjectId>,
+    /// The CEL test that tells it from those.
+    identity: Option<String>,
 }
 
 fn one_of<T: ToString>(field: &str, values: &[T]) -> String {
@@ -48,9 +62,35 @@ fn if_present(field: &str, values: &[Text]) -> Option<String> {
     (!values.is_empty()).then(|| format!("has({field}) && {}", one_of(field, values)))
 }
 
+/// The workload, and a test for the name and labels of what its controller creates in `step`.
+fn identity(workload: &Workload, step: PodStep, request: &Request) -> Option<(ObjectId, String)> {
+    let field = match step {
+        PodStep::Create if !request.object["metadata"]["generateName"].is_null() => {
+            "object.metadata.generateName"
+        }
+        PodStep::Revision => "object.metadata.name",
+        _ => return None,
+    };
+    let id = &workload.object.id;
+    let mut tests = vec![format!("has({field}) && {field}.startsWith({})", quote(&format!("{}-", id.name)))];
+    let labels = workload.object.body["spec"]["selector"]["matchLabels"].entries();
+    if !labels.is_empty() {
+        tests.push("has(object.metadata.labels)".into());
+    }
+    for (key, value) in labels {
+        let (key, value) = (quote(key), quote(value.str()));
+        tests.push(format!("{key} in object.metadata.labels && object.metadata.labels[{key}] == {value}"));
+    }
+    Some((id.clone(), tests.join(" && ")))
+}
+
 impl Exemption {
     /// The writes of `blocks` that can be told from others; none if there are none.
-    pub(super) fn of<'a>(cluster: &Cluster, blocks: impl Iterator<Item = &'a Block>) -> Option<Self> {
+    pub(super) fn of<'a>(
+        cluster: &Cluster,
+        blocks: impl Iterator<Item = &'a Block>,
+        reach: Reach,
+    ) -> Option<Self> {
         let mut groups: IndexMap<_, (IndexSet<Operation>, IndexSet<Text>)> = IndexMap::new();
         for Block { request, write, .. } in blocks {
             let actor = write.actor(cluster);
@@ -64,6 +104,10 @@ impl Exemption {
                 (Actor::Person | Actor::Stranger, _) | (_, None) => continue,
                 (_, Some(user)) => Some(format!("request.userInfo.username == {}", quote(user))),
             };
+            let own = match write {
+                Write::Pod(id, step) if reach == Reach::Workload => identity(&cluster[*id], *step, request),
+                _ => None,
+            };
             let key = (
                 &request.group,
                 &request.resource,
@@ -71,13 +115,16 @@ impl Exemption {
                 &request.namespace,
                 requester,
                 actor,
+                own,
             );
             let (operations, names) = groups.entry(key).or_default();
             operations.insert(request.operation);
             names.extend(name.map(Text::from));
         }
         let mut writes: Vec<ExemptWrite> = Vec::new();
-        for ((group, resource, subresource, namespace, requester, actor), (operations, names)) in groups {
+        for ((group, resource, subresource, namespace, requester, actor, own), (operations, names)) in groups
+        {
+            let (workload, identity) = own.unzip();
             let write = ExemptWrite {
                 operations: operations.into_iter().collect(),
                 group: group.clone(),
@@ -87,6 +134,8 @@ impl Exemption {
                 names: names.into_iter().collect(),
                 actor,
                 requester,
+                workload,
+                identity,
             };
             match writes.iter_mut().find(|other| other.differs_only_in_namespace(&write)) {
                 Some(other) => other.namespaces.extend(write.namespaces),
@@ -129,6 +178,7 @@ impl ExemptWrite {
             if_present("request.namespace", &self.namespaces),
             if_present("request.name", &self.names),
             self.requester.clone(),
+            self.identity.clone(),
         ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(" && ")
     }

@@ -1,5 +1,6 @@
-//! Remedies that take writes out of a gate's sight. None goes by an object's label, which its author chooses.
+//! Remedies that take writes out of a gate's sight. None rests on an object's label, which its author chooses.
 
+use super::condition::Reach;
 use super::propose::Problem;
 use super::{Change, Exemption, Proposal, Remedy, Strategy};
 use crate::admission::Outcome;
@@ -39,10 +40,11 @@ impl Problem<'_> {
     }
 
     pub fn exempt_writes(&self) -> Option<Proposal> {
-        // A rescue loosens a policy at its binding, which has no conditions.
-        let (object, path) =
-            self.written().filter(|_| self.goal.lasting || matches!(self.gate, Gate::Webhook(_)))?;
-        let writes = Exemption::of(self.cluster, self.exemptible())?;
+        let (object, path) = self.written()?;
+        // A policy that works would refuse the neighbours of a pod that recovery needs, so a rescue spares that pod alone.
+        let by_workload = !self.goal.lasting && matches!(self.gate, Gate::Policy(_));
+        let reach = if by_workload { Reach::Workload } else { Reach::Namespace };
+        let writes = Exemption::of(self.cluster, self.exemptible(), reach)?;
         let condition = self.new_condition(object.body.at(&path), writes.condition())?;
         let changes = vec![Change::append(object, path.key("matchConditions"), condition)];
         Some(self.proposal(Remedy::ExemptWrites { gate: self.name(), writes }, changes))

@@ -2,6 +2,7 @@
 
 use indexmap::IndexSet;
 
+use super::condition::Reach;
 use super::propose::Problem;
 use super::{Change, Exemption, Part, Proposal, Remedy};
 use crate::admission::{Admission, Outcome, RejectionKind};
@@ -42,7 +43,7 @@ impl Problem<'_> {
         });
         let name = names.find(|name| object.webhooks().iter().all(|other| other.name != *name))?;
         let copy = written.with("name", name).with("failurePolicy", "Ignore");
-        let by_condition = Exemption::of(self.cluster, self.blocks.iter().copied())
+        let by_condition = Exemption::of(self.cluster, self.blocks.iter().copied(), Reach::Namespace)
             .and_then(|writes| Some((self.new_condition(written, writes.condition())?, writes)));
         let (change, copy, part) = match by_condition {
             Some((condition, writes)) => {

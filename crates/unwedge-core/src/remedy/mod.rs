@@ -27,7 +27,7 @@ pub use condition::{ExemptWrite, Exemption};
 pub use exemption::skipping;
 pub use goal::Goal;
 pub use kind::{Part, Remedy, SettingPlace, Strategy};
-pub(crate) use search::{Advice, Solution, solve};
+pub(crate) use search::{Advice, Focus, Solution, solve};
 
 use crate::cluster::{Cluster, GateName};
 use crate::graph::{Block, Cause, CauseKind};

@@ -3,14 +3,14 @@
 use indexmap::IndexSet;
 
 use super::{Change, Concern, Goal, Proposal, Remedy, Strategy, apply};
-use crate::admission::{Admission, Outcome};
+use crate::admission::{Admission, Outcome, RejectionKind};
 use crate::cluster::{Cluster, Gate, GateName, Input, Registration, Version};
 use crate::derive;
 use crate::graph::Block;
 use crate::model::Object;
 use crate::profile::Effect;
 use crate::value::{Path, Text};
-use crate::write::{Actor, Write};
+use crate::write::{Actor, PodStep, Write};
 
 /// One gate, and the writes that it has to let through.
 pub(super) struct Problem<'a> {
@@ -83,7 +83,11 @@ impl Problem<'_> {
         let is_same = |gate: &Gate| {
             is_shipped(&after, *gate) == is_shipped(self.cluster, self.gate) && after.name_of(*gate) == name
         };
-        let Some(gate) = after.gates().find(is_same) else { return true };
+        let gate = after.gates().find(is_same);
+        if self.lets_in_another(&after, gate) {
+            return false;
+        }
+        let Some(gate) = gate else { return true };
         self.blocks.iter().any(|block| {
             let outcome = Admission::new(&after, &block.request).outcome(gate);
             match (&outcome, &block.outcome, gate, self.gate) {
@@ -102,6 +106,23 @@ impl Problem<'_> {
                 }
                 _ => false,
             }
+        })
+    }
+
+    /// Whether a rescue would let in the pod of an application that this policy refuses as it is meant to. That pod
+    /// would go on running once the exemption is gone.
+    fn lets_in_another(&self, after: &Cluster, gate: Option<Gate>) -> bool {
+        if self.goal.lasting || !matches!(self.gate, Gate::Policy(_)) {
+            return false;
+        }
+        let is_decision = |outcome: Outcome| matches!(outcome, Outcome::Rejected(it) if matches!(it.kind, RejectionKind::Validation | RejectionKind::Error));
+        let is_blocked =
+            |id| self.blocks.iter().any(|block| matches!(block.write, Write::Pod(own, _) if own == id));
+        let others = self.cluster.workloads().filter(|(id, it)| it.provides.is_empty() && !is_blocked(*id));
+        others.filter(|(id, _)| self.cluster.backends_served_by(&[*id]).next().is_none()).any(|(id, _)| {
+            let request = Write::Pod(id, PodStep::Create).request(self.cluster);
+            is_decision(Admission::new(self.cluster, &request).outcome(self.gate))
+                && !gate.is_some_and(|gate| is_decision(Admission::new(after, &request).outcome(gate)))
         })
     }
 

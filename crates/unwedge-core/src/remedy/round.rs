@@ -155,7 +155,9 @@ impl<'a> Round<'a> {
         'a: 'b,
     {
         let mut by_gate: IndexMap<Gate, IndexMap<&Write, &Block>> = IndexMap::new();
-        for block in blocks {
+        // A rescue is for the writes that recovery needs, and the pod of an application is none of them.
+        let is_application = |block: &&Block| matches!(block.write, Write::Pod(id, _) if !self.engine.cluster[id].is_essential);
+        for block in blocks.into_iter().filter(|block| self.goal.lasting || !is_application(block)) {
             by_gate.entry(block.gate).or_default().entry(&block.write).or_insert(block);
         }
         let Self { goal, input, engine, is_read_elsewhere, .. } = *self;

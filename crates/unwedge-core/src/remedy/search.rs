@@ -32,6 +32,9 @@ pub(crate) struct Solution {
     pub is_withdrawn: bool,
 }
 
+/// Takes out of some trials what the planner is to leave alone.
+pub(crate) type Focus<'a> = &'a dyn Fn(&Engine, &mut [Trials]);
+
 /// What is wrong with one version of the input.
 struct Trouble {
     /// One for each selected scenario.
@@ -41,6 +44,7 @@ struct Trouble {
 
 struct Planner<'a> {
     goal: &'a Goal,
+    focus: Option<Focus<'a>>,
     whole: &'a Input,
     /// Objects whose loss was a deadlock at first. A repair must also let them be updated when corrupted.
     fragile: Vec<ObjectId>,
@@ -48,9 +52,9 @@ struct Planner<'a> {
 }
 
 /// Finds remedies after which the selected scenarios recover, and from which none can be dropped.
-pub(crate) fn solve(input: &Input, engine: &Engine, goal: &Goal) -> Solution {
-    let before: Vec<Trials> = scenario::try_each(engine, &goal.selection).collect();
-    let planner = Planner::new(goal, input, &before);
+pub(crate) fn solve(input: &Input, engine: &Engine, goal: &Goal, focus: Option<Focus<'_>>) -> Solution {
+    let before = try_all(engine, goal, focus);
+    let planner = Planner { focus, ..Planner::new(goal, input, &before) };
     let unchanged = |is_withdrawn| {
         let failed = planner.trouble(engine, before.clone()).failed;
         Solution { proposals: Vec::new(), input: input.clone(), engine: None, failed, is_withdrawn }
@@ -61,7 +65,7 @@ pub(crate) fn solve(input: &Input, engine: &Engine, goal: &Goal) -> Solution {
     };
     let repaired = Engine::new(&after);
     let left = planner.assess(&repaired);
-    if is_any_worse(&left.verdicts, &verdicts(&before)) || breaks_another(engine, &repaired, goal) {
+    if is_any_worse(&left.verdicts, &verdicts(&before)) || planner.breaks_another(engine, &repaired) {
         return unchanged(true);
     }
     Solution { proposals, input: after, engine: Some(repaired), failed: left.failed, is_withdrawn: false }
@@ -137,12 +141,12 @@ fn count_faults<'a>(trials: impl IntoIterator<Item = &'a Trial>) -> usize {
     trials.into_iter().filter(|it| it.verdict() != Verdict::Recovers).map(|it| it.causes.len().max(1)).sum()
 }
 
-/// Whether a lasting repair of some scenarios makes one of the others worse.
-fn breaks_another(before: &Engine, after: &Engine, goal: &Goal) -> bool {
-    let of_all =
-        |engine| scenario::try_each(engine, &Selection::default()).map(|it| it.verdict()).collect::<Vec<_>>();
-    let only_some = !goal.selection.named.is_empty() || goal.selection.lose.is_some();
-    goal.lasting && only_some && is_any_worse(&of_all(after), &of_all(before))
+fn try_all(engine: &Engine, goal: &Goal, focus: Option<Focus<'_>>) -> Vec<Trials> {
+    let mut all: Vec<Trials> = scenario::try_each(engine, &goal.selection).collect();
+    if let Some(focus) = focus {
+        focus(engine, &mut all);
+    }
+    all
 }
 
 impl<'a> Planner<'a> {
@@ -150,7 +154,17 @@ impl<'a> Planner<'a> {
         let deadlocks =
             analysis.iter().flat_map(|it| &it.trials).filter(|it| it.verdict() == Verdict::Deadlock);
         let fragile = deadlocks.filter_map(protect::kept_out).cloned().collect();
-        Self { goal, whole, fragile, read_elsewhere: RefCell::default() }
+        Self { goal, focus: None, whole, fragile, read_elsewhere: RefCell::default() }
+    }
+
+    /// Whether a lasting repair of part of the trouble makes any scenario worse.
+    fn breaks_another(&self, before: &Engine, after: &Engine) -> bool {
+        let of_all = |engine| {
+            scenario::try_each(engine, &Selection::default()).map(|it| it.verdict()).collect::<Vec<_>>()
+        };
+        let selection = &self.goal.selection;
+        let only_part = !selection.named.is_empty() || selection.lose.is_some() || self.focus.is_some();
+        self.goal.lasting && only_part && is_any_worse(&of_all(after), &of_all(before))
     }
 
     fn in_round<T>(
@@ -206,7 +220,7 @@ impl<'a> Planner<'a> {
     }
 
     fn assess(&self, engine: &Engine) -> Trouble {
-        self.trouble(engine, scenario::try_each(engine, &self.goal.selection).collect())
+        self.trouble(engine, try_all(engine, self.goal, self.focus))
     }
 
     fn corruptions(&self, engine: &Engine) -> Vec<Trial> {
@@ -223,7 +237,12 @@ impl<'a> Planner<'a> {
     fn is_as_good(&self, input: &Input, reached: &Trouble) -> bool {
         let engine = Engine::new(input);
         let (allowed, mut faults) = (count_faults(&reached.failed), 0);
-        for (trials, verdict) in scenario::try_each(&engine, &self.goal.selection).zip(&reached.verdicts) {
+        // A focus has to see all scenarios together, as a finding does.
+        let all: Box<dyn Iterator<Item = Trials>> = match self.focus {
+            Some(_) => Box::new(try_all(&engine, self.goal, self.focus).into_iter()),
+            None => Box::new(scenario::try_each(&engine, &self.goal.selection)),
+        };
+        for (trials, verdict) in all.zip(&reached.verdicts) {
             faults += count_faults(&trials.trials);
             if faults > allowed || trials.verdict() > *verdict {
                 return false;

@@ -24,7 +24,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use down::{Absent, Outage, while_absent};
 pub(crate) use install::under_helm_3;
-pub(crate) use outage::{corrupted, is_deletion_refused};
+pub(crate) use outage::{corrupted, is_deletion_refused, refused_bystanders};
 pub use selection::Selection;
 pub use startup_order::StartupStep;
 pub(crate) use startup_order::startup_order;

@@ -3,22 +3,50 @@
 use indexmap::IndexSet;
 
 use super::{Scenario, Trial, targets};
-use crate::cluster::{Backend, BackendId, Cluster, WorkloadId};
+use crate::admission::Outcome;
+use crate::cluster::{Backend, BackendId, Cluster, PodState, WorkloadId};
 use crate::event::{Aftermath, Event};
-use crate::graph::{Engine, Reading};
+use crate::graph::{Block, Cause, CauseKind, Engine, Reading};
 use crate::model::{Controller, ObjectId, Operation};
 use crate::needs::Fact;
 use crate::state::{Calls, State};
-use crate::write::{Actor, Write, default_object_controller};
+use crate::write::{Actor, PodStep, Write, default_object_controller};
 
 fn recover(engine: &Engine, faults: impl IntoIterator<Item = Event>, targets: Vec<Fact>) -> Aftermath {
     engine.play(State::healthy(), faults.into_iter().chain([Event::Await(Vec::new(), targets)]))
 }
 
+/// A gate that refuses a workload by itself wedges the cluster only if recovery needs that workload.
 pub(super) fn now(engine: &Engine) -> Trial {
     let state = State::observed(&engine.cluster);
-    let events = [Event::Await(Vec::new(), targets::still_missing(engine, &state))];
-    Trial::new(Scenario::Now, None, engine.play(state, events))
+    let play = |targets: &[Fact]| engine.play(state.clone(), [Event::Await(Vec::new(), targets.to_vec())]);
+    let is_refusal = |cause: &Cause| cause.kind == CauseKind::Refusal;
+    let mut targets = targets::still_missing(engine, &state);
+    let mut aftermath = play(&targets);
+    if aftermath.causes.iter().any(is_refusal) {
+        targets.retain(|target| !targets::is_for_its_own_sake(&engine.cluster, target));
+        aftermath.causes.retain(|cause| !is_refusal(cause));
+        aftermath.causes.extend(play(&targets).causes.into_iter().filter(is_refusal));
+        aftermath.causes.sort_by_key(|cause| !cause.is_certain);
+    }
+    Trial::new(Scenario::Now, None, aftermath)
+}
+
+/// The workloads that have no pod because a gate refuses it, and that are no part of a deadlock in `now`.
+pub(crate) fn refused_bystanders(engine: &Engine, now: &Trial) -> Vec<(WorkloadId, Block)> {
+    let (cluster, state) = (&engine.cluster, State::observed(&engine.cluster));
+    let workload_of = |block: &Block| if let Write::Pod(id, _) = block.write { Some(id) } else { None };
+    let refusals = now.causes.iter().filter(|cause| cause.kind == CauseKind::Refusal);
+    let needed: IndexSet<WorkloadId> = refusals.flat_map(Cause::all_blocks).filter_map(workload_of).collect();
+    let without_pod = cluster.workloads().filter(|(id, workload)| {
+        workload.is_kept_running()
+            && !needed.contains(id)
+            && state.pods(cluster, *id).progress == PodState::Absent
+    });
+    let writes = without_pod.map(|(id, _)| Write::Pod(id, PodStep::Create).into()).collect();
+    let blocks = engine.blocks_now(&state, writes, Reading::Best);
+    let refusing = blocks.filter(|block| matches!(block.outcome, Outcome::Rejected(_)));
+    refusing.filter_map(|block| Some((workload_of(&block)?, block))).collect()
 }
 
 pub(super) fn cold_start(engine: &Engine) -> Trial {
@@ -58,7 +86,7 @@ pub(crate) fn is_deletion_refused(engine: &Engine, object: &ObjectId) -> bool {
     let deletion = Write::to(object.clone(), Operation::Delete, Actor::Person).into();
     let state = State::healthy();
     let mut blocks = engine.blocks_now(&state, vec![deletion], Reading::Best);
-    blocks.any(|block| matches!(block.outcome, crate::admission::Outcome::Rejected(_)))
+    blocks.any(|block| matches!(block.outcome, Outcome::Rejected(_)))
 }
 
 /// The backends' workloads that need `object`.

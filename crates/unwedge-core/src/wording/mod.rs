@@ -24,6 +24,12 @@ pub fn some_of<T: std::fmt::Display>(items: impl IntoIterator<Item = T>) -> Stri
         let more = format!("{} more", names.split_off(SHOWN).len());
         names.push(more);
     }
+    all_of(names)
+}
+
+/// `a`, `a and b`, `a, b, c, d and e`.
+pub fn all_of<T: std::fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
+    let mut names: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
     let last = names.pop().unwrap_or_default();
     if names.is_empty() { last } else { format!("{} and {last}", names.join(", ")) }
 }

@@ -150,10 +150,10 @@ impl Exemption {
             let operations: Vec<String> = write.operations.iter().map(ToString::to_string).collect();
             let part =
                 if write.subresource.is_empty() { String::new() } else { format!("/{}", write.subresource) };
-            let named = if write.names.is_empty() {
-                String::new()
-            } else {
-                format!(" named {}", some_of(&write.names))
+            let named = match &write.workload {
+                Some(workload) => format!(" of {} {}", workload.kind, workload.name),
+                None if write.names.is_empty() => String::new(),
+                None => format!(" named {}", some_of(&write.names)),
             };
             let by = if write.actor == Actor::Person {
                 String::new()
@@ -169,6 +169,9 @@ impl Exemption {
         let claimant =
             |write: &ExemptWrite| match (&write.actor, write.resource.as_str(), write.subresource.as_str()) {
                 (Actor::Person, resource, _) => format!("someone who may write {resource}{}", write.place()),
+                _ if write.workload.is_some() => {
+                    format!("someone who may create a workload with such a name and labels{}", write.place())
+                }
                 // One controller account makes everybody's pods, so the namespace is the boundary.
                 (_, "pods" | "replicasets" | "controllerrevisions" | "persistentvolumeclaims", "") => {
                     format!("someone who may create workloads{}", write.place())

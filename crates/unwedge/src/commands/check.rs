@@ -9,6 +9,7 @@ use unwedge_core::scenario::{Scenario, Verdict};
 use unwedge_report::{Baseline, ClustersView, FindingView, SCHEMA_VERSION, View, html, picture, sarif, text};
 
 use crate::input::{InputArgs, Loaded};
+use crate::output::secrets::hidden_in;
 use crate::output::{self, Status};
 use crate::pages;
 
@@ -75,9 +76,9 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     let mut views = Vec::new();
     for (name, report, loaded) in &checked {
         let mut view = View::new(report, &loaded.input, &loaded.manifests.sources).in_cluster(*name);
-        baseline.iter_mut().for_each(|baseline| baseline.excuse(&mut view));
+        baseline.iter_mut().for_each(|baseline| baseline.excuse(&mut view, &hidden_in));
         if let Some(report) = &loaded.base.report {
-            serde_json::from_str::<Baseline>(report)?.excuse(&mut view);
+            serde_json::from_str::<Baseline>(report)?.excuse(&mut view, &hidden_in);
         }
         let worst = view.findings.iter().map(FindingView::gravity).max();
         status = status.max(loaded.status).max(args.input.fail_on.status(worst));

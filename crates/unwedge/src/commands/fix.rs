@@ -79,6 +79,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     let mut view = PlanView::new(&plan, !adds_namespaces);
     let afterwards = loaded.check(&plan.input, Options { without_advice: true, ..loaded.options.clone() })?;
     view.doubt(afterwards.findings.iter().filter(|it| it.leaves_unknown && it.accepted.is_none()));
+    view.leave_alone(afterwards.findings.iter().filter(|it| it.accepted.is_some()));
     let changes = plan.edits.iter().flat_map(|edit| &edit.changes);
     let changes: Vec<&Change> =
         changes.filter(|change| adds_namespaces || label_command(change).is_none()).collect();
@@ -103,10 +104,11 @@ fn choose_plan(args: &Args, loaded: &Loaded, stands_alone: bool) -> Plan {
         goal = goal.allowing(|remedy| remedy.strategy().is_a_patch());
     }
     let analysis = Analysis::new(&loaded.input);
-    let alone = stands_alone.then(|| analysis.plan(&Goal { adds_namespaces: false, ..goal.clone() }));
+    let repair = |goal: &Goal| analysis.repair(goal, &loaded.options.accepted);
+    let alone = stands_alone.then(|| repair(&Goal { adds_namespaces: false, ..goal.clone() }));
     let is_as_tight =
         |plan: &Plan| plan.recovers && plan.edits.iter().all(|edit| edit.strategy != Strategy::FailOpen);
-    let plan = alone.filter(is_as_tight).unwrap_or_else(|| analysis.plan(&goal));
+    let plan = alone.filter(is_as_tight).unwrap_or_else(|| repair(&goal));
     let was_passed_over = |strategy: &Strategy| plan.edits.iter().all(|edit| edit.strategy != *strategy);
     if let Some(strategy) = args.strategy.filter(|it| !plan.edits.is_empty() && was_passed_over(it)) {
         output::log(format_args!("note: {strategy} does not apply here, so another edit was chosen"));

@@ -71,7 +71,7 @@ pub fn repair<'a>(
     // A value outlasts a new version of its chart, which a patch may not. So any plan by value comes first.
     let mut plans: Vec<Plan> = Vec::new();
     for goal in [goal(preferred)].into_iter().chain(fallbacks) {
-        let plan = analysis.plan(&goal);
+        let plan = analysis.repair(&goal, &loaded.options.accepted);
         if plans.iter().any(|tried| tried.edits == plan.edits) {
             continue;
         }

@@ -32,7 +32,7 @@ pub struct ClusterConfig {
     api_versions: Vec<String>,
     /// The namespace of objects that name none.
     namespace: Option<String>,
-    /// The platform, such as `eks`.
+    /// The platform, such as `eks`, or `none`.
     platform: Option<String>,
     /// The server's version, in quotes, such as "1.30".
     kube_version: Option<String>,

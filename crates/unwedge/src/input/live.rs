@@ -6,7 +6,7 @@ use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
 use unwedge_cluster::evidence::{self, Probing};
 use unwedge_cluster::{Reading, Target};
-use unwedge_core::cluster::Input;
+use unwedge_core::cluster::{Input, Settings};
 use unwedge_core::finding::Options;
 use unwedge_core::model::KubeVersion;
 use unwedge_core::words::shell_word;
@@ -31,7 +31,7 @@ pub struct LiveArgs {
     /// The server's version, in place of the detected one
     #[arg(long, value_name = "VERSION")]
     kube_version: Option<KubeVersion>,
-    /// The platform, in place of the detected one [aks, eks, gke, gke-private, k3s, kubeadm, openshift]
+    /// The platform, in place of the detected one [aks, eks, gke, gke-private, k3s, kubeadm, openshift, none]
     #[arg(long, value_name = "NAME")]
     platform: Option<String>,
     /// Read more program or platform profiles; may be repeated
@@ -71,12 +71,10 @@ impl ClusterArgs {
 impl LiveArgs {
     pub fn resolve(&self) -> anyhow::Result<(Reading, Options)> {
         let config = Config::find(self.config.as_deref())?;
-        let mut reading = Reading::default();
-        let settings = &mut reading.settings;
-        settings.version = self.kube_version;
-        settings.profiles = read_profiles(&config, &self.profile)?;
-        let platform = self.platform.as_deref().map(|name| settings.profiles.platform(name));
-        settings.platform = platform.transpose().map_err(anyhow::Error::msg)?;
+        let profiles = read_profiles(&config, &self.profile)?;
+        let settings = Settings { version: self.kube_version, profiles, ..Settings::default() };
+        let settings = settings.on_platform(self.platform.as_deref()).map_err(anyhow::Error::msg)?;
+        let reading = Reading { settings, overlay: Vec::new() };
         Ok((reading, Options { accepted: config.accept, ..Options::default() }))
     }
 }

@@ -56,7 +56,7 @@ pub struct InputArgs {
     /// The server's version, such as 1.30 [default: the newest known]
     #[arg(long, value_name = "VERSION")]
     pub kube_version: Option<KubeVersion>,
-    /// Add a platform's system workloads [aks, eks, gke, gke-private, k3s, kubeadm, openshift]
+    /// The platform, whose system workloads are added [aks, eks, gke, gke-private, k3s, kubeadm, openshift, none; default: each is tried]
     #[arg(long, value_name = "NAME")]
     pub platform: Option<String>,
     /// The tool whose order an install follows [kubectl, helm, argocd, flux, velero]
@@ -249,16 +249,14 @@ impl InputArgs {
     }
 
     fn settings(&self, config: &Config) -> anyhow::Result<Settings> {
-        let profiles = read_profiles(config, &self.profile)?;
-        let platform = self.platform.as_deref().map(|name| profiles.platform(name)).transpose();
-        Ok(Settings {
+        let settings = Settings {
             version: self.kube_version,
-            platform: platform.map_err(anyhow::Error::msg)?,
             node_pools: config.node_pools.clone(),
             namespace_labels: config.namespace_labels(),
-            profiles,
+            profiles: read_profiles(config, &self.profile)?,
             ..Settings::default()
-        })
+        };
+        settings.on_platform(self.platform.as_deref()).map_err(anyhow::Error::msg)
     }
 }
 
@@ -275,7 +273,17 @@ fn implied_installer(manifests: &Manifests, objects: &[Arc<Object>]) -> Option<I
 pub fn read_profiles(config: &Config, files: &[PathBuf]) -> anyhow::Result<Profiles> {
     let mut profiles = Profiles::built_in();
     for file in config.profiles.iter().chain(files) {
-        each_document(file, |document| profiles.add(document)).context("a profile is invalid")?;
+        let mut is_empty = true;
+        let add = |document: &Value| {
+            is_empty = false;
+            profiles.add(document)
+        };
+        each_document(file, add).context("a profile is invalid")?;
+        // An export that fails leaves such a file, and what its profile would have said may be the deadlock.
+        ensure!(
+            !is_empty,
+            one_line(&format!("{} holds no profile; write one, or leave the file out", file.display()))
+        );
     }
     for (at, image) in config.images.iter().enumerate() {
         let invalid =

@@ -160,7 +160,7 @@ fn must_run(cluster: &Cluster, workload: &Workload, is_selected: bool) -> bool {
 
 fn is_pending(cluster: &Cluster, workload: &Workload) -> bool {
     let furthest = cluster.observed.as_ref().and_then(|it| it.pods.get(&workload.object.id.to_string()));
-    !workload.object.is_from_server() || furthest == Some(&crate::cluster::PodState::Created)
+    !cluster.has_evidence_of(&workload.object) || furthest == Some(&crate::cluster::PodState::Created)
 }
 
 /// A plugin's taint has the plugin's own domain in its key.

@@ -57,10 +57,10 @@ pub(super) fn find(cluster: &mut Cluster, routes: &Routes) {
     });
 }
 
-/// A container beside the first may wait for ever in a pod that is ready, unless a probe asks it.
+/// A container beside the main one may wait for ever in a pod that is ready, unless a probe asks it.
 fn holds_pod_up(workload: &Workload, container: Container<'_>) -> bool {
     container.runs_first()
-        || workload.template.containers().first().is_some_and(|first| std::ptr::eq(first, container.body))
+        || workload.main_container().is_some_and(|main| std::ptr::eq(main.body, container.body))
         || ["readinessProbe", "startupProbe"].iter().any(|probe| !container.body[*probe].is_null())
 }
 

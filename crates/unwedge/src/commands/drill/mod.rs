@@ -55,6 +55,8 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
         bail!("part of the input could not be read, and a drill of the rest would prove nothing");
     }
     loaded.check_selection()?;
+    // The lab runs no platform's pods unless one is named, and the prediction has to be about the same cluster.
+    loaded.input.settings.is_platform_stated = true;
 
     let binaries = binaries::find(args, &loaded.input)?;
     loaded.input.settings.version = Some(KubeVersion(binaries.minor().try_into()?));

@@ -34,7 +34,7 @@ pub struct Args {
     /// Have every webhook skip these namespaces too
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     ignored_namespaces: Vec<String>,
-    /// Skip this platform's namespaces [aks, eks, gke, k3s, kubeadm, openshift; default: detected]
+    /// Skip this platform's namespaces [aks, eks, gke, k3s, kubeadm, openshift, none; default: detected]
     #[arg(long, value_name = "NAME")]
     platform: Option<String>,
     /// Do not skip the platform's namespaces; exempt only what recovery needs there

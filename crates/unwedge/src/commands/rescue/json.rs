@@ -33,6 +33,8 @@ pub struct RescueView {
     pub(super) deadlocks: Vec<Vec<String>>,
     /// The chain of each one that no webhook or policy has a part in, and that no exemption ends.
     pub(super) other_causes: Vec<Vec<String>>,
+    /// The workloads that admission refuses, and that were not exempted because recovery does not need them.
+    pub(super) refused: Vec<ObjectId>,
     /// The temporary exemptions that were proposed.
     pub(super) plan: Vec<ExemptionView>,
     /// Those that were made.
@@ -92,7 +94,7 @@ pub enum Conclusion {
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct ExemptionView {
-    /// A webhook configuration, or a policy's binding.
+    /// A webhook configuration, a policy, or a policy's binding.
     object: ObjectId,
     /// What is done to it.
     summary: String,

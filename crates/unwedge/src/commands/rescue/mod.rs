@@ -137,6 +137,7 @@ impl Session<'_> {
             self.say(&text::leftover(&self.view, &self.flags))?;
         }
         self.record.other_causes = assessment.other_causes.iter().map(|cause| cause.chain.clone()).collect();
+        self.record.refused = assessment.bystanders.iter().map(|(workload, _)| workload.clone()).collect();
         if !is_wedged {
             let is_whole = self.view.observed().unread.is_empty();
             self.say(&text::not_wedged(&assessment, &self.record.webhooks, is_whole, &self.flags))?;

@@ -58,13 +58,29 @@ pub fn wedged(assessment: &Assessment, server: &str) -> String {
         assessment.lost.iter().map(|id| format!("{id:#} is lost. Apply it again while the rescue runs.\n"));
     let unsolved = assessment.unsolved.iter().map(|reason| format!("Not freed by this plan: {reason}\n"));
     let head = format!("The cluster at {server} is wedged:\n");
-    lines([head].into_iter().chain(chains).chain(lost).chain(unsolved).chain(other_causes(assessment)))
+    lines(
+        [head]
+            .into_iter()
+            .chain(chains)
+            .chain(lost)
+            .chain(unsolved)
+            .chain(other_causes(assessment))
+            .chain(bystanders(assessment)),
+    )
 }
 
 fn other_causes(assessment: &Assessment) -> impl Iterator<Item = String> {
     assessment.other_causes.iter().map(|cause| {
         format!("\nNo exemption frees this:\n  {}\n  Next: {}.", cause.chain.join(",\n    "), cause.next_step)
     })
+}
+
+fn bystanders(assessment: &Assessment) -> Option<String> {
+    let all = &assessment.bystanders;
+    let listed = all.iter().take(LISTED).map(|(workload, gate)| format!("  {workload:#}, by {gate}"));
+    let more = all.len().checked_sub(LISTED + 1).map(|more| format!("  and {} more", more + 1));
+    let head = "\nRefused, but not needed for recovery, and so not exempted:".to_owned();
+    (!all.is_empty()).then(|| lines([head].into_iter().chain(listed).chain(more)))
 }
 
 pub fn not_wedged(
@@ -93,7 +109,7 @@ pub fn not_wedged(
         }
         .to_owned(),
     ];
-    text.extend(other_causes(assessment).chain(failing(webhooks, flags)));
+    text.extend(other_causes(assessment).chain(bystanders(assessment)).chain(failing(webhooks, flags)));
     for down in &assessment.down {
         if !closed().any(|webhook| webhook.service.as_ref() == Some(&down.service)) {
             text.push(format!("\n{:#} does not serve: {}.", down.service, down.reason));

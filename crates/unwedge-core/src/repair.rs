@@ -1,0 +1,72 @@
+//! The plan of `fix`: it leaves alone what a user accepts, and holds on each platform that the cluster could run on.
+
+use crate::cluster::{GateName, Input};
+use crate::finding::{Acceptance, Finding, accept, platform, unused};
+use crate::graph::Engine;
+use crate::remedy::{self, Focus, Goal, Remedy};
+use crate::scenario::{self, Selection, Trials};
+use crate::value::Text;
+use crate::wording::Plan;
+
+pub(crate) fn plan(input: &Input, engine: &Engine, goal: &Goal, accepted: &[Acceptance]) -> Plan {
+    let cluster = &engine.cluster;
+    let kept =
+        unused::findings(cluster).into_iter().filter(|it| accept::holds(it.clone(), cluster, accepted));
+    let kept: Vec<Text> = kept.filter_map(|finding| finding.webhook).collect();
+    let goal = &goal.clone().allowing(move |remedy| match remedy {
+        Remedy::RemoveWebhooks(gates) => {
+            !gates.iter().filter_map(GateName::webhook).any(|it| kept.contains(it))
+        }
+        _ => true,
+    });
+    let unaccepted =
+        |engine: &Engine, all: &mut [Trials]| accept::leave_out(engine, all, &goal.selection, accepted);
+    let focus = accept::is_any(cluster, accepted).then_some(&unaccepted as Focus<'_>);
+    let mut plan = Plan::new(cluster, goal, remedy::solve(input, engine, goal, focus));
+
+    // One platform's edits mostly serve the next ones too.
+    let mut open = open_on_platforms(&plan.input, goal, accepted);
+    let mut tried: Vec<Text> = Vec::new();
+    while let Some(name) = open.iter().flat_map(|it| &it.profiles).find(|it| !tried.contains(it)).cloned() {
+        if add_edits_for(&mut plan, &name, &open, goal) {
+            open = open_on_platforms(&plan.input, goal, accepted);
+        }
+        tried.push(name);
+    }
+    plan
+}
+
+/// The findings that leave a verdict to the platform, and that nobody accepts.
+fn open_on_platforms(input: &Input, goal: &Goal, accepted: &[Acceptance]) -> Vec<Finding> {
+    if input.settings.is_platform_stated {
+        return Vec::new();
+    }
+    let engine = Engine::new(input);
+    let all: Vec<Trials> = scenario::try_each(&engine, &goal.selection).collect();
+    let mut findings = platform::findings(input, &engine.cluster, &all, &goal.selection);
+    findings.retain(|it| it.leaves_unknown && !accept::holds(it.clone(), &engine.cluster, accepted));
+    findings
+}
+
+/// Adds what lets the pods of one platform past the gates of `open`, and says whether there was any edit.
+fn add_edits_for(plan: &mut Plan, platform: &str, open: &[Finding], goal: &Goal) -> bool {
+    let Ok(profile) = plan.input.settings.profiles.platform(platform) else { return false };
+    let only_system_pods = |engine: &Engine, all: &mut [Trials]| {
+        let cluster = &engine.cluster;
+        let is_open = |gate| open.iter().any(|it| it.gates.contains(&cluster.name_of(gate)));
+        for trial in all.iter_mut().flat_map(|trials| &mut trials.trials) {
+            trial.causes.retain(|cause| platform::system_blocks(cluster, cause).any(|it| is_open(it.gate)));
+            trial.retries.clear();
+        }
+    };
+    let named = open.iter().flat_map(|finding| finding.scenarios.iter().copied()).collect();
+    let goal = Goal { selection: Selection { named, lose: None }, ..goal.clone() };
+    let input = platform::placed_on(&plan.input, &profile);
+    let engine = Engine::new(&input);
+    let more =
+        Plan::new(&engine.cluster, &goal, remedy::solve(&input, &engine, &goal, Some(&only_system_pods)));
+    let has_edits = !more.edits.is_empty();
+    plan.edits.extend(more.edits);
+    plan.input = plan.input.with_objects(more.input.objects);
+    has_edits
+}
