@@ -147,9 +147,10 @@ kinds:
         rules: {matches: {path: {value: route-path}}, backendRefs: {name namespace: value}}
   traefik.io:
     IngressRoute: {spec: {routes: {match: traefik-rule, services: {name: value}}}}
-  cert-manager.io:
+  cert-manager.io: &cert-manager
     Certificate: {spec: {secretName: value, issuerRef: {group kind name: value}, secretTemplate: {labels: whole}}}
     Issuer ClusterIssuer: {spec: store}
+  certmanager.k8s.io: *cert-manager
   external-secrets.io:
     SecretStore ClusterSecretStore: {spec: store}
     ExternalSecret: {spec: {secretStoreRef: {kind name: value}, target: {name creationPolicy: value}}}

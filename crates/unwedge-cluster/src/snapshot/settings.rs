@@ -5,7 +5,7 @@ use unwedge_core::cluster::{Cluster, Workload};
 use unwedge_core::map;
 use unwedge_core::model::{Controller, ObjectId};
 use unwedge_core::value::{Text, Value};
-use unwedge_core::vocabulary::SETTINGS;
+use unwedge_core::vocabulary::{COMMAND_WORDS, SETTINGS};
 
 use super::text::{REDACTED, setting};
 
@@ -93,10 +93,11 @@ impl<'a> Settings<'a> {
     /// A Job is known as a certificate's issuer by the objects that it names, and a program by a few words.
     fn known_words(&self, argument: &str) -> String {
         let is_job = self.workload.template.controller == Controller::Job;
+        let neighbours = self.cluster.workloads_in(&self.workload.object.id.namespace);
         let names = |word: &str| {
             let secret = ObjectId::of("Secret", &self.workload.object.id.namespace, word);
             word == "patch"
-                || self.cluster.objects.contains_key(&secret)
+                || neighbours.iter().any(|id| self.cluster[*id].needs().contains(&secret))
                 || self.cluster.all_webhooks().any(|(_, it)| it.configuration.id.name == word)
         };
         let words = argument.split(['=', ' ', '\n']).filter(|word| is_job && names(word));
@@ -104,6 +105,7 @@ impl<'a> Settings<'a> {
         let quoted = fragments
             .map(Text::as_str)
             .chain(self.drivers.iter().copied())
+            .chain(COMMAND_WORDS)
             .filter(|it| argument.contains(it));
         words.chain(quoted).map(|word| format!(" {word}")).collect()
     }

@@ -1,8 +1,10 @@
 //! A snapshot holds all that the analysis reads, and nothing else.
 
-use super::*;
+use unwedge_core::finding::Options;
 use unwedge_core::model::{Document, Origin, read_objects};
-use unwedge_core::value::yaml;
+use unwedge_core::value::{Path, yaml};
+
+use super::*;
 
 const CLUSTER: &str = "
 apiVersion: apps/v1
@@ -31,28 +33,88 @@ fn input(bodies: impl IntoIterator<Item = Value>) -> Input {
     Input { objects: read_objects(documents.collect()).unwrap(), ..Input::default() }
 }
 
-#[test]
-fn keeps_all_that_pods_depend_on() {
-    let needs = |input: &Input| {
-        let analysis = Analysis::new(input);
-        let all = analysis.cluster().workloads().flat_map(|(_, it)| &it.dependencies);
-        all.map(|dependency| format!("{:?}", dependency.need)).collect::<Vec<_>>()
+/// The objects of `text`, as a server would give them; none if they are not all valid.
+fn cluster(text: &str) -> Option<Input> {
+    let bodies = yaml::documents(text, yaml::Detail::Whole).ok()?.into_iter().map(|(body, _)| body);
+    let document = |body: Value| Document {
+        body: body.with_at(&Path::of("metadata.resourceVersion"), "1"),
+        origin: Origin::Cluster,
+        default_namespace: "tools".into(),
     };
-    let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/outages")).unwrap();
+    let objects = read_objects(bodies.filter(|it| !it["kind"].is_null()).map(document).collect()).ok()?;
+    Some(Input { objects, observed: Some(Arc::default()), ..Input::default() })
+}
+
+fn reloaded(original: &Input) -> Input {
+    let mut again = input(documents(original));
+    recognise(&mut again).unwrap();
+    again
+}
+
+/// What each workload needs and runs, and all verdicts and findings.
+fn conclusions(input: &Input) -> Vec<String> {
+    let analysis = Analysis::new(input);
+    let report = analysis.check(&Options { without_advice: true, ..Options::default() }).unwrap();
+    let workloads = analysis.cluster().workloads().map(|(_, workload)| {
+        let needs: Vec<_> = workload.dependencies.iter().map(|it| &it.need).collect();
+        let registered =
+            workload.programs.iter().flat_map(|it| &it.registers).map(|it| (&it.id, it.webhooks().len()));
+        format!(
+            "{} {needs:?} {:?} {:?}",
+            workload.object.id,
+            workload.provides,
+            registered.collect::<Vec<_>>()
+        )
+    });
+    let verdicts = report.scenarios.iter().map(|it| format!("{} {}", it.name, it.verdict));
+    workloads.chain(verdicts).chain(report.findings.iter().map(|it| it.message.clone())).collect()
+}
+
+#[test]
+fn leads_to_the_conclusions_that_its_cluster_does() {
+    let examples = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples");
+    let folders = ["outages", "incidents", "reports"].map(|folder| examples.join(folder));
     let mut compared = 0;
-    for path in files.map(|entry| entry.unwrap().path()) {
-        let text = std::fs::read_to_string(&path).unwrap();
-        let original = input(
-            yaml::documents(&text, yaml::Detail::Whole)
-                .unwrap()
-                .into_iter()
-                .map(|(body, _)| body)
-                .filter(|it| !it.is_null()),
-        );
-        assert_eq!(needs(&input(documents(&original).split_off(1))), needs(&original), "{}", path.display());
-        compared += needs(&original).len();
+    for path in
+        folders.iter().flat_map(|it| std::fs::read_dir(it).unwrap()).map(|entry| entry.unwrap().path())
+    {
+        let Some(original) = cluster(&std::fs::read_to_string(&path).unwrap_or_default()) else { continue };
+        assert_eq!(conclusions(&reloaded(&original)), conclusions(&original), "{}", path.display());
+        compared += 1;
     }
     assert!(compared > 20);
+}
+
+#[test]
+fn holds_no_secret_wherever_it_is_put() {
+    let mut original = cluster(include_str!("with-secrets.yaml")).unwrap();
+    assert_eq!(conclusions(&reloaded(&original)), conclusions(&original));
+    let troubles =
+        [("issuers", "conversion failed: https://hush"), ("Deployment/tools/web", "Unschedulable: hush")];
+    let troubles = troubles.map(|(subject, trouble)| (subject.to_owned(), trouble.to_owned())).into();
+    original.observed =
+        Some(Arc::new(Observed { unread: vec!["issuers".into()], troubles, ..Observed::default() }));
+    let written = documents(&original).iter().collect::<Value>().to_json().to_string();
+    assert!(!written.contains("hush") && !written.contains("739154"), "{written}");
+}
+
+#[test]
+fn a_kind_that_is_not_listed_keeps_only_its_name() {
+    let original =
+        cluster("{apiVersion: example.com/v1, kind: Database, metadata: {name: a}, spec: {name: hush}}");
+    let fields: Vec<_> =
+        documents(&original.unwrap())[1].entries().iter().map(|(key, _)| key.clone()).collect();
+    assert_eq!(fields, ["apiVersion", "kind", "metadata"]);
+}
+
+#[test]
+fn a_value_that_an_expression_reads_and_that_was_withheld_is_unknown() {
+    let text = include_str!("with-secrets.yaml")
+        .replace("has(it.readinessProbe.httpGet.path)", "it.workingDir.size() < 3");
+    let original = cluster(&text).unwrap();
+    let has_verdict =
+        |input: &Input, verdict: &str| conclusions(input).contains(&format!("cold-start {verdict}"));
+    assert!(has_verdict(&original, "deadlock") && has_verdict(&reloaded(&original), "unknown"));
 }
 
 #[test]

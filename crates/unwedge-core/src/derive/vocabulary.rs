@@ -32,6 +32,9 @@ pub const SETTINGS: &[&str] = &[
     "EXCLUDE_NAMESPACES",
 ];
 
+/// Parts of a command's name, by which the containers of a storage driver are known.
+pub const COMMAND_WORDS: [&str; 4] = ["csi", "driver-registrar", "provisioner", "csi-attacher"];
+
 /// Annotations, of any object.
 pub const ANNOTATIONS: &[&str] = &[
     "unwedge/accept",

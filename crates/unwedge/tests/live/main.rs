@@ -12,6 +12,7 @@ mod faults;
 mod relay;
 mod reuse;
 mod shell;
+mod snapshot;
 mod stage;
 
 mod cases;

@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 use unwedge_cluster::{Api, Reading, rescue};
 
+use crate::check::verdict;
 use crate::relay::Relay;
-use crate::stage::{CLUSTER, CONFIGURATION, LIMIT, Stage, WEBHOOK, gate, until, web};
+use crate::stage::{CLUSTER, CONFIGURATION, LIMIT, Stage, WEBHOOK, gate, request, until, web};
 
 pub const RESCUE: &[&str] = &["rescue", "--yes"];
 
@@ -14,8 +15,8 @@ pooled_tests! {
     a_cold_start_is_freed,
     two_rescues_at_once_agree,
     a_crashing_backend_is_only_opened_on_request,
-    a_condition_that_fails_is_a_wedge_only_while_a_pod_is_missing,
-    a_policy_is_loosened_at_its_binding,
+    a_condition_that_fails_is_a_wedge_only_for_a_pod_that_recovery_needs,
+    a_policy_lets_through_only_what_recovery_needs,
     a_retry_that_the_webhook_refuses_is_let_through,
     a_lost_object_keeps_the_exemption_in_place,
     an_orphan_is_removed_only_on_request,
@@ -140,16 +141,19 @@ async fn a_crashing_backend_is_only_opened_on_request(stage: &Stage) {
     stage.lab.wait_until_serving(WEBHOOK, LIMIT).await.unwrap();
 }
 
-async fn a_condition_that_fails_is_a_wedge_only_while_a_pod_is_missing(stage: &mut Stage) {
+async fn a_condition_that_fails_is_a_wedge_only_for_a_pod_that_recovery_needs(stage: &mut Stage) {
     let failing = json!({"name": "scope", "expression": "object.metadata.labels['inject'] == 'on'"});
     stage.set_webhook(json!({"matchConditions": [failing]})).await;
     let before = stage.admission().await;
     stage.lab.lose_pods(&web()).await.unwrap();
+    stage.run(RESCUE).await.is(0, &["nothing to exempt", "not exempted:\n  Deployment shop/web"]);
+    let found = stage.run(&["check", "-o", "json", "--scenario", "now"]).await.is(0, &[]).findings();
+    assert_eq!(found, ["condition-error"]);
+
+    stage.wedge().await;
     stage.run(RESCUE).await.is(0, &["no such key: inject", "has recovered"]);
-    assert!(stage.lab.is_running(&web()));
+    assert!(stage.lab.is_serving(WEBHOOK) && !stage.lab.is_running(&web()));
     assert_eq!(stage.admission().await, before);
-    let left = stage.run(&["check", "-o", "json"]).await.is(1, &[]).findings();
-    assert!(left.contains(&"condition-error".into()) && !left.contains(&"wedged".into()), "{left:?}");
 }
 
 /// A policy that refuses every pod in a namespace, and its binding.
@@ -163,20 +167,66 @@ pub fn refusing_policy(namespace: &str) -> String {
     )
 }
 
-async fn a_policy_is_loosened_at_its_binding(stage: &mut Stage) {
-    stage.apply(&refusing_policy("gate-system")).await;
+async fn a_policy_lets_through_only_what_recovery_needs(stage: &mut Stage) {
+    // The policy refuses a backend, a tenant's pod elsewhere, and two beside the backend, one with a like name.
+    stage.apply(&refusing_policy("gate-system").replace("request.namespace != 'gate-system'", "false")).await;
+    stage.lab.wait_for_admission().await.unwrap();
+    for (namespace, name) in [("tenant", "miner"), ("gate-system", "miner"), ("gate-system", "gate-miner")] {
+        let pod =
+            "{containers: [{name: a, image: 'example.com/miner:1', securityContext: {privileged: true}}]}";
+        stage.apply(&format!(
+            "{{apiVersion: v1, kind: Namespace, metadata: {{name: {namespace}}}}}\n---\n\
+             {{apiVersion: apps/v1, kind: Deployment, metadata: {{name: {name}, namespace: {namespace}}}, spec: {{\
+             selector: {{matchLabels: {{app: {name}}}}}, template: {{metadata: {{labels: {{app: {name}}}}}, spec: {pod}}}}}}}"
+        )).await;
+    }
     let before = stage.admission().await;
+    let is_only_reported = async |stage: &Stage| {
+        let report = stage
+            .run(&["check", "-o", "json", "--scenario", "now"])
+            .await
+            .is(0, &["Deployment/tenant/miner"]);
+        assert_eq!(
+            (report.findings(), verdict(&report.json(), "now")),
+            (vec!["policy-refuses".into()], "recovers".into())
+        );
+        let idle = stage.spawn_as(&stage.administrator("strict"), RESCUE).end().await;
+        idle.is(0, &["nothing to exempt", "Deployment tenant/miner"]);
+        assert!(stage.writes_by("strict").is_empty());
+    };
+    is_only_reported(stage).await;
+    let guard = stage.guard(&[]).await;
+    assert!(guard.page("GET", "/metrics").1.contains("unwedge_wedged 0"));
+    drop(guard);
+
     stage.wedge().await;
-    stage.run(RESCUE).await.is(0, &["restored ValidatingAdmissionPolicyBinding none"]);
+    let ended = stage.run(RESCUE).await.is(0, &["restored ValidatingAdmissionPolicy none", "has recovered"]);
     assert!(stage.lab.is_serving(WEBHOOK));
     assert_eq!(stage.admission().await, before);
+    let pods = stage.get("/api/v1/pods").await.to_string();
+    assert!(!pods.contains("miner"), "{ended:?}");
+    is_only_reported(stage).await;
+}
 
-    // A policy that refuses a bystander is doing its job.
-    stage.apply(&refusing_policy("shop")).await;
-    stage.lab.wait_for_admission().await.unwrap();
-    stage.lab.lose_pods(&web()).await.unwrap();
-    stage.spawn_as(&stage.administrator("strict"), RESCUE).end().await.is(0, &["nothing to exempt"]);
-    assert!(stage.writes_by("strict").is_empty());
+#[tokio::test(flavor = "multi_thread")]
+async fn the_exemption_for_a_policy_admits_no_other_pod_while_it_is_in_place() {
+    let mut stage = Stage::start("1.34").await;
+    stage.delete(CONFIGURATION).await;
+    let config = CLUSTER.rsplit("---").next().unwrap().replace("[pods]", "[secrets]");
+    stage.apply(&format!("{config}\n---\n{}", refusing_policy("gate-system"))).await;
+    stage.wedge().await;
+    let plan = stage.run(&["rescue"]).await.is(1, &["of Deployment gate"]).stdout;
+    let command = plan.split("\n  kubectl ").nth(1).and_then(|it| Some(&it[..it.find("]'")? + 2])).unwrap();
+    stage.shell(&format!("kubectl {command}")).await.is(0, &[]);
+    stage.lab.wait_until_serving(WEBHOOK, LIMIT).await.unwrap();
+
+    let metadata = json!({"generateName": "gate-", "namespace": "gate-system", "labels": {"app": "gate"}});
+    let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"containers": [{"name": "a", "image": "a"}]}});
+    let (client, path) = (stage.lab.client(), "/api/v1/namespaces/gate-system/pods");
+    let refusal = request(&client, "POST", path, "application/json", &pod).await.unwrap_err();
+    assert!(refusal.to_string().contains("ValidatingAdmissionPolicy 'none'"), "{refusal}");
+    stage.run(&["check"]).await.is(1, &["leftover-cut"]);
+    stage.run(&["restore"]).await.is(0, &["restored ValidatingAdmissionPolicy none"]);
 }
 
 async fn a_retry_that_the_webhook_refuses_is_let_through(stage: &mut Stage) {

@@ -103,12 +103,13 @@ pub async fn request(
     client.request(head.body(body).unwrap()).await
 }
 
-/// Every webhook configuration and binding, without the counters and times that any write moves.
+/// Every webhook configuration, policy and binding, without the status, counters and times that any write moves.
 pub async fn admission(client: &kube::Client) -> Vec<Value> {
     let mut all = Vec::new();
     for resource in [
         "mutatingwebhookconfigurations",
         "validatingwebhookconfigurations",
+        "validatingadmissionpolicies",
         "validatingadmissionpolicybindings",
     ] {
         let path = format!("/apis/admissionregistration.k8s.io/v1/{resource}");
@@ -117,9 +118,11 @@ pub async fn admission(client: &kube::Client) -> Vec<Value> {
             list => all.extend(list.unwrap()["items"].as_array().cloned().unwrap_or_default()),
         }
     }
+    all.iter_mut().for_each(|object| object["status"] = Value::Null);
     for metadata in all.iter_mut().map(|object| object["metadata"].as_object_mut().unwrap()) {
         metadata.retain(|key, _| !["resourceVersion", "generation"].contains(&key.as_str()));
         if let Some(Value::Array(owners)) = metadata.get_mut("managedFields") {
+            owners.retain(|owner| owner["subresource"] != "status");
             owners.iter_mut().for_each(|owner| owner["time"] = Value::Null);
             owners.sort_by_key(|owner| owner["manager"].to_string());
         }

@@ -1,4 +1,4 @@
-//! What release 0.1.0 wrote on this stage has to keep working. The files in `stored/` are never regenerated.
+//! What releases 0.1.0 and 0.2.0 wrote on this stage has to keep working. The files in `stored/` are never regenerated.
 
 use serde_json::{Value, json};
 
@@ -6,8 +6,10 @@ use crate::check::verdict;
 use crate::control_plane::unwedge;
 use crate::stage::{CONFIGURATION, Running, Stage, WEBHOOK};
 
-const JOURNAL: &str = include_str!("stored/journal-0.1.0.json");
-const RECORD: &str = include_str!("stored/record-0.1.0.json");
+const JOURNALS: [&str; 2] =
+    [include_str!("stored/journal-0.1.0.json"), include_str!("stored/journal-0.2.0.json")];
+const RECORDS: [&str; 2] =
+    [include_str!("stored/record-0.1.0.json"), include_str!("stored/record-0.2.0.json")];
 
 pooled_tests! {
     a_journal_is_undone,
@@ -23,31 +25,34 @@ async fn open_as_then(stage: &Stage, journal: Option<&str>) {
 }
 
 async fn a_journal_is_undone(stage: &Stage) {
-    open_as_then(stage, Some(JOURNAL)).await;
-    stage.run(&["check"]).await.is(1, &["leftover-cut"]);
-    stage.run(&["restore"]).await.is(0, &["restored"]);
-    assert_eq!(stage.failure_policy().await, "Fail");
-    assert!(!stage.get(CONFIGURATION).await.to_string().contains("unwedge/journal"));
+    for journal in JOURNALS {
+        open_as_then(stage, Some(journal)).await;
+        stage.run(&["check"]).await.is(1, &["leftover-cut"]);
+        stage.run(&["restore"]).await.is(0, &["restored"]);
+        assert_eq!(stage.failure_policy().await, "Fail");
+        assert!(!stage.get(CONFIGURATION).await.to_string().contains("unwedge/journal"));
+    }
 }
 
 async fn a_record_stands_in_for_a_stripped_journal(stage: &Stage) {
-    open_as_then(stage, None).await;
-    // A record is for one object in one cluster.
-    let record: Value = serde_json::from_str(RECORD).unwrap();
-    let uid = |object: &Value| object["metadata"]["uid"].as_str().unwrap().to_owned();
-    let moved =
-        RECORD.replace(&uid(&record["objects"][0]["original"]), &uid(&stage.get(CONFIGURATION).await));
-    stage.run(&["restore", "--from", &stage.file("record.json", &moved)]).await.is(0, &["restored"]);
-    assert_eq!(stage.failure_policy().await, "Fail");
+    for text in RECORDS {
+        open_as_then(stage, None).await;
+        // A record is for one object in one cluster.
+        let record: Value = serde_json::from_str(text).unwrap();
+        let uid = |object: &Value| object["metadata"]["uid"].as_str().unwrap().to_owned();
+        let moved =
+            text.replace(&uid(&record["objects"][0]["original"]), &uid(&stage.get(CONFIGURATION).await));
+        stage.run(&["restore", "--from", &stage.file("record.json", &moved)]).await.is(0, &["restored"]);
+        assert_eq!(stage.failure_policy().await, "Fail");
+    }
 }
 
 #[tokio::test]
 async fn a_snapshot_still_shows_its_wedge() {
-    let file = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/live/stored/snapshot-0.1.0.yaml");
-    let ended = Running::start(unwedge().args(["check", file, "-o", "json"]))
-        .end()
-        .await
-        .is(1, &["this snapshot lacks them"]);
-    assert_eq!(ended.findings(), ["self-deadlock", "wedged"]);
-    assert_eq!(verdict(&ended.json(), "now"), "deadlock");
+    for (release, said) in [("0.1.0", "this snapshot lacks them"), ("0.2.0", "gate.example.com")] {
+        let file = format!("{}/tests/live/stored/snapshot-{release}.yaml", env!("CARGO_MANIFEST_DIR"));
+        let ended = Running::start(unwedge().args(["check", &file, "-o", "json"])).end().await.is(1, &[said]);
+        assert_eq!(ended.findings(), ["self-deadlock", "wedged"]);
+        assert_eq!(verdict(&ended.json(), "now"), "deadlock");
+    }
 }

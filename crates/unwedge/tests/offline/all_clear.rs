@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::fixture::*;
 
 fn status(flags: &str, manifest: &str) -> i32 {
-    run(&format!("check - {flags}"), manifest).status
+    run(&format!("check - --platform none {flags}"), manifest).status
 }
 
 fn fix_of<'a>(report: &'a Value, id: &str) -> &'a str {

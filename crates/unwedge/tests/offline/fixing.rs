@@ -10,7 +10,8 @@ use unwedge_manifest::{Editor, Loader, write_all};
 use crate::fixture::*;
 
 fn strategies(flags: &str, manifest: &str) -> String {
-    let plan: Value = serde_json::from_str(&run(&format!("fix - -o json {flags}"), manifest).stdout).unwrap();
+    let plan: Value =
+        serde_json::from_str(&run(&alone(&format!("fix - -o json {flags}")), manifest).stdout).unwrap();
     let names: Vec<&str> =
         plan["edits"].as_array().unwrap().iter().map(|edit| edit["strategy"].as_str().unwrap()).collect();
     if plan["recovers"] == true { names.join(" ") } else { "unsolved".into() }
@@ -89,7 +90,7 @@ fn a_warning_that_nobody_asked_about_never_costs_the_failure_policy() {
 #[test]
 fn sparing_a_retry_opens_only_the_refused_objects() {
     let everything = gate(&rules("CREATE, UPDATE", "'*'")) + &backend("shop", "");
-    let fixed = run("fix - -o yaml --scenario reinstall", everything).stdout;
+    let fixed = run("fix - --platform none -o yaml --scenario reinstall", everything).stdout;
     assert_eq!(verdict("--scenario reinstall", &fixed), "recovers");
     let pod = "operation: CREATE, resource: {group: '', version: v1, resource: pods}, namespace: shop, userInfo: {username: a, groups: []}, object: {}";
     assert_eq!(outcome(&fixed, "webhooks", "", pod), "called");
@@ -100,7 +101,9 @@ fn sparing_a_retry_opens_only_the_refused_objects() {
 fn a_reorder_keeps_the_header_and_never_crosses_files() {
     let (configuration, rest) = (webhook("gate", &rules("CREATE", "deployments")), backend("gate", ""));
     for header in ["# A licence.\n", "%YAML 1.1\n"] {
-        let fixed = run("fix - -o yaml --scenario install", format!("{header}{configuration}{rest}")).stdout;
+        let fixed =
+            run("fix - --platform none -o yaml --scenario install", format!("{header}{configuration}{rest}"))
+                .stdout;
         assert_eq!(fixed, format!("{header}{rest}{configuration}"));
     }
     let folder = tempfile::tempdir().unwrap();
@@ -129,7 +132,7 @@ fn a_pod_elsewhere_gains_nothing_by_posing_as_the_backend() {
         userInfo: {username: 'system:serviceaccount:kube-system:replicaset-controller', groups: []},
         object: {metadata: {name: gate-1, labels: {app: gate, kubernetes.io/metadata.name: gate}}}";
     for flags in ["--kube-version 1.34", "--kube-version 1.27", "--kube-version 1.20"] {
-        let fixed = run(&format!("fix - -o yaml {flags}"), gate(PODS)).stdout;
+        let fixed = run(&alone(&format!("fix - -o yaml {flags}")), gate(PODS)).stdout;
         assert_eq!(verdict(flags, &fixed), "recovers");
         assert_eq!(outcome(&fixed, "webhooks", flags, impostor), "called", "{flags}");
         assert!(!fixed.contains("Ignore"));
@@ -138,8 +141,11 @@ fn a_pod_elsewhere_gains_nothing_by_posing_as_the_backend() {
 
 #[test]
 fn the_policy_holds_against_a_collection_delete_but_not_the_namespace_controller() {
-    let fixed =
-        run("fix - -o yaml --strategy refuse-deletion", example("reports/lost-config-map.yaml")).stdout;
+    let fixed = run(
+        "fix - --platform none -o yaml --strategy refuse-deletion",
+        example("reports/lost-config-map.yaml"),
+    )
+    .stdout;
     let deletion = |user: &str| {
         let request = "operation: DELETE, resource: {version: v1, resource: configmaps}, namespace: events, oldObject: {metadata: {name: defaults}}";
         outcome(&fixed, "policies", "", &format!("{request}, userInfo: {{username: '{user}'}}"))
@@ -150,7 +156,7 @@ fn the_policy_holds_against_a_collection_delete_but_not_the_namespace_controller
 
 #[test]
 fn a_program_that_registers_itself_gets_its_flag_changed() {
-    let fixed = run("fix - -o yaml", example("reports/registers-itself.yaml"));
+    let fixed = run("fix - --platform none -o yaml", example("reports/registers-itself.yaml"));
     assert!(
         fixed.stdout.ends_with("            - --ignored-vpa-object-namespaces=kube-system\n"),
         "{}",
@@ -172,7 +178,7 @@ fn write_keeps_every_other_byte() {
     assert!(run_in(folder.path(), "fix input.yaml", "").stdout.contains("+    control-plane: serving"));
     assert_eq!(fs::read(&file).unwrap(), encode(&text));
 
-    assert_eq!(run_in(folder.path(), "fix input.yaml --write", "").status, 0);
+    assert_eq!(run_in(folder.path(), "fix input.yaml --platform none --write", "").status, 0);
     assert_eq!(
         fs::read(&file).unwrap(),
         encode(&text.replacen(
@@ -213,7 +219,8 @@ fn the_rules_that_stay_keep_their_comments() {
 ";
     let manifest = example("reports/label-on-pod.yaml");
     let manifest = format!("{}{rules}", manifest.split_once("    rules:").unwrap().0);
-    let fixed = run("fix - -o yaml --kube-version 1.27 --strategy fail-open", manifest).stdout;
+    let fixed =
+        run("fix - --platform none -o yaml --kube-version 1.27 --strategy fail-open", manifest).stdout;
     let kept = rules.replace("          - pods\n", "").replace("          - services\n", "");
     let (kept, _moved_to_the_twin) = kept.split_once("      - {").unwrap();
     assert!(fixed.contains(&format!("{kept}  - name: fail-open.")), "{fixed}");
@@ -289,9 +296,9 @@ fn a_file_that_changed_meanwhile_is_not_overwritten() {
 fn an_undeclared_namespace_is_added_only_to_a_plain_stream() {
     let manifest = example("reports/label-on-pod.yaml").split_once("---\n").unwrap().1.to_owned();
     let command = "kubectl label namespace serving control-plane=serving";
-    assert_eq!(verdict("", &run("fix - -o yaml", manifest.as_str()).stdout), "recovers");
-    assert!(run("fix -", manifest.as_str()).stderr.contains(command));
-    let release = run("fix - -o yaml --installer helm", manifest.as_str());
+    assert_eq!(verdict("", &run("fix - --platform none -o yaml", manifest.as_str()).stdout), "recovers");
+    assert!(run("fix - --platform none", manifest.as_str()).stderr.contains(command));
+    let release = run("fix - --platform none -o yaml --installer helm", manifest.as_str());
     assert_eq!((release.status, release.stderr.contains(command), release.stdout), (1, true, manifest));
 }
 
@@ -299,7 +306,7 @@ fn an_undeclared_namespace_is_added_only_to_a_plain_stream() {
 fn a_selection_that_the_input_does_not_allow_is_refused() {
     for (flags, reason) in [("--lose Deployment/gate/other", "not in the input"), ("--scenario now", "live")]
     {
-        let run = run(&format!("fix - {flags}"), gate(PODS));
+        let run = run(&alone(&format!("fix - {flags}")), gate(PODS));
         assert!(run.status == 2 && run.stderr.contains(reason), "{}", run.stderr);
     }
 }
@@ -310,8 +317,8 @@ fn a_generated_file_is_offered_a_patch() {
         "Configuration, metadata: {name: gate",
         "Configuration, metadata: {name: mutating-webhook-configuration",
     );
-    assert!(run("fix -", generated).stderr.contains("kind: Component"));
-    insta::assert_snapshot!(run("fix - -o kustomize --kube-version 1.27", gate(PODS)).stdout, @r#"
+    assert!(run("fix - --platform none", generated).stderr.contains("kind: Component"));
+    insta::assert_snapshot!(run("fix - --platform none -o kustomize --kube-version 1.27", gate(PODS)).stdout, @r#"
     apiVersion: kustomize.config.k8s.io/v1alpha1
     kind: Component
     patches:
@@ -331,4 +338,30 @@ fn a_generated_file_is_offered_a_patch() {
               values:
               - gate
     "#);
+}
+
+#[test]
+fn no_character_that_reorders_text_is_printed_raw() {
+    for letter in ['\u{202e}', '\u{2066}', '\u{200f}', '\u{61c}'] {
+        let escape = format!("\\u{:04x}", u32::from(letter));
+        let failing = condition(&format!("object.metadata.labels['a{escape}b'] == 'on'"));
+        let flow = gate(&format!("{PODS}, {failing}"));
+        let documents = unwedge_core::value::yaml::documents(&flow, Default::default()).unwrap();
+        let block: String =
+            documents.iter().map(|(it, _)| format!("---\n{}", unwedge_manifest::to_yaml(it))).collect();
+        let beside_a_comment =
+            block.replace("  matchConditions:\n", &format!("  matchConditions: # {letter}\n"));
+        for (manifest, formats) in [(flow, 4), (block, 4), (beside_a_comment, 3)] {
+            // A stream passes the user's own lines through as they are.
+            for format in ["diff", "json", "kustomize", "yaml"].into_iter().take(formats) {
+                let run = run(&format!("fix - --platform none -o {format}"), manifest.as_str());
+                assert!(run.stdout.contains(&escape), "{format}: {}{}", run.stdout, run.stderr);
+                assert!(
+                    !run.stdout.contains(letter) && !run.stderr.contains(letter),
+                    "{format}: {}",
+                    run.stdout
+                );
+            }
+        }
+    }
 }

@@ -34,8 +34,17 @@ pub fn run(arguments: &str, stdin: impl Into<Vec<u8>>) -> Run {
     run_in(&repository(), arguments, stdin)
 }
 
-/// The JSON report on a manifest.
+/// The JSON report on a manifest, which is the whole cluster unless `flags` name a platform.
 pub fn check(flags: &str, manifest: &str) -> Value {
+    check_as_typed(&alone(flags), manifest)
+}
+
+/// `flags` for a manifest that is the whole cluster, unless they name a platform.
+pub fn alone(flags: &str) -> String {
+    if flags.contains("--platform") { flags.into() } else { format!("{flags} --platform none") }
+}
+
+pub fn check_as_typed(flags: &str, manifest: &str) -> Value {
     let run = run(&format!("check - -o json {flags}"), manifest);
     serde_json::from_str(&run.stdout).unwrap_or_else(|_| panic!("no report: {}", run.stderr))
 }

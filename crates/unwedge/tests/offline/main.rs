@@ -3,15 +3,18 @@
 #[path = "../docs/mod.rs"]
 mod docs;
 
+mod accepted;
 mod all_clear;
 mod changes;
 mod examples;
 mod fixing;
 mod fixture;
+mod invariance;
 mod kyverno;
 mod loading;
 mod machinery;
 mod manual;
+mod platforms;
 mod presentation;
 mod profiles;
 mod programs;

@@ -121,7 +121,7 @@ fn users_add_profiles_labels_and_acceptances() {
     let folder = tempfile::tempdir().unwrap();
     let check_with = |file: &str, text: &str, flags: &str, manifest: &str| {
         fs::write(folder.path().join(file), text).unwrap();
-        run_in(folder.path(), &format!("check - {flags}"), manifest)
+        run_in(folder.path(), &format!("check - --platform none {flags}"), manifest)
     };
     let guarded = gate(&rules("CREATE", "secrets"));
     let profile = "apiVersion: unwedge/v1\nkind: ProgramProfile\nname: mine\nsource: its code\nmatch: {images: [gate]}\nfacts:\n- needs: [Secret/licence]\n";
@@ -170,4 +170,21 @@ fn users_add_profiles_labels_and_acceptances() {
         "Configuration, metadata: {annotations: {unwedge/accept: 'self-deadlock: a lab'}, ",
     );
     assert_eq!(check("", &annotated)["accepted"][0]["reason"], "a lab");
+}
+
+#[test]
+fn a_file_that_holds_no_profile_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    for text in ["", "\n", "# exported\n", "---\n"] {
+        std::fs::write(folder.path().join("empty.yaml"), text).unwrap();
+        std::fs::write(folder.path().join("config.yaml"), "profiles: [empty.yaml]").unwrap();
+        for flag in ["--profile empty.yaml", "--config config.yaml"] {
+            let run = run_in(folder.path(), &format!("check - {flag}"), gate(PODS));
+            assert_eq!(
+                (run.status, run.stderr.contains("empty.yaml holds no profile")),
+                (2, true),
+                "{text:?}"
+            );
+        }
+    }
 }

@@ -57,7 +57,7 @@ fn a_digest_takes_its_version_from_a_label_or_leaves_it_open() {
     ];
     for (manifest, expected, status) in cases {
         assert_eq!(
-            (verdict("", &manifest).as_str(), run("check -", &*manifest).status),
+            (verdict("", &manifest).as_str(), run("check - --platform none", &*manifest).status),
             (expected, status),
             "{manifest}"
         );

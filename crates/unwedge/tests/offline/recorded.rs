@@ -36,6 +36,7 @@ fn each_case_gets_its_verdict_and_its_repair() {
             ("scenario", &setup["scenario"]),
             ("kube-version", &setup["kube-version"]),
             ("namespace", &setup["namespace"]),
+            ("platform", &"none".into()),
             ("lose", lose),
             ("from", &setup["from"].as_str().map(|name| case.join(name).display().to_string()).into()),
         ];

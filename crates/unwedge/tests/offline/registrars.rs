@@ -84,8 +84,9 @@ fn is_settled_by_an_acceptance_or_by_a_drafted_profile() {
     // The draft holds in another namespace, and from a mirror.
     let elsewhere =
         manifest.replace("namespace: gate", "namespace: tools").replace("example.com/", "example.org/a/");
-    let with_draft =
-        |flags: &str| run_in(folder.path(), &format!("check - --profile draft.yaml {flags}"), &*elsewhere);
+    let with_draft = |flags: &str| {
+        run_in(folder.path(), &alone(&format!("check - --profile draft.yaml {flags}")), &*elsewhere)
+    };
     assert_eq!(with_draft("").status, 0, "{}", with_draft("").stdout);
     assert!(with_draft("--platform kubeadm").stdout.contains("error[system-deadlock]"));
 

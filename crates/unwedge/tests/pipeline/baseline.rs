@@ -1,6 +1,6 @@
 //! `--baseline`.
 
-use crate::support::{Project, addon, release};
+use crate::support::{Project, addon, kustomization, release};
 
 #[test]
 fn only_a_new_finding_fails() {
@@ -127,4 +127,79 @@ fn a_baseline_of_the_first_release_matches_what_it_matched_and_no_more() {
     assert!(accepted.contains("two.example.com") && accepted.contains("HelmRelease/gate/b"), "{accepted}");
     check(&second("zone")).exits(1).says("webhook zone.example.com");
     check(&unreachable("c")).exits(1);
+}
+
+/// A workload under a budget that lets no pod go.
+fn undrainable(name: &str) -> String {
+    let (metadata, labels) =
+        (format!("metadata: {{name: {name}, namespace: shop}}"), format!("{{app: {name}}}"));
+    format!(
+        "---\n{{apiVersion: policy/v1, kind: PodDisruptionBudget, {metadata}, spec: {{minAvailable: 1, selector: {{matchLabels: {labels}}}}}}}\n\
+         ---\n{{apiVersion: apps/v1, kind: Deployment, {metadata}, spec: {{template: {{metadata: {{labels: {labels}}}, \
+         spec: {{containers: [{{name: a, image: a}}]}}}}}}}}\n"
+    )
+}
+
+/// An object that comes before its Namespace.
+fn early(name: &str) -> String {
+    format!(
+        "---\n{{apiVersion: v1, kind: ConfigMap, metadata: {{name: a, namespace: {name}}}}}\n\
+         ---\n{{apiVersion: v1, kind: Namespace, metadata: {{name: {name}}}}}\n"
+    )
+}
+
+/// A stage that depends on one that is not there.
+fn misspelt(name: &str) -> String {
+    let stage = kustomization(&format!("path: ./app, dependsOn: [{{name: no-{name}}}]"));
+    format!("---\n{}", stage.replace("name: gate,", &format!("name: {name},")))
+}
+
+/// A workload whose pod a policy refuses, and that policy.
+fn refused(name: &str) -> String {
+    let group = "apiVersion: admissionregistration.k8s.io/v1";
+    format!(
+        "---\n{{apiVersion: apps/v1, kind: Deployment, metadata: {{name: {name}, namespace: shop}}, spec: {{template: \
+         {{spec: {{containers: [{{name: a, image: a}}]}}}}}}}}\n\
+         ---\n{{{group}, kind: ValidatingAdmissionPolicy, metadata: {{name: a}}, spec: {{matchConstraints: {{resourceRules: \
+         [{{apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [pods]}}]}}, \
+         validations: [{{expression: \"request.namespace != 'shop'\"}}]}}}}\n\
+         ---\n{{{group}, kind: ValidatingAdmissionPolicyBinding, metadata: {{name: a}}, spec: {{policyName: a, validationActions: [Deny]}}}}\n"
+    )
+}
+
+fn with_an_application() -> Project {
+    let project = Project::with_chart();
+    project.write("app/all.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: app}}");
+    project
+}
+
+#[test]
+fn a_new_cause_does_not_hide_under_a_like_one() {
+    for cause in [undrainable, early, misspelt, refused] {
+        let project = with_an_application();
+        let check = |names: &[&str], flags: &str| {
+            let input: String = names.iter().map(|name| cause(name)).collect();
+            project.write("in.yaml", input).run(&format!("check in.yaml --fail-on warning {flags}"))
+        };
+        project.write("baseline.json", check(&["one", "two"], "-o json").exits(1).stdout);
+        check(&["one", "two"], "--baseline baseline.json").exits(0);
+        check(&["one", "two", "zulu"], "--baseline baseline.json").exits(1).says("zulu");
+
+        let shown = check(&["one", "two", "zulu"], "").stdout;
+        assert_eq!(shown.matches("warning[").count() + shown.matches("error[").count(), 1, "{shown}");
+    }
+}
+
+#[test]
+fn a_baseline_in_which_causes_were_folded_matches_what_it_matched_and_no_more() {
+    let project = with_an_application();
+    project.write("baseline.json", include_str!("stored/baseline-0.2.0.json"));
+    let check = |file: &str, more: String| {
+        let stored = [include_str!("stored/folded.yaml"), &more].concat();
+        project.write(file, stored).run(&format!("check {file} --fail-on warning --baseline baseline.json"))
+    };
+    check("folded.yaml", String::new()).exits(0);
+    for cause in [undrainable, misspelt] {
+        check("folded.yaml", cause("zulu")).exits(1).says("zulu");
+    }
 }

@@ -35,8 +35,8 @@ fn only_the_copies_that_matter_are_named_however_many_there_are() {
         for at in 0..count {
             project.write(&format!("in/{at}.yaml"), namespace(&format!("role: exempt, copy: c{at}")));
         }
-        project.check("in").exits(0).never_says("differing-copies");
-        let run = project.write("in/1.yaml", namespace("")).check("in").exits(1);
+        project.check("in --platform none").exits(0).never_says("differing-copies");
+        let run = project.write("in/1.yaml", namespace("")).check("in --platform none").exits(1);
         let unread = run.json()["findings"][0]["unread"].clone();
         assert_eq!((unread.as_array().unwrap().len(), &unread[0]["file"]), (1, &"in/1.yaml".into()));
     }

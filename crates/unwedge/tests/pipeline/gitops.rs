@@ -95,7 +95,7 @@ fn the_labels_that_argo_cd_gives_a_namespace_count() {
     for (more, status) in [("", 1), (policy, 0)] {
         project
             .write("app.yaml", application(&format!("source: {{{GIT}, path: plain}}, {more}")))
-            .check("app.yaml")
+            .check("app.yaml --platform none")
             .exits(status);
     }
 }

@@ -64,7 +64,10 @@ fn a_namespace_that_helm_creates_has_its_name_as_a_label() {
         let more = format!(
             "targetNamespace: door, values: {{skipNamespaces: [door]}}, install: {{createNamespace: {creates}}}"
         );
-        assert_eq!(project.write("a.yaml", local_release(&more)).cold_start("a.yaml"), expected);
+        assert_eq!(
+            project.write("a.yaml", local_release(&more)).cold_start("a.yaml --platform none"),
+            expected
+        );
     }
 }
 

@@ -19,5 +19,6 @@ mod pull_requests;
 mod renderers;
 mod reports;
 mod secret_values;
+mod stages;
 mod support;
 mod trust;

@@ -153,7 +153,7 @@ fn a_dependency_that_the_input_lacks_leaves_only_the_install_unknown() {
     install(project.write("entry.yaml", entry("")), "entry.yaml", "recovers");
     project.write("entry.yaml", entry("dependsOn: [{name: two, namespace: other}, {name: gone}]"));
     install(&project, "entry.yaml", "unknown").says("Kustomization other/two").says("waits for ever");
-    assert_eq!(project.check("entry.yaml").ids(), ["unknown"]);
+    assert_eq!(project.check("entry.yaml").ids(), ["unknown", "unknown"]);
     project.check("entry.yaml --scenario cold-start,pod-loss").exits(0);
     project.write("entry.yaml", layer("one", "").replace("name: one", "name: n"));
     project.check("entry.yaml").exits(2).says("metadata.name").says("quote it");

@@ -135,7 +135,10 @@ fn a_charts_list_of_skipped_namespaces_comes_before_any_patch() {
             .exits(0);
         let written = project.read("a.yaml");
         assert!(written.contains("skipNamespaces") && written.contains("old"), "{written}");
-        assert!(!written.contains("postRenderers") && !written.contains("kube-system"), "{written}");
+        assert!(
+            !written.contains("postRenderers") && written.contains("kube-system") == (list != own),
+            "{written}"
+        );
         assert_eq!(project.cold_start("a.yaml"), "recovers");
     }
 

@@ -1,4 +1,10 @@
-//! A secret value is an unknown value, and matters only where it is read.
+//! A secret value is an unknown value, and matters only where it is read. One that is known is never shown.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use proptest::sample::select;
+use proptest::strategy::{Strategy, ValueTree};
+use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use crate::support::*;
 
@@ -136,4 +142,183 @@ fn an_invalid_value_from_a_secret_is_not_quoted() {
     ] {
         project.write("a.yaml", owner + secret).check("a.yaml").exits(2).says(field).never_says("hunter2");
     }
+}
+
+/// A webhook that blocks its own pod, and an application that waits for itself, with a letter in each place that
+/// takes a name.
+const PLACES: &str = "
+{apiVersion: v1, kind: Namespace, metadata: {name: '<A>', labels: {team: '<B>'}}}
+---
+{apiVersion: v1, kind: Service, metadata: {name: '<C>', namespace: '<A>'}, spec: {selector: {app: '<D>'}, ports: [{port: 443}]}}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: '<E>', namespace: '<A>'}
+spec:
+  template:
+    metadata: {labels: {app: '<D>'}}
+    spec:
+      serviceAccountName: '<F>'
+      nodeSelector: {pool: '<G>'}
+      initContainers: [{name: wait, image: busybox, command: [sh, -c, 'until nc -z <C>.<A>.svc 443; do sleep 1; done']}]
+      containers: [{name: '<H>', image: '<I>.example.com/gate:1', envFrom: [{configMapRef: {name: '<J>'}}]}]
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {name: registry, namespace: '<A>'}
+spec: {rules: [{host: '<I>.example.com', http: {paths: [{backend: {service: {name: '<C>'}}}]}}]}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata: {name: '<K>'}
+webhooks:
+  - name: '<L>.example.com'
+    clientConfig: {service: {name: '<C>', namespace: '<A>'}}
+    rules: [{operations: ['*'], apiGroups: [''], apiVersions: [v1], resources: [pods, configmaps, '<M>']}]
+    namespaceSelector: {matchExpressions: [{key: '<N>', operator: DoesNotExist}]}
+    matchConditions: [{name: a, expression: \"request.operation != 'UPDATE' || object.metadata.labels['<O>'] == 'on'\"}]
+    sideEffects: None
+    admissionReviewVersions: [v1]
+  - name: other.example.com
+    clientConfig: {service: {name: '<P>', namespace: elsewhere}}
+    rules: [{operations: [CREATE], apiGroups: [''], apiVersions: [v1], resources: [pods]}]
+    sideEffects: None
+    admissionReviewVersions: [v1]
+";
+
+const COMMANDS: [&str; 13] = [
+    "check -o text",
+    "check -o json",
+    "check -o sarif",
+    "check -o html",
+    "check -o dot",
+    "check -o mermaid",
+    "fix",
+    "fix -o json",
+    "fix -o yaml",
+    "fix -o kustomize",
+    "fix --write",
+    "explain --down other.example.com",
+    "explain -o json --request pod.yaml",
+];
+
+/// The ways in which a Secret's value gets into a manifest.
+#[derive(Clone, Copy, Debug)]
+enum Way {
+    Variable,
+    VariableInBase64,
+    Value,
+    DigestOfValue,
+}
+
+/// A project in which `value` reaches `place` by `way`, and the word that it becomes there.
+fn planted(place: char, way: Way, value: &str) -> (Project, String) {
+    let (project, secret) = (Project::with_chart(), format!("stringData: {{KEY: {value}}}"));
+    std::fs::remove_dir_all(project.path("chart")).unwrap();
+    let encoded = format!("data: {{KEY: {}}}", STANDARD.encode(value));
+    let (reference, secret, word) = match way {
+        Way::Variable => ("${KEY}", secret, value.to_owned()),
+        Way::VariableInBase64 => ("my${KEY,,}", encoded, value.to_owned()),
+        Way::Value => ("{{ .Values.key }}", encoded, value.to_owned()),
+        Way::DigestOfValue => {
+            ("x{{ sha256sum .Values.key | trunc 9 }}", secret, digest(value.as_bytes())[7..16].into())
+        }
+    };
+    let text = ('A'..='P').fold(PLACES.replace(&format!("<{place}>"), reference), |text, letter| {
+        text.replace(&format!("<{letter}>"), &format!("plain-{}", letter.to_ascii_lowercase()))
+    });
+    let owner = match way {
+        Way::Variable | Way::VariableInBase64 => {
+            project.write("app/all.yaml", text);
+            kustomization("path: ./app, postBuild: {substituteFrom: [{kind: Secret, name: all}]}")
+        }
+        Way::Value | Way::DigestOfValue => {
+            project
+                .write("chart/templates/all.yaml", text)
+                .write("chart/Chart.yaml", "{apiVersion: v2, name: a, version: 1.0.0}");
+            local_release("valuesFrom: [{kind: Secret, name: all, valuesKey: KEY, targetPath: key}]")
+        }
+    };
+    let secret = format!(
+        "---\n{{apiVersion: v1, kind: Secret, metadata: {{name: all, namespace: gate}}, {secret}}}\n"
+    );
+    let pod = "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: a}]}}";
+    project.write("entry.yaml", owner + &secret).write("pod.yaml", pod).write(".git/HEAD", "");
+    (project, word)
+}
+
+#[test]
+fn a_secrets_value_is_in_no_output_wherever_it_is_put() {
+    let config = Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
+    let mut runner = TestRunner::new(config);
+    let ways = select(vec![Way::Variable, Way::VariableInBase64, Way::Value, Way::DigestOfValue]);
+    let cases = (ways, "zq[a-z0-9]{3,38}(-zq[a-z]{4})?");
+    let mut hidden = 0;
+    for place in 'A'..='P' {
+        let (way, value) = cases.new_tree(&mut runner).unwrap().current();
+        let (project, word) = planted(place, way, &value);
+        let has_leaked =
+            |text: &str| word.as_bytes().windows(5).any(|it| text.contains(str::from_utf8(it).unwrap()));
+        for command in COMMANDS {
+            let run = project.run(&format!("{command} --offline entry.yaml"));
+            let said = run.stdout.clone() + &run.stderr;
+            assert!(!has_leaked(&said), "{command} with {word} at {place} by {way:?}: {said}");
+            if command == "check -o json" {
+                assert_eq!(run.verdict("cold-start"), "deadlock", "{place} by {way:?}: {said}");
+                hidden += usize::from(said.contains("***"));
+            }
+        }
+        let files =
+            walkdir::WalkDir::new(project.path("")).into_iter().flatten().filter(|it| it.path().is_file());
+        for file in files {
+            let text = String::from_utf8_lossy(&std::fs::read(file.path()).unwrap()).into_owned();
+            let copies = text.lines().filter(|line| has_leaked(line) && !line.contains("kind: Secret"));
+            assert_eq!(copies.count(), 0, "{} with {word} at {place}", file.path().display());
+        }
+    }
+    assert!(hidden >= 8, "only {hidden} places were printed at all");
+}
+
+#[test]
+fn a_baseline_matches_a_name_that_it_hides() {
+    let (project, _) = planted('L', Way::Variable, "zqhidden");
+    project.write("baseline.json", project.check("entry.yaml").exits(1).says("***.").stdout);
+    project.check("entry.yaml --baseline baseline.json").exits(0);
+}
+
+#[test]
+fn a_value_that_kustomize_or_an_application_set_copies_out_of_a_secret_is_hidden() {
+    let project = Project::with_chart();
+    let secret = |more: &str, data: &str| {
+        format!(
+            "---\n{{apiVersion: v1, kind: Secret, metadata: {{name: a, {more}}}, stringData: {{{data}}}}}\n"
+        )
+    };
+    let local =
+        secret("annotations: {config.kubernetes.io/local-config: 'true'}", "name: zqhidden.example.com");
+    let replacement = "{source: {kind: Secret, fieldPath: stringData.name}, \
+                       targets: [{select: {kind: MutatingWebhookConfiguration}, fieldPaths: [webhooks.0.name]}]}";
+    project.write("app/all.yaml", addon("gate", "other") + &local);
+    project.write("app/kustomization.yaml", format!("resources: [all.yaml]\nreplacements: [{replacement}]"));
+    project.run("check app").exits(1).says("self-deadlock").never_says("zqhidden");
+    let cached = walkdir::WalkDir::new(project.path(".home")).into_iter().flatten();
+    assert!(
+        !cached.filter_map(|it| std::fs::read_to_string(it.path()).ok()).any(|it| it.contains("zqhidden"))
+    );
+
+    let cluster = secret(
+        "namespace: argocd, labels: {argocd.argoproj.io/secret-type: cluster}",
+        "name: zqhidden, server: 'https://kubernetes.default.svc'",
+    );
+    let set = format!(
+        "apiVersion: argoproj.io/v1alpha1\nkind: ApplicationSet\nmetadata: {{name: a, namespace: argocd}}\n\
+         spec: {{generators: [{{clusters: {{}}}}], template: {{metadata: {{name: gate}}, spec: {{source: {{{GIT}, path: chart}}, \
+         destination: {{server: '{{{{server}}}}', namespace: '{{{{name}}}}'}}}}}}}}\n"
+    );
+    project
+        .write("set.yaml", set + &cluster)
+        .run("check set.yaml")
+        .exits(1)
+        .says("self-deadlock")
+        .never_says("zqhidden");
 }
