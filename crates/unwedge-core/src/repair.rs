@@ -56,6 +56,11 @@ fn add_edits_for(plan: &mut Plan, platform: &str, open: &[Finding], goal: &Goal)
         let is_open = |gate| open.iter().any(|it| it.gates.contains(&cluster.name_of(gate)));
         for trial in all.iter_mut().flat_map(|trials| &mut trials.trials) {
             trial.causes.retain(|cause| platform::system_blocks(cluster, cause).any(|it| is_open(it.gate)));
+            // The planner cuts nothing for a mere doubt, as when the backend is not in the input. Here the exemption is
+            // right whatever comes of it.
+            for cause in trial.causes.iter_mut().filter(|cause| cause.cuts.is_empty()) {
+                cause.cuts = vec![platform::system_blocks(cluster, cause).cloned().collect()];
+            }
             trial.retries.clear();
         }
     };

@@ -6,14 +6,16 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use aho_corasick::AhoCorasick;
 
 /// What stands in the place of a secret word.
 const HIDDEN: &str = "***";
-const LONGEST_CLUE: usize = 8;
-/// A shorter word is a clue only if it is a whole value.
-const SHORTEST_WORD: usize = 4;
+/// A clue of this length counts within a word too. A shorter one does not: `info` is no clue to `userInfo`.
+const STRETCH: usize = 8;
+/// A shorter word is too likely to be a line's number or a count.
+const SHORTEST_WORD: usize = 3;
 
 /// The clues to some secret values.
 #[derive(Clone, Debug, Default)]
@@ -32,9 +34,9 @@ fn normalised(text: &str) -> Vec<u8> {
     text.bytes().map(|it| if matches!(it, b'-' | b'_') { b'.' } else { it.to_ascii_lowercase() }).collect()
 }
 
-/// The words of `text` that are long enough to be a clue.
+/// The words of `text`.
 pub(crate) fn words_of(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|it: char| it.is_ascii() && !it.is_ascii_alphanumeric()).filter(|it| it.len() >= SHORTEST_WORD)
+    text.split(|it: char| it.is_ascii() && !it.is_ascii_alphanumeric())
 }
 
 impl SecretWords {
@@ -42,14 +44,13 @@ impl SecretWords {
         let mut clues = BTreeSet::new();
         for value in values {
             let whole = normalised(value.trim());
-            // Other signs are escaped differently in each format, so no clue reaches across one.
+            // Other signs are escaped differently in each format, so no stretch reaches across one.
             let pieces = whole.split(|it| !is_letter(*it) && *it != b'.');
             for piece in pieces.flat_map(|piece| piece.split(|it| *it == b'.').chain([piece])) {
-                if piece.len() >= SHORTEST_WORD {
-                    clues.extend(piece.windows(LONGEST_CLUE.min(piece.len())).map(<[u8]>::to_vec));
-                }
+                clues.extend(piece.windows(piece.len().clamp(SHORTEST_WORD, STRETCH)).map(<[u8]>::to_vec));
             }
-            if !whole.contains(&b'\n') && whole.len() <= 4 * LONGEST_CLUE {
+            // A password such as `a$b#c` has no word to speak of.
+            if (SHORTEST_WORD..=4 * STRETCH).contains(&whole.len()) {
                 clues.insert(whole);
             }
         }
@@ -61,18 +62,42 @@ impl SecretWords {
         Self { finder: (!clues.is_empty()).then(build), clues }
     }
 
+    /// Calls `found` with the number and the place of each clue in `text`.
+    fn find_in(&self, text: &str, mut found: impl FnMut(usize, Range<usize>)) {
+        let Some(finder) = &self.finder else { return };
+        let text = normalised(text);
+        let is_edge =
+            |at: usize| at == 0 || at == text.len() || !is_letter(text[at - 1]) || !is_letter(text[at]);
+        for clue in finder.find_overlapping_iter(&text) {
+            if clue.len() >= STRETCH || (is_edge(clue.start()) && is_edge(clue.end())) {
+                found(clue.pattern().as_usize(), clue.range());
+            }
+        }
+    }
+
+    /// The clues that `texts` hold, and the others.
+    fn split_by(self, texts: impl IntoIterator<Item = impl AsRef<str>>) -> [Vec<Vec<u8>>; 2] {
+        let mut is_held = vec![false; self.clues.len()];
+        texts.into_iter().for_each(|text| self.find_in(text.as_ref(), |clue, _| is_held[clue] = true));
+        let mut parts = [Vec::new(), Vec::new()];
+        self.clues
+            .into_iter()
+            .zip(is_held)
+            .for_each(|(clue, is_held)| parts[usize::from(!is_held)].push(clue));
+        parts
+    }
+
+    /// The same with only the clues that any of `texts` holds.
+    pub(crate) fn only_in(self, texts: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let [held, _] = self.split_by(texts);
+        Self::with_clues(held)
+    }
+
     /// The same without the clues that any of `public` holds.
     #[must_use]
     pub fn except_in(self, public: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        let Some(finder) = &self.finder else { return self };
-        let mut is_public = vec![false; self.clues.len()];
-        for text in public {
-            for found in finder.find_overlapping_iter(&normalised(text.as_ref())) {
-                is_public[found.pattern()] = true;
-            }
-        }
-        let kept = self.clues.into_iter().zip(is_public).filter(|(_, is_public)| !is_public);
-        Self::with_clues(kept.map(|(clue, _)| clue).collect())
+        let [_, others] = self.split_by(public);
+        Self::with_clues(others)
     }
 
     /// Whether there is nothing to hide.
@@ -82,11 +107,8 @@ impl SecretWords {
 
     /// `text` with `***` for each word that a clue touches. Quotes and brackets stay, so markup keeps its shape.
     pub fn hidden_in<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let Some(finder) = &self.finder else { return text.into() };
         let mut is_clue = vec![false; text.len()];
-        for found in finder.find_overlapping_iter(&normalised(text)) {
-            is_clue[found.range()].fill(true);
-        }
+        self.find_in(text, |_, place| is_clue[place].fill(true));
         if !is_clue.contains(&true) {
             return text.into();
         }
@@ -112,7 +134,8 @@ mod tests {
         let cases = [
             ("waits for db.corp-nine.example:5432", "waits for ***.***-***.***:5432"),
             ("Service CORP_NINE", "Service ***_***"),
-            ("name: myhunter2x", "name: ***"),
+            ("name: hunter2, not hunter23", "name: ***, not hunter23"),
+            ("name: mycorp-nines", "name: ***-***"),
             ("<a title='p@$$w0rd'>", "<a title='***@$$***'>"),
             ("namespace xq7", "namespace ***"),
             ("gate.example → db", "gate.example → db"),

@@ -85,7 +85,9 @@ impl Baseline {
             let first = findings.iter().find(|it| it.fingerprint == known.fingerprint);
             let Some(first) = first.filter(|it| it.group.is_some()) else { continue };
             let others = findings.iter().filter(|it| {
-                let has_its_webhooks = it.webhooks.iter().all(|name| self.involves(known, name));
+                // That release listed the webhook most at fault only for the first.
+                let mut webhooks = it.webhooks.iter().filter(|name| it.webhook != Some(name));
+                let has_its_webhooks = webhooks.all(|name| self.involves(known, name));
                 it.group == first.group
                     && it.fingerprint != first.fingerprint
                     && known.is_as_grave(it)

@@ -186,7 +186,9 @@ impl Copier<'_> {
         if self.is_parameter {
             return self.for_gates(key, value).unwrap_or(WITHHELD.into());
         }
-        if let Some(server) = written.lines().find_map(|line| line.trim().strip_prefix("server: ")) {
+        // A kubeconfig says where a program finds the API server.
+        let server = written.lines().find_map(|line| line.trim().strip_prefix("server: "));
+        if let Some(server) = server.filter(|_| !profiles.names.contains(key)) {
             return format!("server: {}", text::address(server)).into();
         }
         let is_named = SETTINGS.contains(&key) || profiles.names.contains(key);
@@ -203,9 +205,10 @@ impl Copier<'_> {
     }
 }
 
-/// A text that an expression reads whole, unless it is an address that may hold credentials.
-fn without_credentials(text: &str) -> Value {
-    if text.contains("://") && text.contains(['@', '?']) { WITHHELD.into() } else { text.into() }
+/// A text that an expression reads whole, unless it is an address with more than a host, which may be a token.
+fn without_credentials(written: &str) -> Value {
+    let is_safe = !written.contains("://") || text::address(written) == written.trim_end_matches('/');
+    if is_safe { written.into() } else { WITHHELD.into() }
 }
 
 /// The words that a profile looks for, as far as `text` holds them.

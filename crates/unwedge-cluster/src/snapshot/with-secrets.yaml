@@ -9,7 +9,7 @@ spec:
   template:
     metadata:
       labels: {app: web}
-      annotations: {vault.hashicorp.com/service: 'https://me:hush@vault.example.com/hush', note: hush}
+      annotations: {vault.hashicorp.com/service: 'https://me:hush@vault.example.com/hush', note: hush, hook: 'https://example.com/hush'}
     spec:
       containers:
         - name: main
@@ -121,6 +121,7 @@ spec:
         object.metadata.labels.?app.orValue('') != 'web' ||
         object.spec.containers.all(it, has(it.livenessProbe.exec.command) && has(it.readinessProbe.httpGet.path))
       message: hush
+    - expression: "object.metadata.?annotations.hook.hasValue() || true"
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -168,12 +168,12 @@ impl Cluster {
         self.observed.is_some() && object.is_from_server()
     }
 
-    /// Whether the input shows which webhooks the programs of `workload` have registered. A dump may leave them out.
+    /// Whether the input shows which webhooks the programs of `workload` have registered. A dump may leave
+    /// out either kind.
     pub fn shows_webhooks_of(&self, workload: &Workload) -> bool {
         let kinds = ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
-        let mut configurations = kinds.into_iter().flat_map(|kind| self.of_kind(ADMISSION_GROUP, kind));
-        workload.object.is_from_server()
-            && (self.observed.is_some() || configurations.any(|it| it.is_from_server()))
+        let is_dumped = |kind| self.of_kind(ADMISSION_GROUP, kind).any(|it| it.is_from_server());
+        workload.object.is_from_server() && (self.observed.is_some() || kinds.into_iter().all(is_dumped))
     }
 
     /// Whether the input, the config or the platform says which labels a Namespace has.

@@ -1,7 +1,9 @@
 //! Findings that a user has looked at and accepts.
 
+use std::ptr::from_ref;
+
 use indexmap::IndexSet;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -54,25 +56,27 @@ pub(crate) fn holds(mut finding: Finding, cluster: &Cluster, accepted: &[Accepta
 /// Takes out of `all` each cause and each retry whose finding a user accepts.
 pub(crate) fn leave_out(engine: &Engine, all: &mut [Trials], selection: &Selection, accepted: &[Acceptance]) {
     let cluster = &engine.cluster;
-    let (mut causes, mut retries) =
-        (FxHashSet::<*const Cause>::default(), FxHashSet::<*const Retry>::default());
+    let mut accepted_causes = FxHashSet::<*const Cause>::default();
+    let mut is_retry_accepted = FxHashMap::<*const Retry, bool>::default();
     for trouble in deadlock::troubles(engine, all, selection).into_iter().chain(retry::troubles(cluster, all))
     {
-        if holds(trouble.finding, cluster, accepted) {
-            causes.extend(trouble.causes.into_iter().map(std::ptr::from_ref));
-            retries.extend(trouble.retries.into_iter().map(std::ptr::from_ref));
+        let is_accepted = holds(trouble.finding, cluster, accepted);
+        is_retry_accepted.extend(trouble.retries.into_iter().map(|retry| (from_ref(retry), is_accepted)));
+        if is_accepted {
+            accepted_causes.extend(trouble.causes.into_iter().map(from_ref));
         }
     }
-    let is_accepted = |cause: &Cause| {
+    let is_open = |cause: &&Cause| {
         let absent = backends::in_doubt(cluster, cause).and_then(|id| backends::absent(cluster, id));
-        causes.contains(&std::ptr::from_ref(cause)) || absent.is_some_and(|it| holds(it, cluster, accepted))
+        !accepted_causes.contains(&from_ref(*cause)) && !absent.is_some_and(|it| holds(it, cluster, accepted))
     };
     for trial in all.iter_mut().flat_map(|trials| &mut trials.trials) {
-        let open: Vec<Cause> = trial.causes.iter().filter(|cause| !is_accepted(cause)).cloned().collect();
-        // The retries of a trial that has a cause are in no finding of their own, and go with that cause.
-        let has_lost_its_causes = open.is_empty() && !trial.causes.is_empty();
-        let is_open = |retry: &&Retry| !has_lost_its_causes && !retries.contains(&std::ptr::from_ref(*retry));
-        (trial.retries, trial.causes) = (trial.retries.iter().filter(is_open).cloned().collect(), open);
+        let causes: Vec<Cause> = trial.causes.iter().filter(is_open).cloned().collect();
+        let state_of = |retry: &Retry| is_retry_accepted.get(&from_ref(retry)).copied();
+        // A retry that is in no finding follows from the trial's other trouble, and goes with the last of that.
+        let has_trouble = !causes.is_empty() || trial.retries.iter().any(|it| state_of(it) == Some(false));
+        let retries = trial.retries.iter().filter(|retry| has_trouble && state_of(retry) != Some(true));
+        (trial.retries, trial.causes) = (retries.cloned().collect(), causes);
     }
 }
 

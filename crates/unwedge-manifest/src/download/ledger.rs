@@ -96,7 +96,7 @@ impl Downloads {
         let Wanted { noun, address, version, is_fixed } = *wanted;
         let name = key([noun, address, version]);
         self.done.get(name.clone(), || {
-            let known = self.cache.read("versions", &name).filter(|_| is_fixed || self.is_offline);
+            let known = self.cache.version(&name).filter(|_| is_fixed || self.is_offline);
             if let Some(place) = known.and_then(|digest| find(&digest)) {
                 return Ok(place);
             }
@@ -108,7 +108,7 @@ impl Downloads {
             let digest = download();
             self.note_asked(host.filter(|_| !matches!(digest, Err(RenderError::MissingTool(_)))));
             let place = digest.and_then(|digest| {
-                self.cache.write("versions", &name, &digest)?;
+                self.cache.add_version(&name, &digest)?;
                 find(&digest).ok_or_else(|| RenderError::Refused("it is gone from the cache".into()))
             });
             place.map_err(|error| {

@@ -39,19 +39,23 @@ impl Loader {
         if values.is_empty() {
             return SecretWords::default();
         }
+        // An error may quote a text that did not become a source.
+        let problems = self.outcomes.values().flat_map(|outcome| &outcome.problems);
+        let mut reached: Vec<Cow<'_, str>> = problems.map(|problem| problem.to_string().into()).collect();
         for source in sources {
+            let text = self.outside_secrets(source);
             if source.is_from_secret() && source.has_owner() {
-                values.extend(self.outside_secrets(source).into_iter().flat_map(words_of).map(Cow::from));
-            } else if !source.is_from_secret() && !copies_fields(source) {
-                public.extend(self.outside_secrets(source).into_iter().map(Cow::from));
+                values.extend(text.iter().copied().flat_map(words_of).map(Cow::from));
             }
+            let is_derived = source.is_from_secret() || copies_fields(source);
+            if is_derived { &mut reached } else { &mut public }.extend(text.into_iter().map(Cow::from));
         }
         public.extend(self.what_else_is_public());
         let values = values.iter().map(AsRef::as_ref).filter(|it: &&str| !stand_in::is_whole(it));
-        SecretWords::of(values).except_in(public)
+        SecretWords::of(values).only_in(reached).except_in(public)
     }
 
-    /// The names of the Secrets, the charts that were given their values, and the user's own settings.
+    /// The names of the files and the Secrets, the charts that were given their values, and the user's own settings.
     fn what_else_is_public(&self) -> Vec<Cow<'_, str>> {
         let is_as_written = |origin| self.found.sources.of(origin).is_some_and(|it| !it.is_from_secret());
         let secrets =
@@ -65,6 +69,8 @@ impl Loader {
             public.extend(files.map(|layer| layer.values.to_json().to_string().into()));
         }
         public.extend(self.rendering.gitops.iter().flat_map(|it| &it.destination).map(Cow::from));
+        let files = self.found.sources.all.iter().filter_map(|source| source.path.as_ref());
+        public.extend(files.chain(&self.claimed).map(|path| path.to_string_lossy()));
         public.push(self.namespace.as_str().into());
         public
     }

@@ -66,16 +66,25 @@ impl Cache {
         )
     }
 
-    /// The text under this name, if it is as it was written.
-    pub fn read(&self, shelf: &str, name: &str) -> Option<String> {
-        let entry = std::fs::read_to_string(self.shelf(shelf).ok()?.join(name)).ok()?;
+    /// The digest of the archive that `name` was last found to be. If that is damaged, it is no archive's.
+    pub fn version(&self, name: &str) -> Option<String> {
+        std::fs::read_to_string(self.shelf("versions").ok()?.join(name)).ok()
+    }
+
+    pub fn add_version(&self, name: &str, digest: &str) -> io::Result<()> {
+        self.store("versions", name, digest.as_bytes())
+    }
+
+    /// The output under this name, if it is as it was written.
+    fn read(&self, name: &str) -> Option<String> {
+        let entry = std::fs::read_to_string(self.shelf("rendered").ok()?.join(name)).ok()?;
         let (digest, text) = entry.split_once('\n')?;
         (digest == key([name, text])).then(|| text.to_owned())
     }
 
-    /// Stores a text after its digest. That covers the name too, so no entry can stand in for another.
-    pub fn write(&self, shelf: &str, name: &str, text: &str) -> io::Result<()> {
-        self.store(shelf, name, format!("{}\n{text}", key([name, text])).as_bytes())
+    /// Stores an output after its digest. That covers the name too, so no entry can stand in for another.
+    fn write(&self, name: &str, text: &str) -> io::Result<()> {
+        self.store("rendered", name, format!("{}\n{text}", key([name, text])).as_bytes())
     }
 
     /// The archive with this digest, if it is whole: its file and its content.
@@ -109,14 +118,16 @@ impl Cache {
         run: impl FnOnce() -> Result<String, RenderError>,
     ) -> Result<String, RenderError> {
         let input = input.filter(|_| self.folder.is_some());
-        let Some(name) = input.and_then(|input| Some(key([build_of(program)?, input]))) else { return run() };
-        if let Some(output) = self.read("rendered", &name) {
+        // Releases that share a cache each keep their own entries, whose format may differ.
+        let name = |input| Some(key([env!("CARGO_PKG_VERSION").to_owned(), build_of(program)?, input]));
+        let Some(name) = input.and_then(name) else { return run() };
+        if let Some(output) = self.read(&name) {
             return Ok(output);
         }
         let output = run()?;
         if !may_hold_secret(&output) {
             // A full disk only costs the next run its time.
-            drop(self.write("rendered", &name, &output));
+            drop(self.write(&name, &output));
         }
         Ok(output)
     }

@@ -137,6 +137,7 @@ impl InputArgs {
         }
         let config = self.read_config(self.config.as_deref())?;
         self.check_named(self.render.chart.values.iter().chain(&self.profile))?;
+        self.note_empty_files();
         // A schema that has changed is a write too.
         let detail = if self.from.is_empty() && self.base.is_none() { detail } else { Detail::Whole };
         let loaded = self.load_as(&config, detail)?;
@@ -154,6 +155,14 @@ impl InputArgs {
         loaded.manifests.problems.iter().for_each(output::error);
         let loaded = self.with_base(self.with_previous(loaded, &config)?)?;
         Ok(Loaded { status: loaded.status.max(live::completeness(&loaded.input)), ..loaded })
+    }
+
+    /// An export that fails leaves an empty file, and the rest may pass without what that should have held.
+    fn note_empty_files(&self) {
+        let named = self.paths.iter().chain(&self.from).chain(&self.render.chart.values).chain(&self.config);
+        for file in named.filter(|file| file.metadata().is_ok_and(|it| it.is_file() && it.len() == 0)) {
+            output::log(one_line(&format!("note: {} is empty", file.display())));
+        }
     }
 
     /// The PATHs, with nothing that they replace.

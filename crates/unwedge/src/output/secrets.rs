@@ -21,6 +21,11 @@ pub fn hide(words: SecretWords) {
     }
 }
 
+/// The words of the conditions that `fix` writes, whatever the input.
+const CONDITIONS: &str = "unwedge-recovery matchConditions request.userInfo.username groups request.subResource \
+                          system:serviceaccount:kube-system system:nodes system:bootstrappers daemon-set-controller \
+                          replicaset-controller deployment-controller statefulset-controller job-controller";
+
 /// What unwedge prints for any input. A Secret that says `deadlock` must not hide a verdict.
 fn own_words() -> Vec<String> {
     let schemas = [
@@ -33,8 +38,9 @@ fn own_words() -> Vec<String> {
     let sarif = sarif::render(&[], &sarif::Run { is_complete: true, help: &|_| None });
     let frames =
         [html::render(&[]), picture::dot::render(&[]), picture::mermaid::render(&[]), sarif.to_string()];
-    let kinds = catalog::ALL.iter().map(|kind| format!("{} {}", kind.id, kind.summary));
-    schemas.iter().map(|schema| schema.as_value().to_string()).chain(frames).chain(kinds).collect()
+    let pages =
+        catalog::ALL.iter().filter_map(|kind| crate::pages::of(kind)).chain([CONDITIONS]).map(String::from);
+    schemas.iter().map(|schema| schema.as_value().to_string()).chain(frames).chain(pages).collect()
 }
 
 fn hidden() -> RwLockReadGuard<'static, Vec<SecretWords>> {

@@ -16,13 +16,16 @@ fn no_kind_of_accepted_finding_is_edited() {
     let first = |fields: &str| webhook("gate", fields) + &backend("gate", "");
     let late =
         gate(&rules("CREATE", "ingresses")) + &object("networking.k8s.io/v1", "Ingress", "name: a", "");
+    let before_its_namespace = object("v1", "ConfigMap", "name: a, namespace: late", "")
+        + &object("v1", "Namespace", "name: late", "");
     let cases = [
         (gate(PODS), "self-deadlock"),
         (gate(&format!("{}, {}", rules("DELETE", "pods"), skipping("kube-system"))), "uninstall-stuck"),
         (gate(&format!("{PODS}, {}", skipping("gate"))), "system-namespace"),
         (first(&rules("CREATE", "deployments")), "install-deadlock"),
         (webhook("gate", &format!("{PODS}, {}", skipping("kube-system"))), "missing-backend"),
-        (late, "needs-retry"),
+        (late.clone(), "needs-retry"),
+        (late + &before_its_namespace, "needs-retry"),
     ];
     for (manifest, id) in cases {
         let report = check_as_typed("", &manifest);

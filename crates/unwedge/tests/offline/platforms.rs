@@ -65,6 +65,13 @@ fn a_repair_holds_on_each_of_those_platforms() {
 }
 
 #[test]
+fn a_webhook_whose_backend_is_elsewhere_is_repaired_too() {
+    let alone = webhook("gate", &format!("{PODS}, {}", skipping("gate")));
+    assert_eq!(cold_start("", &alone), "unknown");
+    assert_eq!(cold_start("", &run("fix - -o yaml", alone).stdout), "recovers");
+}
+
+#[test]
 fn the_inputs_own_network_plugin_settles_it() {
     let plugin = workload("DaemonSet", "net", "gate", NETWORK_PLUGIN);
     assert_eq!(cold_start("", &(sparing_itself(PODS) + &plugin)), "recovers");

@@ -188,3 +188,16 @@ fn a_file_that_holds_no_profile_is_refused() {
         }
     }
 }
+
+#[test]
+fn any_other_empty_file_is_named() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("empty.yaml"), "").unwrap();
+    for words in ["empty.yaml", "--config empty.yaml"] {
+        assert!(
+            run_in(folder.path(), &format!("check - {words}"), gate(PODS))
+                .stderr
+                .contains("empty.yaml is empty")
+        );
+    }
+}

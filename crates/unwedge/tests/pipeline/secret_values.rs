@@ -306,6 +306,11 @@ fn a_value_that_kustomize_or_an_application_set_copies_out_of_a_secret_is_hidden
         !cached.filter_map(|it| std::fs::read_to_string(it.path()).ok()).any(|it| it.contains("zqhidden"))
     );
 
+    project.replace("app/kustomization.yaml", "stringData.name", "metadata.name");
+    project.replace("app/all.yaml", "local-config: 'true'", "local-config: 'false'");
+    project.replace("app/kustomization.yaml", "webhooks.0.name", "metadata.name");
+    project.run("fix app -o yaml").exits(0).says("zqhidden");
+
     let cluster = secret(
         "namespace: argocd, labels: {argocd.argoproj.io/secret-type: cluster}",
         "name: zqhidden, server: 'https://kubernetes.default.svc'",
@@ -321,4 +326,28 @@ fn a_value_that_kustomize_or_an_application_set_copies_out_of_a_secret_is_hidden
         .exits(1)
         .says("self-deadlock")
         .never_says("zqhidden");
+}
+
+#[test]
+fn a_secret_hides_no_ordinary_word_and_keeps_no_repair_from_being_made() {
+    let project = Project::with_chart();
+    let entries = "EMAIL: info@corp.example, USER: username, FILE: /etc/app/config.yaml, URL: 'https://controller.corp/all'";
+    let secret = format!(
+        "---\n{{apiVersion: v1, kind: Secret, metadata: {{name: all, namespace: gate}}, stringData: {{{entries}}}}}"
+    );
+    let entry = kustomization("path: ./app, postBuild: {substituteFrom: [{kind: Secret, name: all}]}");
+    let user = "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: '${EMAIL} ${USER} ${FILE} ${URL}'}}\n";
+    project.write("app/all.yaml", addon("gate", "other") + user).write("entry.yaml", entry + &secret);
+    project.check("entry.yaml").exits(1).says("app/all.yaml").never_says("***");
+    project.run("fix entry.yaml --write").exits(0).never_says("***");
+    project.check("entry.yaml").exits(0);
+}
+
+#[test]
+fn a_short_value_within_a_file_of_values_is_hidden() {
+    let project = Project::with_chart();
+    let secret = "---\n{apiVersion: v1, kind: Secret, metadata: {name: a, namespace: gate}, stringData: {values.yaml: 'z: xq7'}}";
+    project.replace("chart/templates/webhook.yaml", ".example.com", ".{{ .Values.z }}.com");
+    project.write("a.yaml", local_release("valuesFrom: [{kind: Secret, name: a}]") + secret);
+    project.check("a.yaml").exits(1).says(".***.com").never_says("xq7");
 }
