@@ -2,12 +2,12 @@
 
 use std::cell::LazyCell;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::advice::Trouble;
 use super::cause::{describe, gate_names};
 use super::{Finding, Group, Severity, backends, refused, some_of};
-use crate::cluster::Cluster;
+use crate::cluster::{BudgetId, Cluster};
 use crate::graph::{Cause, CauseKind, Engine, Needed};
 use crate::model::ObjectId;
 use crate::remedy::Concern;
@@ -36,6 +36,8 @@ enum Likeness {
 pub(super) fn troubles<'a>(engine: &'a Engine, all: &'a [Trials], selection: &Selection) -> Vec<Trouble<'a>> {
     let cluster = &engine.cluster;
     let mut roots: Vec<Root<'_>> = Vec::new();
+    // A cluster may have thousands of budgets, each a root of its own.
+    let mut by_budgets: FxHashMap<&[BudgetId], Vec<usize>> = FxHashMap::default();
     // Certain causes go first, so that no finding is worded as a doubt if any scenario is sure of it.
     for is_certain in [true, false] {
         for trial in all.iter().flat_map(|it| &it.trials) {
@@ -44,13 +46,14 @@ pub(super) fn troubles<'a>(engine: &'a Engine, all: &'a [Trials], selection: &Se
                 cause.is_certain == is_certain && backends::in_doubt(cluster, cause).is_none()
             };
             for cause in trial.causes.iter().filter(is_due) {
-                let first =
-                    |likeness| roots.iter().position(|it| it.likeness(cluster, trial, cause) == likeness);
-                if let Some(at) = first(Likeness::Same) {
+                let is = |likeness, at: &usize| roots[*at].likeness(cluster, trial, cause) == likeness;
+                let peers = by_budgets.entry(budgets_of(cluster, cause)).or_default();
+                if let Some(at) = peers.iter().copied().find(|at| is(Likeness::Same, at)) {
                     roots[at].shows(cluster, trial, cause, selection);
                     continue;
                 }
-                let leader = first(Likeness::Alike).unwrap_or(roots.len());
+                peers.push(roots.len());
+                let leader = (0..roots.len()).find(|at| is(Likeness::Alike, at)).unwrap_or(roots.len());
                 let mut finding = describe(cluster, trial, cause);
                 finding.group = Some(Group::Causes(leader));
                 if roots.get(leader).is_none_or(|it| it.trial.scenario == trial.scenario) {
@@ -68,6 +71,10 @@ pub(super) fn troubles<'a>(engine: &'a Engine, all: &'a [Trials], selection: &Se
         }
     }
     roots.into_iter().map(|root| root.into_trouble(cluster)).collect()
+}
+
+fn budgets_of<'a>(cluster: &'a Cluster, cause: &Cause) -> &'a [BudgetId] {
+    if let CauseKind::Budget(id) = cause.kind { &cluster[id].budgets } else { &[] }
 }
 
 /// The object that `cause` holds up, if it is one of many that could stand in its place.
