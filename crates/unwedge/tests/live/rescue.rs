@@ -229,6 +229,30 @@ async fn the_exemption_for_a_policy_admits_no_other_pod_while_it_is_in_place() {
     stage.run(&["restore"]).await.is(0, &["restored ValidatingAdmissionPolicy none"]);
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn a_policy_that_refuses_kube_proxy_keeps_refusing_a_tenant() {
+    let stage = Stage::start("1.34").await;
+    let unprivileged = "object.spec.containers.all(it, !it.?securityContext.?privileged.orValue(false))";
+    stage.apply(&refusing_policy("").replace("request.namespace != ''", unprivileged)).await;
+    stage.lab.wait_for_admission().await.unwrap();
+    for (namespace, name) in [("shop", "miner"), ("kube-system", "miner"), ("kube-system", "kube-proxy")] {
+        let pod = format!(
+            "{{containers: [{{name: a, image: 'example.com/{name}:1', securityContext: {{privileged: true}}}}]}}"
+        );
+        stage.apply(&format!(
+            "{{apiVersion: apps/v1, kind: DaemonSet, metadata: {{name: {name}, namespace: {namespace}}}, spec: {{\
+             selector: {{matchLabels: {{app: {name}}}}}, template: {{metadata: {{labels: {{app: {name}}}}}, spec: {pod}}}}}}}"
+        )).await;
+    }
+    let before = stage.admission().await;
+    let found = stage.run(&["check", "-o", "json", "--scenario", "now"]).await.is(1, &[]).findings();
+    assert_eq!(found, ["policy-refuses", "system-namespace", "wedged"]);
+    stage.run(RESCUE).await.is(0, &["of DaemonSet kube-proxy", "DaemonSet shop/miner, by", "has recovered"]);
+    let pods = stage.get("/api/v1/pods").await.to_string();
+    assert!(pods.contains("kube-proxy") && !pods.contains("miner"));
+    assert_eq!(stage.admission().await, before);
+}
+
 async fn a_retry_that_the_webhook_refuses_is_let_through(stage: &mut Stage) {
     stage.wedge().await;
     stage.back_off().await;
