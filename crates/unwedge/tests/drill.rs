@@ -85,7 +85,9 @@ fn not_staged(scenario: &Value) -> Vec<&Value> {
 }
 
 fn send(signal: &str, process: &str) {
-    assert!(Command::new("kill").args(["-s", signal, process]).status().unwrap().success());
+    // The shell's own `kill`: a base system has no program of that name.
+    let kill = format!("kill -s {signal} {process}");
+    assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
 }
 
 fn eventually(what: &str, holds: impl Fn() -> bool) {
