@@ -32,8 +32,9 @@ impl Stage {
     /// Starts a line in the stage's folder, with `pasted` on standard input.
     pub fn type_as(&self, kubeconfig: &Path, line: &str, pasted: &str) -> Running {
         let (mut shell, folder) = (Command::new("sh"), self.folder.path());
-        // `exec` lets a signal reach the command.
-        shell.args(["-c", &format!("exec <\"$0\"; exec {line}"), &self.file("pasted", pasted)]);
+        // `exec` lets a signal reach the command. It cannot run `kill`, which a base system has only in its shell.
+        let exec = if line.starts_with("kill ") { "" } else { "exec" };
+        shell.args(["-c", &format!("exec <\"$0\"; {exec} {line}"), &self.file("pasted", pasted)]);
         shell.current_dir(folder).env("PATH", &*PATH).env("KUBECONFIG", kubeconfig).env("NO_COLOR", "1");
         Running::start(shell.env("KUBECACHEDIR", folder).env("XDG_STATE_HOME", folder))
     }
