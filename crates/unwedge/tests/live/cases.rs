@@ -69,7 +69,7 @@ async fn try_case(folder: PathBuf) {
     };
 
     if setup["scenario"] == "cold-start" {
-        let predicted = offline(&["check"]).end().await.json()["scenarios"].take();
+        let predicted = offline(&["check", "--platform", "none"]).end().await.json()["scenarios"].take();
         assert_eq!(
             start(&["check", "--scenario", "cold-start", "-o", "json"]).end().await.json()["scenarios"],
             predicted,
@@ -108,7 +108,13 @@ async fn try_case(folder: PathBuf) {
         rescue.stdout,
         rescue.stderr
     );
+    // An expression that fails on a workload fails with the backend up too. Rescue names it and leaves it refused.
+    let still_refused = start(&["rescue", "-o", "json"]).end().await.json()["refused"].take();
     for workload in staged["scenarios"][0]["workloadsDown"].as_array().unwrap() {
+        if still_refused.as_array().is_some_and(|refused| refused.contains(workload)) {
+            println!("{name}: {workload} is reported as refused");
+            continue;
+        }
         until(&format!("{workload} of {name} runs"), async || {
             has_ready_pod(&client, workload.as_str().unwrap()).await
         })
