@@ -23,7 +23,8 @@ pub struct Container<'a> {
 
 impl PodTemplate {
     /// Of the containers that pass `is_candidate`, the one that the pods of `workload` are most likely there for.
-    /// Kubernetes gives the order of containers no meaning, so it has none here.
+    /// Their order is no sign of that: a sidecar may be listed first so that it starts first, as Istio's proxy is
+    /// under `holdApplicationUntilProxyStarts`.
     pub fn main_container(
         &self,
         workload: &str,
