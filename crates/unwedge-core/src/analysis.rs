@@ -68,7 +68,12 @@ impl Analysis {
         Plan::new(self.cluster(), goal, remedy::solve(&self.input, &self.engine, goal, None))
     }
 
-    /// The same for what is not `accepted`, and on each known platform if none is named.
+    /// The same, and on each known platform if none is named.
+    pub fn plan_on_each_platform(&self, goal: &Goal) -> Plan {
+        repair::on_each_platform(self.cluster(), self.plan(goal), goal, &[])
+    }
+
+    /// That, but with no edit for a finding that is `accepted`, there or by an annotation.
     pub fn repair(&self, goal: &Goal, accepted: &[Acceptance]) -> Plan {
         repair::plan(&self.input, &self.engine, goal, accepted)
     }

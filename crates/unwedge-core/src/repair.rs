@@ -1,6 +1,6 @@
 //! The plan of `fix`: it leaves alone what a user accepts, and holds on each platform that the cluster could run on.
 
-use crate::cluster::{GateName, Input};
+use crate::cluster::{Cluster, GateName, Input};
 use crate::finding::{Acceptance, Finding, accept, platform, unused};
 use crate::graph::Engine;
 use crate::remedy::{self, Focus, Goal, Remedy};
@@ -11,7 +11,7 @@ use crate::wording::Plan;
 pub(crate) fn plan(input: &Input, engine: &Engine, goal: &Goal, accepted: &[Acceptance]) -> Plan {
     let cluster = &engine.cluster;
     let kept =
-        unused::findings(cluster).into_iter().filter(|it| accept::holds(it.clone(), cluster, accepted));
+        unused::findings(cluster).into_iter().filter(|it| accept::is_accepted(it.clone(), cluster, accepted));
     let kept: Vec<Text> = kept.filter_map(|finding| finding.webhook).collect();
     let goal = &goal.clone().allowing(move |remedy| match remedy {
         Remedy::RemoveWebhooks(gates) => {
@@ -21,31 +21,43 @@ pub(crate) fn plan(input: &Input, engine: &Engine, goal: &Goal, accepted: &[Acce
     });
     let unaccepted =
         |engine: &Engine, all: &mut [Trials]| accept::leave_out(engine, all, &goal.selection, accepted);
-    let focus = accept::is_any(cluster, accepted).then_some(&unaccepted as Focus<'_>);
-    let mut plan = Plan::new(cluster, goal, remedy::solve(input, engine, goal, focus));
+    let focus = accept::accepts_anything(cluster, accepted).then_some(&unaccepted as Focus<'_>);
+    let plan = Plan::new(cluster, goal, remedy::solve(input, engine, goal, focus));
+    on_each_platform(cluster, plan, goal, accepted)
+}
 
+/// Where the platform of `cluster` is not known, adds to `plan` what lets the system pods of each one through.
+pub(crate) fn on_each_platform(
+    cluster: &Cluster,
+    mut plan: Plan,
+    goal: &Goal,
+    accepted: &[Acceptance],
+) -> Plan {
+    // The findings below read only these scenarios, so no other is tried again.
+    let named = platform::scenarios_that_differ(cluster, goal.selection.scenarios(cluster));
+    if named.is_empty() {
+        return plan;
+    }
+    let restarts = Selection { named, lose: goal.selection.lose.clone() };
+    // The findings that leave a verdict to the platform, and that nobody accepts.
+    let open_in = |input: &Input| {
+        let engine = Engine::new(input);
+        let all: Vec<Trials> = scenario::try_each(&engine, &restarts).collect();
+        let mut findings = platform::findings(input, &engine.cluster, &all, &goal.selection);
+        findings
+            .retain(|it| it.leaves_unknown && !accept::is_accepted(it.clone(), &engine.cluster, accepted));
+        findings
+    };
     // One platform's edits mostly serve the next ones too.
-    let mut open = open_on_platforms(&plan.input, goal, accepted);
+    let mut open = open_in(&plan.input);
     let mut tried: Vec<Text> = Vec::new();
     while let Some(name) = open.iter().flat_map(|it| &it.profiles).find(|it| !tried.contains(it)).cloned() {
         if add_edits_for(&mut plan, &name, &open, goal) {
-            open = open_on_platforms(&plan.input, goal, accepted);
+            open = open_in(&plan.input);
         }
         tried.push(name);
     }
     plan
-}
-
-/// The findings that leave a verdict to the platform, and that nobody accepts.
-fn open_on_platforms(input: &Input, goal: &Goal, accepted: &[Acceptance]) -> Vec<Finding> {
-    if input.settings.is_platform_stated {
-        return Vec::new();
-    }
-    let engine = Engine::new(input);
-    let all: Vec<Trials> = scenario::try_each(&engine, &goal.selection).collect();
-    let mut findings = platform::findings(input, &engine.cluster, &all, &goal.selection);
-    findings.retain(|it| it.leaves_unknown && !accept::holds(it.clone(), &engine.cluster, accepted));
-    findings
 }
 
 /// Adds what lets the pods of one platform past the gates of `open`, and says whether there was any edit.

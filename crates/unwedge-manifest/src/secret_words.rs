@@ -75,29 +75,29 @@ impl SecretWords {
         }
     }
 
-    /// The clues that `texts` hold, and the others.
-    fn split_by(self, texts: impl IntoIterator<Item = impl AsRef<str>>) -> [Vec<Vec<u8>>; 2] {
+    /// Each clue, and whether any of `texts` holds it.
+    fn sought_in(
+        self,
+        texts: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> impl Iterator<Item = (Vec<u8>, bool)> {
         let mut is_held = vec![false; self.clues.len()];
         texts.into_iter().for_each(|text| self.find_in(text.as_ref(), |clue, _| is_held[clue] = true));
-        let mut parts = [Vec::new(), Vec::new()];
-        self.clues
-            .into_iter()
-            .zip(is_held)
-            .for_each(|(clue, is_held)| parts[usize::from(!is_held)].push(clue));
-        parts
+        self.clues.into_iter().zip(is_held)
     }
 
     /// The same with only the clues that any of `texts` holds.
     pub(crate) fn only_in(self, texts: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        let [held, _] = self.split_by(texts);
-        Self::with_clues(held)
+        Self::with_clues(
+            self.sought_in(texts).filter_map(|(clue, is_held)| is_held.then_some(clue)).collect(),
+        )
     }
 
     /// The same without the clues that any of `public` holds.
     #[must_use]
     pub fn except_in(self, public: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        let [_, others] = self.split_by(public);
-        Self::with_clues(others)
+        Self::with_clues(
+            self.sought_in(public).filter_map(|(clue, is_held)| (!is_held).then_some(clue)).collect(),
+        )
     }
 
     /// Whether there is nothing to hide.

@@ -96,7 +96,7 @@ impl Baseline {
             let text = serde_json::to_string(&[known.rest.get("message"), known.rest.get("notes")])
                 .unwrap_or_default();
             let (named, unnamed): (Vec<_>, Vec<_>) =
-                others.partition(|it| it.subject.is_none_or(|id| names(&text, &format!("{id:#}"))));
+                others.partition(|it| it.subject.is_none_or(|id| mentions(&text, &format!("{id:#}"))));
             let unnamed = if unnamed.len() <= count_of_more(&text) { unnamed } else { Vec::new() };
             folded.extend(named.into_iter().chain(unnamed).map(|finding| finding.fingerprint.clone()));
         }
@@ -176,7 +176,7 @@ impl Baseline {
 }
 
 /// Whether `text` holds `name`, and not just a longer name that starts with it.
-fn names(text: &str, name: &str) -> bool {
+fn mentions(text: &str, name: &str) -> bool {
     let goes_on = |rest: &str| rest.starts_with(|it: char| it.is_alphanumeric() || "-.".contains(it));
     text.match_indices(name).any(|(at, _)| !goes_on(&text[at + name.len()..]))
 }

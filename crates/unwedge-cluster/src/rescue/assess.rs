@@ -13,7 +13,7 @@ use unwedge_core::remedy::Goal;
 use unwedge_core::scenario::{Scenario, Selection};
 use unwedge_core::value::{Text, Value};
 use unwedge_core::wording::{chain, instruction};
-use unwedge_core::write::{Write, default_objects};
+use unwedge_core::write::default_objects;
 
 use super::{Exemption, Limits};
 use crate::View;
@@ -88,10 +88,7 @@ impl Assessment {
             missing(cluster, &wedges).into_iter().partition(|id| default_objects(&id.namespace).contains(id));
         let unfurnished = defaults.iter().map(|id| ObjectId::namespace(&id.namespace));
         let refusals = wedges.iter().filter(|cause| cause.kind == CauseKind::Refusal);
-        let refused = refusals.flat_map(|cause| cause.all_blocks()).filter_map(|block| match block.write {
-            Write::Pod(id, _) => Some(cluster[id].object.id.clone()),
-            _ => None,
-        });
+        let refused = refusals.flat_map(|cause| cause.all_blocks()).filter_map(|block| block.write.pod_of());
         let bystanders = trials().flat_map(|trial| analysis.refused_bystanders(trial));
         let bystander =
             |(id, block): (WorkloadId, Block)| (cluster[id].object.id.clone(), cluster.name_of(block.gate));
@@ -108,7 +105,7 @@ impl Assessment {
             lost,
             down: down(cluster),
             backends: backends().map(|backend| backend.service.clone()).collect(),
-            refused: refused.collect(),
+            refused: refused.map(|id| cluster[id].object.id.clone()).collect(),
             bystanders: bystanders.map(bystander).collect(),
             reach: blocks(&wedges).map(|block| block.request.namespace.clone()).collect(),
             neglected: unfurnished.chain(unpublished(cluster, view)).collect(),

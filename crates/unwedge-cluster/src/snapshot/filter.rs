@@ -131,7 +131,7 @@ impl Copier<'_> {
             Some(written) if ANNOTATIONS.contains(&key) || profiles.names.contains(key) => {
                 text::setting(written).into()
             }
-            Some(written) if gates.names.contains(key) => without_credentials(written),
+            Some(written) if gates.names.contains(key) => whole_or_withheld(written),
             _ => REDACTED.into(),
         })
     }
@@ -151,7 +151,7 @@ impl Copier<'_> {
             }
             Value::Map(_) => WITHHELD.into(),
             Value::Text(text) if is_known(text) => value.clone(),
-            Value::Text(text) if self.is_parameter => without_credentials(text),
+            Value::Text(text) if self.is_parameter => whole_or_withheld(text),
             Value::Text(_) => WITHHELD.into(),
             Value::Bool(_) | Value::Null => value.clone(),
             _ if self.is_built_in || self.is_parameter => value.clone(),
@@ -206,7 +206,7 @@ impl Copier<'_> {
 }
 
 /// A text that an expression reads whole, unless it is an address with more than a host, which may be a token.
-fn without_credentials(written: &str) -> Value {
+fn whole_or_withheld(written: &str) -> Value {
     let is_safe = !written.contains("://") || text::address(written) == written.trim_end_matches('/');
     if is_safe { written.into() } else { WITHHELD.into() }
 }

@@ -54,7 +54,9 @@ fn with_unknowns(value: &Value) -> Option<Value> {
         Value::Text(text) if text == WITHHELD => Some(Value::opaque("a value that snapshots leave out")),
         Value::List(items) => {
             let changed: Vec<Option<Value>> = items.iter().map(with_unknowns).collect();
-            changed.iter().any(Option::is_some).then_some(())?;
+            if changed.iter().all(Option::is_none) {
+                return None;
+            }
             Some(changed.into_iter().zip(items.iter()).map(|(new, old)| new.unwrap_or(old.clone())).collect())
         }
         _ => value.entries().iter().fold(None, |changed: Option<Value>, (key, inner)| {

@@ -204,6 +204,11 @@ impl Cluster {
         served.copied().collect::<std::collections::BTreeSet<_>>().into_iter()
     }
 
+    /// Whether `workload` neither answers for a backend nor provides something to the cluster, such as its network.
+    pub(crate) fn serves_no_one(&self, workload: WorkloadId) -> bool {
+        self[workload].provides.is_empty() && self.backends_served_by(&[workload]).next().is_none()
+    }
+
     /// The workloads that answer for some backend.
     pub fn backend_workloads(&self) -> indexmap::IndexSet<WorkloadId> {
         self.backends().flat_map(|(_, backend)| backend.workloads.iter().copied()).collect()

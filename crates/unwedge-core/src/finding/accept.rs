@@ -43,12 +43,12 @@ impl Acceptance {
 }
 
 /// Whether a user accepts anything at all, in the config or by an annotation.
-pub(crate) fn is_any(cluster: &Cluster, accepted: &[Acceptance]) -> bool {
+pub(crate) fn accepts_anything(cluster: &Cluster, accepted: &[Acceptance]) -> bool {
     !accepted.is_empty() || cluster.objects.values().any(|it| it.annotation(ACCEPT_ANNOTATION).is_some())
 }
 
 /// Whether a user accepts `finding`.
-pub(crate) fn holds(mut finding: Finding, cluster: &Cluster, accepted: &[Acceptance]) -> bool {
+pub(crate) fn is_accepted(mut finding: Finding, cluster: &Cluster, accepted: &[Acceptance]) -> bool {
     apply(&mut finding, cluster, accepted);
     finding.accepted.is_some()
 }
@@ -60,15 +60,16 @@ pub(crate) fn leave_out(engine: &Engine, all: &mut [Trials], selection: &Selecti
     let mut is_retry_accepted = FxHashMap::<*const Retry, bool>::default();
     for trouble in deadlock::troubles(engine, all, selection).into_iter().chain(retry::troubles(cluster, all))
     {
-        let is_accepted = holds(trouble.finding, cluster, accepted);
-        is_retry_accepted.extend(trouble.retries.into_iter().map(|retry| (from_ref(retry), is_accepted)));
-        if is_accepted {
+        let is_excused = is_accepted(trouble.finding, cluster, accepted);
+        is_retry_accepted.extend(trouble.retries.into_iter().map(|retry| (from_ref(retry), is_excused)));
+        if is_excused {
             accepted_causes.extend(trouble.causes.into_iter().map(from_ref));
         }
     }
     let is_open = |cause: &&Cause| {
         let absent = backends::in_doubt(cluster, cause).and_then(|id| backends::absent(cluster, id));
-        !accepted_causes.contains(&from_ref(*cause)) && !absent.is_some_and(|it| holds(it, cluster, accepted))
+        !accepted_causes.contains(&from_ref(*cause))
+            && !absent.is_some_and(|it| is_accepted(it, cluster, accepted))
     };
     for trial in all.iter_mut().flat_map(|trials| &mut trials.trials) {
         let causes: Vec<Cause> = trial.causes.iter().filter(is_open).cloned().collect();

@@ -33,12 +33,23 @@ struct Tally {
 }
 
 /// Whether the cluster gets its network from a platform, and nothing says from which.
-pub(super) fn is_open(cluster: &Cluster) -> bool {
+pub(super) fn is_undecided(cluster: &Cluster) -> bool {
     let settings = &cluster.settings;
     settings.platform.is_none()
         && !settings.is_platform_stated
         && cluster.observed.is_none()
         && cluster.providers(Capability::Network).is_empty()
+}
+
+/// Those of `scenarios` whose verdict may depend on the platform; none if that is decided.
+pub(crate) fn scenarios_that_differ(
+    cluster: &Cluster,
+    scenarios: impl IntoIterator<Item = Scenario>,
+) -> Vec<Scenario> {
+    if !is_undecided(cluster) || cluster.gates().next().is_none() {
+        return Vec::new();
+    }
+    scenarios.into_iter().filter(|it| RESTARTS.contains(it)).collect()
 }
 
 /// `input` on `platform`.
@@ -51,9 +62,9 @@ pub(crate) fn placed_on(input: &Input, platform: &Arc<PlatformProfile>) -> Input
 
 /// The blocks of `cause` that are in the way of a platform's own pods.
 pub(crate) fn system_blocks<'a>(cluster: &'a Cluster, cause: &'a Cause) -> impl Iterator<Item = &'a Block> {
-    cause.all_blocks().filter(
-        |block| matches!(block.write, Write::Pod(id, _) if cluster[id].object.origin == Origin::Platform),
-    )
+    cause
+        .all_blocks()
+        .filter(|block| block.write.pod_of().is_some_and(|id| cluster[id].object.origin == Origin::Platform))
 }
 
 /// `all` are the trials of `input` as it is. Each finding's `profiles` are the platforms that decide.
@@ -63,18 +74,17 @@ pub(crate) fn findings(
     all: &[Trials],
     selection: &Selection,
 ) -> Vec<Finding> {
-    let named: Vec<Scenario> = all.iter().map(|it| it.scenario).filter(|it| RESTARTS.contains(it)).collect();
-    if !is_open(cluster) || named.is_empty() || cluster.gates().next().is_none() {
+    let named = scenarios_that_differ(cluster, all.iter().map(|it| it.scenario));
+    if named.is_empty() {
         return Vec::new();
     }
-    let platforms = cluster.settings.profiles.platforms.iter();
-    let (likely, unlikely): (Vec<_>, Vec<_>) = platforms.partition(|it| may_be(cluster, it));
+    let mut platforms: Vec<_> =
+        cluster.settings.profiles.platforms.iter().map(|it| (it, may_be(cluster, it))).collect();
+    // The first platform gives the chain, and kubeadm's is the one that most readers know.
+    platforms.sort_by_key(|(platform, is_likely)| (!is_likely, platform.name != TYPICAL));
     let (restarts, mut essential) = (Selection { named, lose: None }, None);
     let mut tallies: IndexMap<GateName, Tally> = IndexMap::new();
-    // kubeadm's chain is the one that most readers know.
-    let (typical, others): (Vec<_>, Vec<_>) = likely.into_iter().partition(|it| it.name == TYPICAL);
-    for platform in typical.into_iter().chain(others).chain(unlikely) {
-        let is_likely = may_be(cluster, platform);
+    for (platform, is_likely) in platforms {
         if (!is_likely && tallies.is_empty()) || !catches_pods_of(cluster, platform) {
             continue;
         }

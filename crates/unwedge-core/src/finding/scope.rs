@@ -96,7 +96,7 @@ pub(super) fn assumptions(engine: &Engine, all: &[Trials]) -> Vec<String> {
             .version
             .is_none()
             .then(|| format!("the server is Kubernetes {} (--kube-version)", cluster.version)),
-        (is_offline && settings.platform.is_none()).then(|| match platform::is_open(cluster) {
+        (is_offline && settings.platform.is_none()).then(|| match platform::is_undecided(cluster) {
             true => "the cluster is the input, a control plane, and any known platform's pods in kube-system (--platform)",
             false => "the cluster is the input and a control plane alone (--platform)",
         }.to_owned()),

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 
 use super::{Change, Concern, Goal, Proposal, Remedy, Strategy, apply};
-use crate::admission::{Admission, Outcome, RejectionKind};
+use crate::admission::{Admission, Outcome, RejectionKind, Request};
 use crate::cluster::{Cluster, Gate, GateName, Input, Registration, Version};
 use crate::derive;
 use crate::graph::Block;
@@ -115,14 +115,18 @@ impl Problem<'_> {
         if self.goal.lasting || !matches!(self.gate, Gate::Policy(_)) {
             return false;
         }
-        let is_decision = |outcome: Outcome| matches!(outcome, Outcome::Rejected(it) if matches!(it.kind, RejectionKind::Validation | RejectionKind::Error));
-        let is_blocked =
-            |id| self.blocks.iter().any(|block| matches!(block.write, Write::Pod(own, _) if own == id));
-        let others = self.cluster.workloads().filter(|(id, it)| it.provides.is_empty() && !is_blocked(*id));
-        others.filter(|(id, _)| self.cluster.backends_served_by(&[*id]).next().is_none()).any(|(id, _)| {
+        let refuses = |cluster: &Cluster, gate: Gate, request: &Request| {
+            let Outcome::Rejected(rejection) = Admission::new(cluster, request).outcome(gate) else {
+                return false;
+            };
+            matches!(rejection.kind, RejectionKind::Validation | RejectionKind::Error)
+        };
+        let is_blocked = |id| self.blocks.iter().any(|block| block.write.pod_of() == Some(id));
+        let workloads = self.cluster.workloads().map(|(id, _)| id);
+        workloads.filter(|id| self.cluster.serves_no_one(*id) && !is_blocked(*id)).any(|id| {
             let request = Write::Pod(id, PodStep::Create).request(self.cluster);
-            is_decision(Admission::new(self.cluster, &request).outcome(self.gate))
-                && !gate.is_some_and(|gate| is_decision(Admission::new(after, &request).outcome(gate)))
+            refuses(self.cluster, self.gate, &request)
+                && !gate.is_some_and(|gate| refuses(after, gate, &request))
         })
     }
 

@@ -156,7 +156,8 @@ impl<'a> Round<'a> {
     {
         let mut by_gate: IndexMap<Gate, IndexMap<&Write, &Block>> = IndexMap::new();
         // A rescue is for the writes that recovery needs, and the pod of an application is none of them.
-        let is_application = |block: &&Block| matches!(block.write, Write::Pod(id, _) if !self.engine.cluster[id].is_essential);
+        let is_application =
+            |block: &&Block| block.write.pod_of().is_some_and(|id| !self.engine.cluster[id].is_essential);
         for block in blocks.into_iter().filter(|block| self.goal.lasting || !is_application(block)) {
             by_gate.entry(block.gate).or_default().entry(&block.write).or_insert(block);
         }

@@ -24,7 +24,8 @@ pub(super) fn now(engine: &Engine) -> Trial {
     let mut targets = targets::still_missing(engine, &state);
     let mut aftermath = play(&targets);
     if aftermath.causes.iter().any(is_refusal) {
-        targets.retain(|target| !targets::is_for_its_own_sake(&engine.cluster, target));
+        // Such a workload still counts if a backend or the network waits for it, since those remain targets.
+        targets.retain(|target| !target.workload().is_some_and(|id| engine.cluster.serves_no_one(id)));
         aftermath.causes.retain(|cause| !is_refusal(cause));
         aftermath.causes.extend(play(&targets).causes.into_iter().filter(is_refusal));
         aftermath.causes.sort_by_key(|cause| !cause.is_certain);
@@ -35,9 +36,9 @@ pub(super) fn now(engine: &Engine) -> Trial {
 /// The workloads that have no pod because a gate refuses it, and that are no part of a deadlock in `now`.
 pub(crate) fn refused_bystanders(engine: &Engine, now: &Trial) -> Vec<(WorkloadId, Block)> {
     let (cluster, state) = (&engine.cluster, State::observed(&engine.cluster));
-    let workload_of = |block: &Block| if let Write::Pod(id, _) = block.write { Some(id) } else { None };
     let refusals = now.causes.iter().filter(|cause| cause.kind == CauseKind::Refusal);
-    let needed: IndexSet<WorkloadId> = refusals.flat_map(Cause::all_blocks).filter_map(workload_of).collect();
+    let needed: IndexSet<WorkloadId> =
+        refusals.flat_map(Cause::all_blocks).filter_map(|block| block.write.pod_of()).collect();
     let without_pod = cluster.workloads().filter(|(id, workload)| {
         workload.is_kept_running()
             && !needed.contains(id)
@@ -46,7 +47,7 @@ pub(crate) fn refused_bystanders(engine: &Engine, now: &Trial) -> Vec<(WorkloadI
     let writes = without_pod.map(|(id, _)| Write::Pod(id, PodStep::Create).into()).collect();
     let blocks = engine.blocks_now(&state, writes, Reading::Best);
     let refusing = blocks.filter(|block| matches!(block.outcome, Outcome::Rejected(_)));
-    refusing.filter_map(|block| Some((workload_of(&block)?, block))).collect()
+    refusing.filter_map(|block| Some((block.write.pod_of()?, block))).collect()
 }
 
 pub(super) fn cold_start(engine: &Engine) -> Trial {

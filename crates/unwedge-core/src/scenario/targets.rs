@@ -41,13 +41,6 @@ pub(super) fn still_missing(engine: &Engine, state: &State) -> Vec<Fact> {
     with_bystanders(cluster, behind.map(|id| Fact::Pod(id, PodState::Started)))
 }
 
-/// Whether `target` is no more than the pod of a workload that is neither behind a backend nor part of the cluster's
-/// machinery. If one of those needs it, it has to come back for their sake.
-pub(super) fn is_for_its_own_sake(cluster: &Cluster, target: &Fact) -> bool {
-    let is_backend = |id: WorkloadId| cluster.backends_served_by(&[id]).next().is_some();
-    target.workload().is_some_and(|id| cluster[id].provides.is_empty() && !is_backend(id))
-}
-
 fn with_bystanders(cluster: &Cluster, bystanders: impl Iterator<Item = Fact>) -> Vec<Fact> {
     let mut essential = cluster.backend_workloads();
     essential.extend(cluster.essential_workloads().map(|(id, _)| id));

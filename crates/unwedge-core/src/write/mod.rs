@@ -106,6 +106,11 @@ pub enum Write {
 }
 
 impl Write {
+    /// The workload whose pod it is a step toward, if any.
+    pub fn pod_of(&self) -> Option<WorkloadId> {
+        if let Self::Pod(workload, _) = self { Some(*workload) } else { None }
+    }
+
     /// A write to the object itself.
     pub fn to(id: ObjectId, operation: Operation, by: Actor) -> Self {
         Self::to_part(id, "", operation, by)

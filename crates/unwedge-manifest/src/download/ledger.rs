@@ -74,7 +74,7 @@ impl Downloads {
         let name = key(["part", address, version]);
         self.done.get(name.clone(), || {
             self.note_asked([host.clone()]);
-            let place = self.cache.passing_shelf("parts").map(|shelf| shelf.join(&name));
+            let place = self.cache.temporary_shelf("parts").map(|shelf| shelf.join(&name));
             let filled = place.map_err(RenderError::from).and_then(|place| download(&place).map(|()| place));
             filled.map_err(|error| {
                 Obstacle::new(

@@ -31,7 +31,7 @@ impl Edited<'_> {
             !(source.is_from_secret() && shows_old_lines)
                 && old_secrets.range(old_lines).next().is_none()
                 && new_secrets.range(new_lines).next().is_none()
-                && !shown.any(|line| is_command(&format!("{sign}{line}")))
+                && !shown.any(|line| would_be_obeyed(&format!("{sign}{line}")))
         };
         let is_safe = |context: &usize| diff.grouped_ops(*context).iter().flatten().all(is_harmless);
         match (0..=MAX_CONTEXT).rev().find(is_safe) {
@@ -43,7 +43,8 @@ impl Edited<'_> {
     }
 }
 
-fn is_command(line: &str) -> bool {
+/// Whether a CI runner or a terminal would act on `line`.
+fn would_be_obeyed(line: &str) -> bool {
     line.split('\r').any(is_command_for_ci) || line.contains(|it| steers(it) && !matches!(it, '\t' | '\r'))
 }
 

@@ -29,8 +29,8 @@ pub(crate) struct Variable<'a> {
     pub is_code: bool,
 }
 
-/// The state of one copy.
-struct Copy<'a> {
+/// Copies one program into its sandbox.
+struct Copier<'a> {
     program: &'a Program<'a>,
     sandbox: Sandbox,
     /// Each file that has been imported, in its real folder.
@@ -42,8 +42,12 @@ struct Copy<'a> {
 impl Program<'_> {
     /// The JSON that it evaluates to.
     pub fn evaluate(&self) -> Result<String, RenderError> {
-        let mut copy =
-            Copy { program: self, sandbox: Sandbox::new()?, imported: BTreeSet::new(), pending: Vec::new() };
+        let mut copy = Copier {
+            program: self,
+            sandbox: Sandbox::new()?,
+            imported: BTreeSet::new(),
+            pending: Vec::new(),
+        };
         let mut arguments: Vec<OsString> = Vec::new();
         for Variable { name, value, is_argument, is_code } in &self.variables {
             // `jsonnet` would take all after the first such sign for the value.
@@ -74,7 +78,7 @@ fn name_in_copy(file: &FilePath, kind: Import) -> PathBuf {
     }
 }
 
-impl Copy<'_> {
+impl Copier<'_> {
     /// `code` with imports of copies. It is written in `file`, unless it is a variable's.
     fn code(&mut self, code: &str, file: Option<&FilePath>) -> Result<String, RenderError> {
         let mut refusal = None;

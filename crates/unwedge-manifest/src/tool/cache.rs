@@ -56,17 +56,18 @@ impl Cache {
     /// The folder for one sort of thing.
     pub fn shelf(&self, name: &str) -> io::Result<PathBuf> {
         let lasting = self.folder.as_ref().and_then(|folder| private_folder(folder.join(name)).ok());
-        lasting.map_or_else(|| self.passing_shelf(name), Ok)
+        lasting.map_or_else(|| self.temporary_shelf(name), Ok)
     }
 
     /// The same for what is gone after this run.
-    pub fn passing_shelf(&self, name: &str) -> io::Result<PathBuf> {
+    pub fn temporary_shelf(&self, name: &str) -> io::Result<PathBuf> {
         private_folder(
             self.scratch.get_or_init(tempfile::tempdir).as_ref().map_err(io::Error::kind)?.path().join(name),
         )
     }
 
-    /// The digest of the archive that `name` was last found to be. If that is damaged, it is no archive's.
+    /// The digest of the archive that `name` was last found to be. A damaged digest finds no archive, so
+    /// it needs no check of its own.
     pub fn version(&self, name: &str) -> Option<String> {
         std::fs::read_to_string(self.shelf("versions").ok()?.join(name)).ok()
     }

@@ -7,7 +7,7 @@ use unwedge_core::model::{ObjectId, Spec};
 use unwedge_core::remedy::{self, Change, Goal, Remedy, Strategy};
 use unwedge_core::scenario::{Scenario, Selection};
 use unwedge_core::value::{Path, Text, Value};
-use unwedge_core::wording::{Plan, chain, doubts};
+use unwedge_core::wording::{chain, doubts};
 
 use super::{Wanted, distinct, namespaces};
 use crate::error::listed;
@@ -39,15 +39,8 @@ pub(super) fn secure(
     let cluster = analysis.cluster();
     let outages = outages(cluster);
     let mut advice = Vec::new();
-    let [home, rest] = goals(cluster, &ours, &outages);
-    let steps: [&dyn Fn(&Analysis) -> Plan; 3] = [
-        &|analysis| analysis.plan(&home),
-        &|analysis| analysis.plan(&rest),
-        // Where nothing tells the platform, the system pods of each one that it could be.
-        &|analysis| analysis.repair(&rest, &[]),
-    ];
-    for step in steps {
-        for edit in step(&Analysis::new(&input(configurations)?)).edits {
+    for goal in goals(cluster, &ours, &outages) {
+        for edit in Analysis::new(&input(configurations)?).plan_on_each_platform(&goal).edits {
             // That is no exemption but another policy, and the author's to choose.
             if matches!(edit.remedy, Remedy::FailOpen(_)) {
                 advice.push(format!(
@@ -65,7 +58,7 @@ pub(super) fn secure(
     }
     let mut deadlocks = remaining(&input(configurations)?, &names(configurations), &outages, notes);
     if !deadlocks.is_empty() {
-        deadlocks.extend(distinct(advice));
+        deadlocks.extend(advice);
     }
     Ok(deadlocks)
 }

@@ -18,6 +18,12 @@ use unwedge_core::words::shell_word;
 /// More objects than this are counted, not listed.
 const LISTED: usize = 50;
 
+/// An indented line for each of the first items, and one that counts the rest.
+fn listed(items: impl ExactSizeIterator<Item = String>) -> impl Iterator<Item = String> {
+    let more = (items.len() > LISTED).then(|| format!("and {} more", items.len() - LISTED));
+    items.take(LISTED).chain(more).map(|line| format!("  {line}"))
+}
+
 fn lines(lines: impl IntoIterator<Item = String>) -> String {
     lines.into_iter().map(|line| line + "\n").collect()
 }
@@ -77,10 +83,9 @@ fn other_causes(assessment: &Assessment) -> impl Iterator<Item = String> {
 
 fn bystanders(assessment: &Assessment) -> Option<String> {
     let all = &assessment.bystanders;
-    let listed = all.iter().take(LISTED).map(|(workload, gate)| format!("  {workload:#}, by {gate}"));
-    let more = all.len().checked_sub(LISTED + 1).map(|more| format!("  and {} more", more + 1));
+    let listed = listed(all.iter().map(|(workload, gate)| format!("{workload:#}, by {gate}")));
     let head = "\nRefused, but not needed for recovery, and so not exempted:".to_owned();
-    (!all.is_empty()).then(|| lines([head].into_iter().chain(listed).chain(more)))
+    (!all.is_empty()).then(|| lines([head].into_iter().chain(listed)))
 }
 
 pub fn not_wedged(
@@ -242,10 +247,7 @@ pub fn outcome(outcome: &Outcome, webhooks: &[WebhookHealth], is_open: bool, fla
     }
     if !outcome.unchecked.is_empty() {
         text.push("\nMade meanwhile, and so perhaps admitted unchecked:".into());
-        text.extend(outcome.unchecked.iter().take(LISTED).map(|id| format!("  {id:#}")));
-        if outcome.unchecked.len() > LISTED {
-            text.push(format!("  and {} more", outcome.unchecked.len() - LISTED));
-        }
+        text.extend(listed(outcome.unchecked.iter().map(|id| format!("{id:#}"))));
     }
     let repair = Analysis::new(&outcome.view.input).plan(&Goal::repair(Selection::default()));
     if !repair.edits.is_empty() {
