@@ -9,7 +9,7 @@ use std::time::Duration;
 use futures::StreamExt;
 use unwedge_core::Analysis;
 use unwedge_core::live::dry_run;
-use unwedge_core::model::{Call, CallMetrics, Endpoint, EvidenceSource, WebhookSpec};
+use unwedge_core::model::{Call, CallMetrics, Endpoint, EvidenceSource, WebhookKey, WebhookSpec};
 
 use self::metrics::Sample;
 pub use self::probe::{Answer, DryRun, Probed, Prober};
@@ -31,17 +31,17 @@ pub enum Probing<'a> {
     Off,
     /// All.
     All,
-    /// Each `Kind/configuration/webhook` of these.
-    Only(&'a BTreeSet<String>),
+    /// Only these.
+    Only(&'a BTreeSet<WebhookKey>),
 }
 
 /// Gathers evidence over time, and adds it to views.
 #[derive(Clone, Default)]
 pub struct Monitor {
     /// By the start of each API server, and by webhook: the counts at its last answer, or at its last change.
-    baselines: BTreeMap<i64, BTreeMap<String, (Setup, CallMetrics)>>,
-    metrics: BTreeMap<String, CallMetrics>,
-    calls: BTreeMap<String, (Setup, Call)>,
+    baselines: BTreeMap<i64, BTreeMap<WebhookKey, (Setup, CallMetrics)>>,
+    metrics: BTreeMap<WebhookKey, CallMetrics>,
+    calls: BTreeMap<WebhookKey, (Setup, Call)>,
 }
 
 /// Adds to `view` all that one look can show.
@@ -49,8 +49,8 @@ pub async fn examine(api: &Api, view: &mut View, probing: Probing<'_>) {
     let mut monitor = Monitor::default();
     monitor.observe(api, view, probing).await;
     let is_suspect =
-        |(key, metrics): (&String, &CallMetrics)| metrics.failed > 0 && !monitor.calls.contains_key(key);
-    let is_up = |key: &String| view.setups.get(key).is_some_and(|setup| setup.ready_since.is_some());
+        |(key, metrics): (&WebhookKey, &CallMetrics)| metrics.failed > 0 && !monitor.calls.contains_key(key);
+    let is_up = |key: &WebhookKey| view.setups.get(key).is_some_and(|setup| setup.ready_since.is_some());
     if matches!(probing, Probing::Off) && monitor.metrics.iter().any(|it| is_up(it.0) && is_suspect(it)) {
         tokio::time::sleep(LISTENING).await;
         monitor.count(api, view, FAILURES_THAT_COUNT).await;
@@ -58,7 +58,7 @@ pub async fn examine(api: &Api, view: &mut View, probing: Probing<'_>) {
     monitor.add_to(view);
 }
 
-fn webhooks(view: &View) -> impl Iterator<Item = (String, &WebhookSpec)> {
+fn webhooks(view: &View) -> impl Iterator<Item = (WebhookKey, &WebhookSpec)> {
     let stored = view.input.objects.iter().filter(|object| object.is_from_server());
     stored.flat_map(|object| object.webhooks().iter().map(|webhook| (webhook.key_in(&object.id), &**webhook)))
 }
@@ -152,7 +152,7 @@ impl Monitor {
     }
 }
 
-async fn probe(api: &Api, view: &View, probing: Probing<'_>) -> Vec<(String, Call)> {
+async fn probe(api: &Api, view: &View, probing: Probing<'_>) -> Vec<(WebhookKey, Call)> {
     let planned = plan(view, probing);
     if planned.is_empty() {
         return Vec::new();
@@ -172,7 +172,7 @@ async fn probe(api: &Api, view: &View, probing: Probing<'_>) -> Vec<(String, Cal
 }
 
 /// For each webhook, the server that is called and the `caBundle` by which that is trusted.
-fn peers(view: &View) -> BTreeMap<String, (&Endpoint, &str)> {
+fn peers(view: &View) -> BTreeMap<WebhookKey, (&Endpoint, &str)> {
     let each = view.input.objects.iter().filter(|object| object.is_from_server()).flat_map(|object| {
         object.webhooks().iter().map(|webhook| {
             let bundle = object.body.at(&webhook.path)["clientConfig"]["caBundle"].str();
@@ -183,14 +183,17 @@ fn peers(view: &View) -> BTreeMap<String, (&Endpoint, &str)> {
 }
 
 /// A backend that is known to be down is not called: that could only hang.
-fn plan<'a>(view: &'a View, probing: Probing<'_>) -> Vec<(String, &'a WebhookSpec, Vec<dry_run::Target>)> {
+fn plan<'a>(
+    view: &'a View,
+    probing: Probing<'_>,
+) -> Vec<(WebhookKey, &'a WebhookSpec, Vec<dry_run::Target>)> {
     let only = match probing {
         Probing::Off => return Vec::new(),
         Probing::All => None,
         Probing::Only(keys) => Some(keys),
     };
     let analysis = Analysis::new(&view.input);
-    let up: BTreeSet<String> =
+    let up: BTreeSet<WebhookKey> =
         analysis.health().iter().filter(|it| !it.is_backend_down).map(|it| it.key()).collect();
     let chosen =
         webhooks(view).filter(|(key, _)| up.contains(key) && only.is_none_or(|keys| keys.contains(key)));

@@ -234,7 +234,7 @@ impl<'a> Prober<'a> {
     async fn crd(&self, resource: &Source) -> Value {
         let list = self
             .api
-            .get(&Source::of("CustomResourceDefinition").list_of_one("v1", &resource.resource()))
+            .get(&Source::of("CustomResourceDefinition").list_of_one("v1", &resource.resource().to_string()))
             .await;
         list.unwrap_or_default()["items"].items().first().into()
     }

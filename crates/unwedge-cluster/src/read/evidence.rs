@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use unwedge_core::cluster::Observed;
 use unwedge_core::diagnosis::Cause;
-use unwedge_core::model::{Call, Endpoint, Evidence, EvidenceSource, Expiry, Object, ObjectId, WebhookSpec};
+use unwedge_core::model::{
+    Call, Endpoint, Evidence, EvidenceSource, Expiry, Object, ObjectId, WebhookKey, WebhookSpec,
+};
 
 use super::certificate::{Validity, bundle_fault};
 use super::observe::{Tables, WORKLOADS};
@@ -24,7 +26,7 @@ impl Tables<'_> {
         lagging: &[Lagging],
         now: i64,
         observed: &mut Observed,
-    ) -> BTreeMap<String, Setup> {
+    ) -> BTreeMap<WebhookKey, Setup> {
         let failures = self.failed_calls(lagging);
         let mut setups = BTreeMap::new();
         for configuration in objects {

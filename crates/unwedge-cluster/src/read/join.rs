@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use unwedge_core::cluster::{Input, Observed, PodState};
+use unwedge_core::cluster::{Input, ListFailure, Observed, PodState};
 use unwedge_core::model::{Object, ObjectId, Spec, resources};
 use unwedge_core::value::Text;
 
@@ -43,15 +43,19 @@ impl Joined {
                 State::Failed(_) if source.detail == Detail::Names => {
                     secrets_unlisted.push(source.namespace.clone())
                 }
-                State::Failed(error) if error.code() == Some(403) => note_unread(&mut observed, source, None),
-                State::Failed(error) => note_unread(&mut observed, source, Some(error.to_string())),
+                State::Failed(error) if error.code() == Some(403) => {
+                    note_unread(&mut observed, source, ListFailure::Forbidden)
+                }
+                State::Failed(error) => {
+                    note_unread(&mut observed, source, ListFailure::Error(error.to_string()))
+                }
                 State::NotServed => has_slices &= source.kind != "EndpointSlice",
                 State::Current => {}
             }
             for entry in table.entries.values() {
                 objects.extend(entry.object.clone());
                 if let Status::Invalid(reason) = &entry.status {
-                    note_unread(&mut observed, source, Some(reason.clone()));
+                    note_unread(&mut observed, source, ListFailure::Error(reason.clone()));
                 }
             }
         }
@@ -85,11 +89,11 @@ pub(super) fn is_bearable(source: &Source, error: &Error) -> bool {
     source.is_optional() || error.code().is_some_and(|code| code == 403 || is_custom)
 }
 
-fn note_unread(observed: &mut Observed, source: &Source, reason: Option<String>) {
-    let resource = source.resource();
-    observed.troubles.extend(reason.map(|reason| (resource.clone(), reason)));
-    if !observed.unread.contains(&resource) {
-        observed.unread.push(resource);
+/// Several sources may list one resource. An error of one is reported even if RBAC forbids another.
+fn note_unread(observed: &mut Observed, source: &Source, failure: ListFailure) {
+    let known = observed.unread.entry(source.resource()).or_insert(ListFailure::Forbidden);
+    if failure != ListFailure::Forbidden {
+        *known = failure;
     }
 }
 
@@ -99,9 +103,9 @@ fn overlaid(live: Vec<Arc<Object>>, overlay: &[Arc<Object>], observed: &mut Obse
         live.iter().map(|object| (&object.id, object)).collect();
     for object in overlay {
         match (objects.remove(&object.id), &object.spec) {
-            (None, Spec::Workload(_)) => observed.pods.extend([(object.id.to_string(), PodState::Ready)]),
+            (None, Spec::Workload(_)) => observed.pods.extend([(object.id.clone(), PodState::Ready)]),
             (None, Spec::Service(spec)) if !spec.selector.is_empty() => {
-                observed.serving.extend([object.id.to_string()])
+                observed.serving.extend([object.id.clone()])
             }
             _ => {}
         }

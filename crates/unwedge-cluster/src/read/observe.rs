@@ -118,12 +118,12 @@ impl<'a> Tables<'a> {
         observed
     }
 
-    fn placement(&self) -> BTreeMap<String, BTreeMap<String, u32>> {
-        let nodes = self.entries(&["Node"]).map(|(_, (_, name), _)| (name.to_string(), BTreeMap::new()));
-        let mut placement: BTreeMap<String, BTreeMap<String, u32>> = nodes.collect();
+    fn placement(&self) -> BTreeMap<Text, BTreeMap<ObjectId, u32>> {
+        let nodes = self.entries(&["Node"]).map(|(_, (_, name), _)| (name.clone(), BTreeMap::new()));
+        let mut placement: BTreeMap<Text, BTreeMap<ObjectId, u32>> = nodes.collect();
         for (_, pod) in self.each_pod().filter(|(_, pod)| self.state(pod) == PodState::Ready) {
             if let Some(workloads) = placement.get_mut(pod.node.as_str()) {
-                *workloads.entry(self.workload(&pod.owner).to_string()).or_default() += 1;
+                *workloads.entry(self.workload(&pod.owner)).or_default() += 1;
             }
         }
         placement
@@ -147,7 +147,7 @@ impl<'a> Tables<'a> {
             furthest.into_iter().filter(|(_, (state, _))| *state > PodState::Absent).collect();
         furthest.sort_by_key(|(_, progress)| *progress);
         for (owner, (state, trouble)) in furthest {
-            let workload = self.workload(owner).to_string();
+            let workload = self.workload(owner);
             let is_held = owner.kind == "StatefulSet" && self.is_outdated(owner);
             match trouble {
                 Some(trouble) if state < PodState::Ready => {
@@ -160,7 +160,7 @@ impl<'a> Tables<'a> {
         }
         let blind = self.is_unread("Pod") || self.is_unread("ReplicaSet");
         for (source, (namespace, name), entry) in self.entries(WORKLOADS) {
-            let id = || ObjectId::of(&source.kind, namespace, name).to_string();
+            let id = || ObjectId::of(&source.kind, namespace, name);
             let has_ended =
                 source.kind == "Job" && matches!(entry.status, Status::PodOwner(PodOwner { wanted: 0, .. }));
             if entry.object.is_some() && (blind || has_ended) {
@@ -170,8 +170,7 @@ impl<'a> Tables<'a> {
         let bare = self
             .entries(&["Deployment"])
             .filter(|(_, key, entry)| !blind && lacks_revision(key, entry, &revisions));
-        observed.unrevised =
-            bare.map(|(_, key, _)| ObjectId::of("Deployment", &key.0, &key.1).to_string()).collect();
+        observed.unrevised = bare.map(|(_, key, _)| ObjectId::of("Deployment", &key.0, &key.1)).collect();
     }
 
     fn revisions(&self) -> Revisions {
@@ -219,12 +218,12 @@ impl<'a> Tables<'a> {
                 _ => name.is_empty() || blind,
             };
             if ready.iter().any(answers) {
-                observed.serving.insert(ObjectId::of("Service", namespace, service).to_string());
+                observed.serving.insert(ObjectId::of("Service", namespace, service));
             }
         }
         if self.is_unread("EndpointSlice") || self.is_unread("Endpoints") {
             let all = self.entries(&["Service"]).filter_map(|(.., entry)| entry.object.as_ref());
-            observed.serving.extend(all.map(|service| service.id.to_string()));
+            observed.serving.extend(all.map(|service| service.id.clone()));
         }
     }
 

@@ -1,5 +1,6 @@
 //! What is listed, and where the API server keeps it.
 
+use unwedge_core::model::GroupResource;
 use unwedge_core::model::resources::{self, ADMISSION_GROUP};
 use unwedge_core::value::Text;
 
@@ -119,13 +120,8 @@ impl Source {
         Self { detail: self.detail.min(Detail::Metadata), ..self }
     }
 
-    /// As RBAC and kubectl name it: `deployments.apps`.
-    pub fn resource(&self) -> String {
-        if self.group.is_empty() {
-            self.plural.to_string()
-        } else {
-            format!("{}.{}", self.plural, self.group)
-        }
+    pub fn resource(&self) -> GroupResource {
+        GroupResource { group: self.group.clone(), plural: self.plural.clone() }
     }
 
     /// The path of the group's version.

@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use unwedge_core::Analysis;
 use unwedge_core::cluster::{Input, Observed};
 use unwedge_core::live::WebhookHealth;
-use unwedge_core::model::{Object, ObjectId};
+use unwedge_core::model::{Object, ObjectId, WebhookKey};
 use unwedge_core::value::Text;
 
 /// A cluster at one moment.
@@ -22,8 +22,8 @@ pub struct View {
     pub marked: Vec<ObjectId>,
     /// Whether kube-controller-manager's lease has run out. One that runs without leader election has none.
     pub controllers_are_down: bool,
-    /// The setup of each `Kind/configuration/webhook`.
-    pub(crate) setups: BTreeMap<String, Setup>,
+    /// The setup of each webhook.
+    pub(crate) setups: BTreeMap<WebhookKey, Setup>,
 }
 
 /// What a webhook's calls depend on. What was learnt of them holds only while this stays the same.

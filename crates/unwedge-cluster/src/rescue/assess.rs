@@ -184,10 +184,8 @@ fn down(cluster: &Cluster) -> Vec<Down> {
 
 fn unpublished(cluster: &Cluster, view: &View) -> Vec<ObjectId> {
     let observed = view.observed();
-    let is_ready =
-        |id: &WorkloadId| observed.pods.get(&cluster[*id].object.id.to_string()) == Some(&PodState::Ready);
-    let silent =
-        cluster.of_kind("", "Service").filter(|service| !observed.serving.contains(&service.id.to_string()));
+    let is_ready = |id: &WorkloadId| observed.pods.get(&cluster[*id].object.id) == Some(&PodState::Ready);
+    let silent = cluster.of_kind("", "Service").filter(|service| !observed.serving.contains(&service.id));
     silent
         .filter(|service| cluster.behind(&service.id).iter().any(is_ready))
         .map(|service| service.id.clone())

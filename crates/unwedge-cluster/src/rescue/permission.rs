@@ -40,7 +40,7 @@ pub struct Missing {
 
 impl Permission {
     fn on(verb: &'static str, kind: &str) -> Self {
-        Self { verb, resource: Source::of(kind).resource() }
+        Self { verb, resource: Source::of(kind).resource().to_string() }
     }
 
     pub(super) fn to_retry(kind: &str) -> Self {

@@ -1,6 +1,7 @@
 //! A cluster's input as documents that are safe to hand on, and back.
 
 mod filter;
+mod observed;
 mod settings;
 #[cfg(test)]
 mod tests;
@@ -9,13 +10,14 @@ mod text;
 use std::sync::Arc;
 
 use unwedge_core::Analysis;
-use unwedge_core::cluster::{Input, Observed};
+use unwedge_core::cluster::Input;
 use unwedge_core::map;
 use unwedge_core::model::Object;
 use unwedge_core::profile::API_VERSION;
 use unwedge_core::value::Value;
 
 use self::filter::{Filter, WITHHELD};
+use self::observed::StoredObserved;
 
 const KIND: &str = "Snapshot";
 
@@ -30,22 +32,10 @@ pub fn documents(input: &Input) -> Vec<Value> {
         "metadata" => map! { "name" => "cluster" },
         "kubeVersion" => settings.version.map(|version| version.to_string()),
         "platform" => settings.platform.as_ref().map(|platform| &platform.name),
-        "observed" => &serde_json::to_value(input.observed.as_deref().map(without_messages)).unwrap_or_default(),
+        "observed" => &serde_json::to_value(input.observed.as_deref().map(StoredObserved::of)).unwrap_or_default(),
     };
     let filter = Filter::of(cluster);
     [header].into_iter().chain(input.objects.iter().map(|object| filter.body(object))).collect()
-}
-
-/// A server's or a scheduler's own message may quote an address with its token. A reason is one word.
-fn without_messages(observed: &Observed) -> Observed {
-    let mut observed = observed.clone();
-    for (subject, trouble) in &mut observed.troubles {
-        match observed.unread.contains(subject) {
-            true => *trouble = "the server gave an error, which `unwedge check` shows".into(),
-            false => trouble.truncate(trouble.find(": ").unwrap_or(trouble.len())),
-        }
-    }
-    observed
 }
 
 /// `value` with an unknown in the place of each that a snapshot has withheld; none if it has no such place.
@@ -86,9 +76,9 @@ pub fn recognise(input: &mut Input) -> Result<(), String> {
         }
     }
     let settings = &mut input.settings;
-    let observed: Observed = header["observed"]
-        .parse()
-        .map_err(|error| format!("the snapshot's `observed` is damaged: {error}"))?;
+    let damaged = |error: String| format!("the snapshot's `observed` is damaged: {error}");
+    let stored: StoredObserved = header["observed"].parse().map_err(|error| damaged(error.to_string()))?;
+    let observed = stored.resolve(&input.objects).map_err(damaged)?;
     input.observed = Some(Arc::new(observed));
     if settings.version.is_none() {
         settings.version = header["kubeVersion"].as_str().map(str::parse).transpose()?;

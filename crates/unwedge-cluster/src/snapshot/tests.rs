@@ -4,6 +4,9 @@ use unwedge_core::finding::Options;
 use unwedge_core::model::{Document, Origin, read_objects};
 use unwedge_core::value::{Path, yaml};
 
+use unwedge_core::cluster::{ListFailure, Observed, PodState};
+use unwedge_core::model::ObjectId;
+
 use super::*;
 
 const CLUSTER: &str = "
@@ -89,13 +92,32 @@ fn leads_to_the_conclusions_that_its_cluster_does() {
 fn holds_no_secret_wherever_it_is_put() {
     let mut original = cluster(include_str!("with-secrets.yaml")).unwrap();
     assert_eq!(conclusions(&reloaded(&original)), conclusions(&original));
-    let troubles =
-        [("issuers", "conversion failed: https://hush"), ("Deployment/tools/web", "Unschedulable: hush")];
-    let troubles = troubles.map(|(subject, trouble)| (subject.to_owned(), trouble.to_owned())).into();
-    original.observed =
-        Some(Arc::new(Observed { unread: vec!["issuers".into()], troubles, ..Observed::default() }));
+    let unread = [("issuers".into(), ListFailure::Error("conversion failed: https://hush".into()))].into();
+    let troubles = [(ObjectId::of("Deployment", "tools", "web"), "Unschedulable: hush".into())].into();
+    original.observed = Some(Arc::new(Observed { unread, troubles, ..Observed::default() }));
     let written = documents(&original).iter().collect::<Value>().to_json().to_string();
     assert!(!written.contains("hush") && !written.contains("739154"), "{written}");
+}
+
+#[test]
+fn what_was_observed_of_a_custom_kind_keeps_its_group() {
+    let rollout = "{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: web, namespace: shop}, \
+                   spec: {template: {spec: {containers: [{name: web, image: web}]}}}}";
+    let mut original = cluster(rollout).unwrap();
+    let id = original.objects[0].id.clone();
+    original.observed = Some(Arc::new(Observed {
+        pods: [(id.clone(), PodState::Reported)].into(),
+        troubles: [(id.clone(), "CrashLoopBackOff".into())].into(),
+        placement: [("node-1".into(), [(id, 1)].into())].into(),
+        unread: [("issuers.cert-manager.io".into(), ListFailure::Forbidden)].into(),
+        ..Observed::default()
+    }));
+    let header = documents(&original).remove(0);
+    assert_eq!(header["observed"]["pods"]["Rollout/shop/web"].str(), "reported");
+
+    let mut again = input([header, original.objects[0].body.clone()]);
+    recognise(&mut again).unwrap();
+    assert_eq!(again.observed, original.observed);
 }
 
 #[test]

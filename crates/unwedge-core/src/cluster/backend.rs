@@ -187,7 +187,7 @@ impl Cluster {
         matches!(&service.spec, Spec::Service(spec) if spec.selector.is_empty())
             && (self.objects.contains_key(&ObjectId::of("Endpoints", &id.namespace, &id.name))
                 || self.of_kind("discovery.k8s.io", "EndpointSlice").any(is_its_slice)
-                || self.observed.as_ref().is_some_and(|observed| observed.serving.contains(&id.to_string())))
+                || self.observed.as_ref().is_some_and(|observed| observed.serving.contains(id)))
     }
 
     /// The first workload of a backend, if none of them asks for any pod.

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Evidence, KubeVersion, NodePoolSpec, Object, ObjectId};
+use crate::model::{Evidence, GroupResource, KubeVersion, NodePoolSpec, Object, ObjectId, WebhookKey};
 use crate::profile::{PlatformProfile, Profiles};
 use crate::value::{Text, Value};
 
@@ -171,9 +172,17 @@ pub enum PodState {
     Ready,
 }
 
-/// The state of a live cluster at one moment. Objects are written `Kind/namespace/name`.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
-#[serde(default, rename_all = "camelCase")]
+/// Why a resource could not be listed.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ListFailure {
+    /// RBAC does not allow it.
+    Forbidden,
+    /// Another error, with its message.
+    Error(String),
+}
+
+/// The state of a live cluster at one moment.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Observed {
     /// Its nodes.
     pub nodes: NodeState,
@@ -182,23 +191,31 @@ pub struct Observed {
     /// Whether kube-scheduler holds its lease.
     pub scheduler_leads: bool,
     /// Its workloads' pods; a workload that is not listed has none.
-    pub pods: BTreeMap<String, PodState>,
+    pub pods: BTreeMap<ObjectId, PodState>,
     /// The Services that have a ready endpoint.
-    pub serving: BTreeSet<String>,
-    /// Resources that could not be listed, such as `deployments.apps`.
-    pub unread: Vec<String>,
-    /// Why a workload's furthest pod is not ready, or why a resource is unread if RBAC is not the reason.
-    pub troubles: BTreeMap<String, String>,
+    pub serving: BTreeSet<ObjectId>,
+    /// The resources that could not be listed, in the order in which they were tried.
+    pub unread: IndexMap<GroupResource, ListFailure>,
+    /// Why a workload's furthest pod is not ready.
+    pub troubles: BTreeMap<ObjectId, String>,
     /// The Deployments that want pods, and have no ReplicaSet that does.
-    pub unrevised: BTreeSet<String>,
-    /// When a `caBundle` expired, for each `Kind/configuration/webhook` whose bundle has.
-    pub expired: BTreeMap<String, String>,
+    pub unrevised: BTreeSet<ObjectId>,
+    /// When a `caBundle` expired, for each webhook whose bundle has.
+    pub expired: BTreeMap<WebhookKey, String>,
     /// Whether Secrets may not be listed, so that those which pods mount are taken to exist.
     pub secrets_assumed: bool,
     /// Whether nodes, volumes, quotas, routes and network policies were read, as they are in no older snapshot.
     pub has_machinery: bool,
-    /// For every node, how many ready pods each workload has there.
-    pub placement: BTreeMap<String, BTreeMap<String, u32>>,
-    /// What shows of the calls to each `Kind/configuration/webhook`.
-    pub webhooks: BTreeMap<String, Evidence>,
+    /// For every node, by its name, how many ready pods each workload has there.
+    pub placement: BTreeMap<Text, BTreeMap<ObjectId, u32>>,
+    /// What shows of the calls to each webhook.
+    pub webhooks: BTreeMap<WebhookKey, Evidence>,
+}
+
+impl Observed {
+    /// The resources that RBAC does not allow to be listed.
+    pub fn forbidden(&self) -> impl Iterator<Item = &GroupResource> {
+        let forbidden = self.unread.iter().filter(|(_, failure)| **failure == ListFailure::Forbidden);
+        forbidden.map(|(resource, _)| resource)
+    }
 }

@@ -34,7 +34,7 @@ pub use id::{
     ApiServiceId, BackendId, BudgetId, ConversionId, FitsId, NodePoolId, PolicyId, StartupTaintId, WebhookId,
     WorkloadId,
 };
-pub use input::{Input, Installer, NodeState, Observed, PodState, Release, Settings};
+pub use input::{Input, Installer, ListFailure, NodeState, Observed, PodState, Release, Settings};
 pub use nodes::{Fit, Fits, NodePool, Remover, StartupTaint};
 pub use previous::Version;
 pub use workload::{NODES, Workload};

@@ -87,10 +87,7 @@ impl Diagnosis {
                 "`unwedge rescue` frees the cluster, and `unwedge fix` repairs the manifests".into();
         } else if let Some(reason) = why_down(cluster, backend) {
             let is_starting = |id: &WorkloadId| {
-                !cluster
-                    .observed
-                    .iter()
-                    .any(|it| it.troubles.contains_key(&cluster[*id].object.id.to_string()))
+                !cluster.observed.iter().any(|it| it.troubles.contains_key(&cluster[*id].object.id))
             };
             self.retry_helps = Some(
                 cluster[backend].workloads.iter().all(is_starting)
@@ -167,12 +164,11 @@ pub fn why_down(cluster: &Cluster, backend: BackendId) -> Option<String> {
     let backend = &cluster[backend];
     let of_workload = |id: &WorkloadId| {
         let workload = &cluster[*id];
-        let key = workload.object.id.to_string();
         let missing =
             workload.needs().iter().find(|id| cluster.is_whole() && !cluster.objects.contains_key(*id));
         let state = match (
-            observed.pods.get(&key).copied().unwrap_or_default(),
-            observed.troubles.get(&key),
+            observed.pods.get(&workload.object.id).copied().unwrap_or_default(),
+            observed.troubles.get(&workload.object.id),
             missing,
         ) {
             (PodState::Ready, ..) => "is ready, but its address is not published".into(),
@@ -191,6 +187,6 @@ pub fn why_down(cluster: &Cluster, backend: BackendId) -> Option<String> {
         };
         format!("{:#} {state}", workload.object.id)
     };
-    let is_down = !observed.serving.contains(&backend.service.to_string());
+    let is_down = !observed.serving.contains(&backend.service);
     is_down.then(|| backend.workloads.iter().map(of_workload).collect::<Vec<_>>().join("; "))
 }

@@ -1,7 +1,7 @@
 //! What is wrong with a live cluster at present, besides a wedge; and whether the guard would survive one.
 
 use super::{Finding, ScenarioVerdict, Severity, catalog, some_of};
-use crate::cluster::{Cluster, Observed, Workload};
+use crate::cluster::{Cluster, ListFailure, Observed, Workload};
 use crate::diagnosis::why_down;
 use crate::graph::Engine;
 use crate::live::{self, Serving, WebhookHealth};
@@ -168,12 +168,12 @@ fn grouped<W, K: Eq + std::hash::Hash>(
 }
 
 fn unread(observed: &Observed) -> impl Iterator<Item = Finding> {
-    let findings = observed.unread.iter().map(|resource| match observed.troubles.get(resource) {
-        Some(reason) => Finding::warning(
+    let findings = observed.unread.iter().map(|(resource, failure)| match failure {
+        ListFailure::Error(reason) => Finding::warning(
             catalog::FORBIDDEN,
             format!("{resource} could not be read, so no verdict is clean: {reason}"),
         ),
-        None => Finding::warning(
+        ListFailure::Forbidden => Finding::warning(
             catalog::FORBIDDEN,
             format!("it is forbidden to list {resource}, so no verdict is clean"),
         )
@@ -188,7 +188,7 @@ fn expired_bundles(cluster: &Cluster, observed: &Observed) -> Vec<Finding> {
     let each = cluster.running_webhooks().filter(|(_, it)| it.configuration.is_from_server()).filter_map(
         |(_, webhook)| {
             let name = &webhook.spec.name;
-            let date = observed.expired.get(&format!("{}/{name}", webhook.configuration.id))?;
+            let date = observed.expired.get(&webhook.spec.key_in(&webhook.configuration.id))?;
             let (severity, effect) = match webhook.spec.fails_closed {
                 true => (Severity::Error, "all that it covers is refused"),
                 false => (Severity::Warning, "all that it covers is admitted unchecked"),

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::cluster::{Cluster, Observed, Webhook};
 use crate::diagnosis::why_down;
-use crate::model::{Call, CallMetrics, Evidence, Expiry, ObjectId};
+use crate::model::{Call, CallMetrics, Evidence, Expiry, ObjectId, WebhookKey};
 use crate::value::Text;
 use crate::words::count;
 
@@ -61,9 +61,9 @@ impl WebhookHealth {
         self.fails_closed && self.serving == Serving::No
     }
 
-    /// `Kind/configuration/webhook`.
-    pub fn key(&self) -> String {
-        format!("{}/{}", self.configuration, self.name)
+    /// The key by which its evidence is filed.
+    pub fn key(&self) -> WebhookKey {
+        WebhookKey { configuration: self.configuration.clone(), name: self.name.clone() }
     }
 }
 
@@ -86,7 +86,7 @@ fn of_webhook(cluster: &Cluster, observed: &Observed, webhook: &Webhook) -> Webh
     let Evidence { certificate, call, metrics } =
         observed.webhooks.get(&key).filter(|_| is_stored).cloned().unwrap_or_default();
     let backend = webhook.backend.map(|id| &cluster.backends[id]);
-    let is_published = backend.is_some_and(|it| observed.serving.contains(&it.service.to_string()));
+    let is_published = backend.is_some_and(|it| observed.serving.contains(&it.service));
     let is_unseen = backend.is_some_and(|it| it.absence.is_some()) && !cluster.is_whole();
     let down = webhook.backend.and_then(|id| why_down(cluster, id)).filter(|_| !is_unseen);
     let mut advice = None;

@@ -1,4 +1,4 @@
-//! What tells one object from another.
+//! What tells one object, webhook or resource from another.
 
 use std::fmt;
 use std::str::FromStr;
@@ -76,5 +76,56 @@ impl FromStr for ObjectId {
 impl serde::Serialize for ObjectId {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
+    }
+}
+
+/// A webhook's identity from one reading of a cluster to the next, written `Kind/configuration/webhook`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct WebhookKey {
+    /// The configuration that holds it.
+    pub configuration: ObjectId,
+    /// Its name there.
+    pub name: Text,
+}
+
+impl fmt::Display for WebhookKey {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}/{}", self.configuration, self.name)
+    }
+}
+
+impl FromStr for WebhookKey {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.splitn(3, '/').collect::<Vec<_>>()[..] {
+            [kind, configuration, name] => {
+                Ok(Self { configuration: ObjectId::of(kind, "", configuration), name: name.into() })
+            }
+            _ => Err(format!("{text:?} is not Kind/configuration/webhook")),
+        }
+    }
+}
+
+/// A resource, written as RBAC and kubectl name it: `deployments.apps`, or `pods` in the core group.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct GroupResource {
+    /// The API group.
+    pub group: Text,
+    /// The name within that group.
+    pub plural: Text,
+}
+
+impl fmt::Display for GroupResource {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let separator = if self.group.is_empty() { "" } else { "." };
+        write!(formatter, "{}{separator}{}", self.plural, self.group)
+    }
+}
+
+impl From<&str> for GroupResource {
+    fn from(text: &str) -> Self {
+        let (plural, group) = text.split_once('.').unwrap_or((text, ""));
+        Self { group: group.into(), plural: plural.into() }
     }
 }

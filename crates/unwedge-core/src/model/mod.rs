@@ -23,7 +23,7 @@ pub use budget::{DisruptionBudget, Limit, Share};
 pub use container::Container;
 pub use crd::CustomResourceDefinition;
 pub use evidence::{Call, CallMetrics, Evidence, EvidenceSource, Expiry};
-pub use id::ObjectId;
+pub use id::{GroupResource, ObjectId, WebhookKey};
 pub use node::{Effect as TaintEffect, NodePoolSpec, Taint};
 pub use object::{Document, Invalid, Object, Origin, Place, Site, Spec, read_objects};
 pub use placement::Placement;

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{ObjectId, Rule, Selector};
+use super::{ObjectId, Rule, Selector, WebhookKey};
 use crate::cel::Expression;
 use crate::value::{FieldError, Path, Text, Value};
 
@@ -102,9 +102,9 @@ struct ServiceReference {
 }
 
 impl WebhookSpec {
-    /// `Kind/configuration/webhook`, by which a live cluster's evidence is filed.
-    pub fn key_in(&self, configuration: &ObjectId) -> String {
-        format!("{configuration}/{}", self.name)
+    /// The key by which a live cluster's evidence is filed.
+    pub fn key_in(&self, configuration: &ObjectId) -> WebhookKey {
+        WebhookKey { configuration: configuration.clone(), name: self.name.clone() }
     }
 
     /// Reads every webhook of a configuration.

@@ -49,20 +49,14 @@ fn is_evicted(workload: &Workload) -> bool {
 /// The ready pods that a live cluster has on the node of this name.
 pub(super) fn real_node(cluster: &Cluster, name: &str) -> Option<Load> {
     let pods = cluster.observed.as_ref()?.placement.get(name)?;
-    Some(
-        cluster
-            .workloads()
-            .filter_map(|(id, it)| Some((id, *pods.get(&it.object.id.to_string())?)))
-            .collect(),
-    )
+    Some(cluster.workloads().filter_map(|(id, it)| Some((id, *pods.get(&it.object.id)?))).collect())
 }
 
 /// `state`, in which the workloads on `node` have as many ready pods as were seen on all nodes.
 pub(super) fn with_real_replicas(cluster: &Cluster, mut state: State, node: Option<&ObjectId>) -> State {
     for (id, _) in node.and_then(|node| real_node(cluster, &node.name)).unwrap_or_default() {
-        let (name, nodes) =
-            (cluster[id].object.id.to_string(), cluster.observed.iter().flat_map(|it| it.placement.values()));
-        state.set_pods(id, Pods::running(nodes.filter_map(|pods| pods.get(&name)).sum()));
+        let nodes = cluster.observed.iter().flat_map(|it| it.placement.values());
+        state.set_pods(id, Pods::running(nodes.filter_map(|pods| pods.get(&cluster[id].object.id)).sum()));
     }
     state
 }

@@ -37,7 +37,7 @@ impl State {
         // Endpoints are rightly empty while no pod is ready, so then no write to them is pending.
         for (id, backend) in cluster.backends() {
             let has_ready_pod = backend.workloads.iter().any(|it| state.pods(cluster, *it).ready > 0);
-            if has_ready_pod && !observed.serving.contains(&backend.service.to_string()) {
+            if has_ready_pod && !observed.serving.contains(&backend.service) {
                 state.unpublished.insert(id);
             }
         }
@@ -45,10 +45,9 @@ impl State {
     }
 
     fn observed_pods(&self, cluster: &Cluster, observed: &Observed, id: WorkloadId) -> Pods {
-        let (workload, name) = (&cluster[id], cluster[id].object.id.to_string());
-        let furthest = observed.pods.get(&name).copied().unwrap_or_default();
-        let is_published =
-            |backend: BackendId| observed.serving.contains(&cluster[backend].service.to_string());
+        let workload = &cluster[id];
+        let furthest = observed.pods.get(&workload.object.id).copied().unwrap_or_default();
+        let is_published = |backend: BackendId| observed.serving.contains(&cluster[backend].service);
         // A pod that crashes for want of an object has not really started.
         let is_starved = workload.is_essential
             && workload.needs().iter().any(|object| !self.has(cluster, object))
@@ -56,7 +55,7 @@ impl State {
         Pods {
             ready: if furthest == PodState::Ready { workload.pods.max(1) } else { 0 },
             progress: furthest.min(if is_starved { PodState::Bound } else { PodState::Reported }),
-            has_revision: !observed.unrevised.contains(&name),
+            has_revision: !observed.unrevised.contains(&workload.object.id),
             ..Pods::default()
         }
     }

@@ -84,7 +84,7 @@ impl State {
     /// Whether the nodes have the images of a workload. A new node has none, and a live cluster shows failed pulls.
     pub fn has_images(&self, cluster: &Cluster, id: WorkloadId) -> bool {
         let object = &cluster[id].object.id;
-        let trouble = || cluster.observed.as_ref()?.troubles.get(&object.to_string());
+        let trouble = || cluster.observed.as_ref()?.troubles.get(object);
         !self.has_lost_pods
             && !self.is_new(cluster, object)
             && trouble().is_none_or(|it| !it.contains("ImagePull"))

@@ -17,7 +17,7 @@ use std::collections::BTreeMap;
 use unwedge_core::Analysis;
 use unwedge_core::cluster::Input;
 use unwedge_core::live::dry_run::{self, Target};
-use unwedge_core::model::ObjectId;
+use unwedge_core::model::{ObjectId, WebhookKey};
 use unwedge_core::value::{Path, Text, Value};
 use unwedge_manifest::to_yaml;
 
@@ -42,7 +42,7 @@ pub(crate) struct Design {
     /// Services that lead out of the cluster, and so never have endpoints.
     pub external: Vec<ObjectId>,
     /// The dry runs that would reach each `Kind/configuration/webhook` that is to fail closed.
-    pub dry_runs: BTreeMap<String, Vec<Target>>,
+    pub dry_runs: BTreeMap<WebhookKey, Vec<Target>>,
     pub notes: Vec<Note>,
     pub deadlocks: Vec<String>,
     enabled: Vec<Text>,

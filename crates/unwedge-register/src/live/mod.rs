@@ -12,6 +12,7 @@ use tokio::time::{Instant, sleep};
 use unwedge_cluster::{Api, Reading};
 use unwedge_core::cluster::{Input, Settings};
 use unwedge_core::model::Call;
+use unwedge_core::model::resources::ADMISSION_GROUP;
 
 use self::readiness::{Tried, Waiting};
 use crate::design::{self, Design, Seen, Wanted};
@@ -253,13 +254,18 @@ impl Session {
         // With the configurations laid over it, the reader also fetches what their backends need.
         let reading = Reading { settings, overlay: self.manifest.configurations.clone() };
         let view = unwedge_cluster::read(&self.api, reading).await.map_err(Error::cluster)?;
-        let is_among =
-            |names: &[&str], resource: &str| names.contains(&resource.split('.').next().unwrap_or_default());
-        let mut unread = view.observed().unread.clone();
-        unread.retain(|resource| !is_among(&NOT_NEEDED, resource));
-        let (resources, optional): (Vec<_>, Vec<_>) = unread
-            .into_iter()
-            .partition(|it| is_among(&NEEDED, it) || it.ends_with(".admissionregistration.k8s.io"));
+        let (mut resources, mut optional) = (Vec::new(), Vec::new());
+        for resource in view.observed().unread.keys() {
+            let plural = resource.plural.as_str();
+            if NOT_NEEDED.contains(&plural) {
+                continue;
+            }
+            if NEEDED.contains(&plural) || resource.group == ADMISSION_GROUP {
+                resources.push(resource.to_string());
+            } else {
+                optional.push(resource.to_string());
+            }
+        }
         if !resources.is_empty() {
             return Err(Error::Unreadable { resources });
         }

@@ -6,7 +6,7 @@ use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
 use unwedge_cluster::evidence::{self, Probing};
 use unwedge_cluster::{Reading, Target};
-use unwedge_core::cluster::{Input, Settings};
+use unwedge_core::cluster::{Input, ListFailure, Settings};
 use unwedge_core::finding::Options;
 use unwedge_core::model::KubeVersion;
 use unwedge_core::words::shell_word;
@@ -82,11 +82,12 @@ impl LiveArgs {
 /// Reports each resource that could not be listed.
 pub fn completeness(input: &Input) -> Status {
     let Some(observed) = &input.observed else { return Status::Clean };
-    let (failed, forbidden): (Vec<_>, Vec<_>) =
-        observed.unread.iter().map(String::as_str).partition(|it| observed.troubles.contains_key(*it));
-    for resource in failed {
-        output::error(format_args!("cannot read {resource}: {}", observed.troubles[resource]));
+    for (resource, failure) in &observed.unread {
+        if let ListFailure::Error(message) = failure {
+            output::error(format_args!("cannot read {resource}: {message}"));
+        }
     }
+    let forbidden: Vec<String> = observed.forbidden().map(ToString::to_string).collect();
     if !forbidden.is_empty() {
         output::error(format_args!(
             "RBAC does not grant `list` on {}; deploy/rbac/reader.yaml has the role",

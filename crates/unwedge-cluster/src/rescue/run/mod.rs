@@ -13,8 +13,8 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use tokio::time::{Instant, sleep, sleep_until};
-use unwedge_core::cluster::PodState;
-use unwedge_core::model::{Object, ObjectId};
+use unwedge_core::cluster::{ListFailure, PodState};
+use unwedge_core::model::{GroupResource, Object, ObjectId};
 use unwedge_core::value::Value;
 
 use self::retrying::Pace;
@@ -247,9 +247,9 @@ impl<'a> Run<'a> {
 
     /// A restarted server forbids everything for a moment. What cannot be read is taken to be well, so
     /// such a view would look like a recovery.
-    fn newly_forbidden(&self, view: &View) -> Option<String> {
-        let is_forbidden = |view: &View, resource: &String| {
-            view.observed().unread.contains(resource) && !view.observed().troubles.contains_key(resource)
+    fn newly_forbidden(&self, view: &View) -> Option<GroupResource> {
+        let is_forbidden = |view: &View, resource: &GroupResource| {
+            view.observed().unread.get(resource) == Some(&ListFailure::Forbidden)
         };
         let mut resources = Source::always().chain([Source::of("Endpoints")]).map(|source| source.resource());
         resources.find(|resource| is_forbidden(view, resource) && !is_forbidden(self.before, resource))
@@ -285,7 +285,7 @@ impl<'a> Run<'a> {
             });
         }
         let is_late = self.clear_since?.elapsed() > GRACE;
-        let is_up = |id: &ObjectId| view.observed().pods.get(&id.to_string()) >= Some(&PodState::Reported);
+        let is_up = |id: &ObjectId| view.observed().pods.get(id) >= Some(&PodState::Reported);
         if self.reasons_to_wait(now).is_empty() && (is_late || self.seen.refused.iter().all(is_up)) {
             return Some(Ending::Recovered);
         }

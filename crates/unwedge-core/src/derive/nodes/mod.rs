@@ -76,10 +76,8 @@ fn is_uninitialized(taint: &Taint) -> bool {
 /// Whether a pod of `workload` was seen on a node of this kind, whatever a webhook added to get it there.
 fn is_seen_on(cluster: &Cluster, workload: &Workload, kind: &Kind) -> bool {
     cluster.observed.as_ref().filter(|_| workload.object.is_from_server()).is_some_and(|observed| {
-        let name = workload.object.id.to_string();
-        kind.nodes
-            .iter()
-            .any(|node| observed.placement.get(node.as_str()).is_some_and(|pods| pods.contains_key(&name)))
+        let mut pods_by_node = kind.nodes.iter().filter_map(|node| observed.placement.get(node));
+        pods_by_node.any(|pods| pods.contains_key(&workload.object.id))
     })
 }
 
@@ -159,7 +157,7 @@ fn must_run(cluster: &Cluster, workload: &Workload, is_selected: bool) -> bool {
 }
 
 fn is_pending(cluster: &Cluster, workload: &Workload) -> bool {
-    let furthest = cluster.observed.as_ref().and_then(|it| it.pods.get(&workload.object.id.to_string()));
+    let furthest = cluster.observed.as_ref().and_then(|it| it.pods.get(&workload.object.id));
     !cluster.has_evidence_of(&workload.object) || furthest == Some(&crate::cluster::PodState::Created)
 }
 

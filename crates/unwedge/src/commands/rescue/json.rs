@@ -166,8 +166,7 @@ impl Conclusion {
 
 impl RescueView {
     pub(super) fn new(api: &Api, view: &View) -> Self {
-        let observed = view.observed();
-        let forbidden = observed.unread.iter().filter(|resource| !observed.troubles.contains_key(*resource));
+        let forbidden = view.observed().forbidden();
         let held = journal::holders(&view.input.objects)
             .map(|(object, holder)| HeldView { object: object.clone(), holder: (&holder).into() });
         Self {
