@@ -52,6 +52,7 @@ impl Search<'_> {
         let ranked = way.iter().rev().filter_map(|node| match self.fact(*node) {
             Fact::Certified(_) => Some((0, Needed::Certificate)),
             Fact::Exists(object) | Fact::Updated(object) => Some((1, Needed::Object((**object).clone()))),
+            Fact::KindFound(lookup) => Some((1, Needed::Object(lookup.object.clone()))),
             Fact::Provided(capability) => Some((2, Needed::Capability(*capability))),
             Fact::Controllers | Fact::Scheduler => Some((3, Needed::ControlPlane)),
             Fact::Node(state) if *state != NodeState::Absent => Some((3, Needed::ControlPlane)),
@@ -146,9 +147,23 @@ impl Search<'_> {
     }
 
     fn doubts(&self, way: &[NodeId], root: &[NodeId]) -> Vec<Doubt> {
-        let nearest =
-            [way, root].into_iter().map(|nodes| self.doubts_around(nodes)).find(|it| !it.is_empty());
+        let bootstraps = self.bootstraps_along(way);
+        let nearest = [way, &bootstraps, root]
+            .into_iter()
+            .map(|nodes| self.doubts_around(nodes))
+            .find(|it| !it.is_empty());
         nearest.map(Vec::from_iter).unwrap_or_default()
+    }
+
+    /// The facts between two steps of `way` that say that a bootstrap may spare the second.
+    fn bootstraps_along(&self, way: &[NodeId]) -> Vec<NodeId> {
+        let between = |steps: &[NodeId]| {
+            self.obstacles(steps[0]).into_iter().find(|node| match self.fact(*node) {
+                Fact::UnlessBootstrapped(_, need) => **need == *self.fact(steps[1]),
+                _ => false,
+            })
+        };
+        way.windows(2).filter_map(between).collect()
     }
 
     fn doubts_around(&self, nodes: &[NodeId]) -> IndexSet<Doubt> {

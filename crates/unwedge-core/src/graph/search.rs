@@ -76,17 +76,18 @@ impl<'a> Search<'a> {
     }
 
     /// The same, looking through a pod's or node's earlier states, so that the earliest refused write comes first.
+    /// It also looks through a bootstrap that may spare a need, which is a doubt about a way and no step of it.
     fn flat_obstacles(&self, at: NodeId) -> Vec<NodeId> {
-        let is_earlier_state = |need: NodeId| match (self.fact(at), self.fact(need)) {
+        let is_passed_over = |need: NodeId| match (self.fact(at), self.fact(need)) {
             (Fact::Pod(own, later), Fact::Pod(other, earlier)) => {
                 own == other && earlier < later && !self.graph.nodes[need].needs.is_empty()
             }
             (Fact::Node(later), Fact::Node(earlier)) => earlier < later,
-            (Fact::Serves(_), Fact::HasPod(_)) => true,
+            (Fact::Serves(_), Fact::HasPod(_)) | (_, Fact::UnlessBootstrapped(..)) => true,
             _ => false,
         };
         let each = self.obstacles(at).into_iter();
-        each.flat_map(|need| if is_earlier_state(need) { self.flat_obstacles(need) } else { vec![need] })
+        each.flat_map(|need| if is_passed_over(need) { self.flat_obstacles(need) } else { vec![need] })
             .collect()
     }
 

@@ -7,7 +7,7 @@ use crate::cluster::{
 };
 use crate::model::{ObjectId, Stage};
 use crate::profile::Capability;
-use crate::state::Milestone;
+use crate::state::{EarlyLookup, Milestone};
 use crate::value::Text;
 use crate::write::Write;
 
@@ -72,6 +72,12 @@ pub enum Fact {
     Updated(Rc<ObjectId>),
     /// An object exists, or a workload turns out to start without it.
     Perhaps(WorkloadId, Rc<ObjectId>),
+    /// Something that the making of a Secret needs holds, or a bootstrap turns out to have stored that Secret.
+    UnlessBootstrapped(Rc<ObjectId>, Rc<Fact>),
+    /// The server knows the kind that Helm looks up.
+    KindFound(Rc<EarlyLookup>),
+    /// A deleted namespace, named here, finishes terminating.
+    Finalized(Text),
     /// The installer has finished its wave.
     Wave,
     /// One of several installers has come this far.
@@ -181,6 +187,8 @@ impl Fact {
                 | Reachable(_)
                 | Evictable(_)
                 | Perhaps(..)
+                | UnlessBootstrapped(..)
+                | KindFound(_)
                 | Admitted(_)
                 | Passes(..)
                 | InTime(_)

@@ -11,6 +11,7 @@ mod backends;
 mod control_plane;
 mod dependencies;
 mod fact;
+mod namespaces;
 mod nodes;
 mod objects;
 mod order;
@@ -76,6 +77,11 @@ impl Needs<'_> {
                 let starts_anyway = Doubt::StartsWithout(*workload, (**object).clone());
                 Edges::any([Fact::Exists(object.clone()), starts_anyway.into()])
             }
+            Fact::UnlessBootstrapped(secret, need) => {
+                Edges::any([(**need).clone(), Doubt::Bootstrap((**secret).clone()).into()])
+            }
+            Fact::KindFound(lookup) => Edges::all([Fact::exists(lookup.definition.clone())]),
+            Fact::Finalized(namespace) => self.to_finalize(namespace),
             Fact::Wave => self.to_finish_wave(),
             Fact::Order(milestone) => self.to_pass_milestone(milestone),
             Fact::Admitted(write) => self.to_admit(write),

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::order::unless_bootstrapped;
 use super::{Doubt, Edges, Fact, Needs};
 use crate::cluster::{BackendId, Issuance, PodState};
 use crate::model::Operation::{self, Create, Update};
@@ -26,6 +27,7 @@ impl Needs<'_> {
         if let Some(pending) = state.pending.get(id) {
             needs.extend((*pending == Pending::Later).then_some(Fact::Wave));
             needs.extend(self.reached(id).filter(|_| *pending == Pending::Later));
+            needs.extend(self.lookup_before(id));
             needs.extend(self.to_apply(id).map(Fact::from));
             let is_replaced = state.stored(cluster, id) == Stored::Previous && cluster.changes_selector(id);
             needs.extend(is_replaced.then(|| Doubt::Replaced(id.clone()).into()));
@@ -41,6 +43,9 @@ impl Needs<'_> {
             needs.extend(self.to_issue(id, issuance, Create));
         } else {
             needs.push(Doubt::Maker(id.clone()).into());
+        }
+        if self.may_be_bootstrapped(id) {
+            return Edges::all(needs.into_iter().map(|need| unless_bootstrapped(id, need)));
         }
         Edges::all(needs)
     }

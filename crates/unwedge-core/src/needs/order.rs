@@ -14,6 +14,12 @@ impl Needs<'_> {
         is_ordered.then(|| Fact::Order(Milestone::Reached(Rc::new(id.clone()))))
     }
 
+    /// The lookup that Helm has to get past before it applies `definition`.
+    pub(super) fn lookup_before(&self, definition: &ObjectId) -> Option<Fact> {
+        let lookup = self.state.progress.lookup.as_ref()?;
+        (lookup.definition == *definition).then(|| Fact::KindFound(lookup.clone()))
+    }
+
     pub(super) fn to_pass_milestone(&self, milestone: &Milestone) -> Edges {
         let order = &self.state.progress.order;
         match *milestone {
@@ -63,6 +69,20 @@ impl Needs<'_> {
             true => Fact::Order(Milestone::Defined(Rc::new(id.clone()))),
             false => Fact::exists(id.clone()),
         }
+    }
+
+    /// The first Secrets of a GitOps repository often come from its bootstrap, which an unread installer may do.
+    pub(super) fn may_be_bootstrapped(&self, id: &ObjectId) -> bool {
+        let is_gitops_install = !self.state.progress.order.courses.is_empty();
+        self.cluster.settings.has_unread_installer && is_gitops_install && id.is_core("Secret")
+    }
+}
+
+/// A bootstrap may spare `secret` the wait for its maker. The maker's writes still have to pass admission.
+pub(super) fn unless_bootstrapped(secret: &ObjectId, need: Fact) -> Fact {
+    match need {
+        Fact::Admitted(_) | Fact::Doubt(_) => need,
+        _ => Fact::UnlessBootstrapped(Rc::new(secret.clone()), Rc::new(need)),
     }
 }
 

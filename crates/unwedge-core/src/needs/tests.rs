@@ -1,12 +1,15 @@
 //! Each edge: a fact that stays false for want of one thing, and holds once that is there.
 
-use super::Fact;
+use std::rc::Rc;
+
+use super::{Doubt, Fact};
 use crate::cluster::{BackendId, NodeState, PodState, WorkloadId};
 use crate::event::Event;
 use crate::fixture::{Fixture, gate};
-use crate::graph::Engine;
+use crate::graph::{CauseKind, Engine};
+use crate::model::ObjectId;
 use crate::profile::Capability;
-use crate::state::{Calls, State};
+use crate::state::{Calls, Course, EarlyLookup, Milestone, Order, Pending, State, Turn};
 
 const CNI: &str = "hostNetwork: true, volumes: [{name: cni, hostPath: {path: /etc/cni/net.d}}]";
 
@@ -35,6 +38,9 @@ fn a_fact_needs_its_writes_and_no_others() {
         (Fact::Node(NodeState::Registered), ("CREATE", "nodes"), ("UPDATE", "nodes/status")),
         (Fact::Node(NodeState::Ready), ("CREATE", "csinodes"), ("UPDATE", "nodes")),
         (Fact::Node(NodeState::Schedulable), ("UPDATE", "nodes"), ("DELETE", "nodes")),
+        (Fact::Finalized("gate".into()), ("DELETE", "pods"), ("CREATE", "pods")),
+        (Fact::Finalized("gate".into()), ("DELETE", "replicasets"), ("DELETE", "controllerrevisions")),
+        (Fact::Finalized("gate".into()), ("UPDATE", "namespaces/finalize"), ("UPDATE", "namespaces")),
     ];
     for (fact, needed, other) in cases {
         let holds =
@@ -127,5 +133,53 @@ fn faults_compose() {
             expected,
             "{events:?}"
         );
+    }
+}
+
+/// An empty cluster, into which `object` is applied later.
+fn before_applying(engine: &Engine, object: &ObjectId) -> State {
+    let mut state = State::before_install(&engine.cluster, None);
+    state.pending.insert(object.clone(), Pending::Later);
+    state
+}
+
+#[test]
+fn helm_applies_a_definition_only_after_its_lookup() {
+    let spec = "spec: {group: example.com, names: {kind: Widget, plural: widgets}, scope: Cluster}";
+    let input = Fixture::default()
+        .with("apiextensions.k8s.io/v1", "CustomResourceDefinition", "widgets.example.com", spec)
+        .with("example.com/v1", "Widget", "first", "")
+        .input();
+    let engine = Engine::new(&input);
+    let [definition, object] = [0, 1].map(|at| input.objects[at].id.clone());
+    let lookup = Rc::new(EarlyLookup { object, definition });
+    let cases =
+        [("no lookup first", None, vec![]), ("a lookup first", Some(lookup.clone()), vec![CauseKind::Cycle])];
+    for (name, first, expected) in cases {
+        let mut state = before_applying(&engine, &lookup.definition);
+        state.progress.lookup = first;
+        let causes = engine.attempt(&state, vec![Fact::KindFound(lookup.clone())]).causes;
+        assert_eq!(Vec::from_iter(causes.iter().map(|it| it.kind)), expected, "{name}");
+    }
+}
+
+#[test]
+fn an_unread_installer_may_bootstrap_a_secret() {
+    let cases = [("Secret", true, true), ("Secret", false, false), ("ConfigMap", true, false)];
+    for (kind, has_unread_installer, is_in_doubt) in cases {
+        let mut input = Fixture::default().with("v1", kind, "default/values", "").input();
+        input.settings.has_unread_installer = has_unread_installer;
+        let (engine, id) = (Engine::new(&input), input.objects[0].id.clone());
+        // One release, which reads the object before it applies it.
+        let turn = Turn { applied: vec![id.clone()], ..Turn::default() };
+        let course = Course { objects: vec![id.clone()], releases: Vec::new(), turns: vec![turn] };
+        let steps_of = [(id.clone(), vec![Milestone::Step(0, 0)])].into_iter().collect();
+        let mut state = before_applying(&engine, &id);
+        state.progress.order = Rc::new(Order { courses: vec![course], steps_of });
+
+        let causes = engine.attempt(&state, vec![Fact::exists(id.clone())]).causes;
+        let found: Vec<_> = causes.into_iter().map(|it| (it.kind, it.is_certain, it.doubts)).collect();
+        let doubts = if is_in_doubt { vec![Doubt::Bootstrap(id)] } else { Vec::new() };
+        assert_eq!(found, [(CauseKind::Cycle, !is_in_doubt, doubts)], "{kind} {has_unread_installer}");
     }
 }

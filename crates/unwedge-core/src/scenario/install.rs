@@ -9,7 +9,7 @@ use crate::event::Event;
 use crate::graph::Engine;
 use crate::installer::{self, Awaited, Procedure, Step, release_record};
 use crate::model::{Object, ObjectId, Operation};
-use crate::needs::{Doubt, Fact};
+use crate::needs::Fact;
 use crate::state::{Milestone, Pending, State, Stored};
 
 fn is_gitops(cluster: &Cluster) -> bool {
@@ -82,20 +82,7 @@ fn converge(engine: &Engine, scenario: Scenario) -> Trial {
     state.progress.order = Rc::new(order);
     let events =
         by_hand.into_iter().map(Event::Apply).chain([Event::Converge, Event::Await(Vec::new(), targets)]);
-    let mut aftermath = engine.play(state, events);
-    // A bootstrap is also where the first Secrets come from.
-    for cause in
-        aftermath.causes.iter_mut().filter(|it| cluster.settings.has_unread_installer && it.blocks.is_empty())
-    {
-        let secret = cause.way.iter().find_map(|step| match &step.fact {
-            Fact::Exists(id) if id.is_core("Secret") && cause.is_certain => Some((**id).clone()),
-            _ => None,
-        });
-        if let Some(secret) = secret {
-            (cause.is_certain, cause.doubts) = (false, vec![Doubt::Bootstrap(secret)]);
-        }
-    }
-    Trial::new(scenario, None, aftermath)
+    Trial::new(scenario, None, engine.play(state, events))
 }
 
 fn final_targets(engine: &Engine, state: &State) -> Vec<Fact> {
@@ -117,7 +104,8 @@ fn trial(engine: &Engine, scenario: Scenario, mut state: State, procedure: &Proc
         vec![if procedure.retries { Event::Apply } else { Event::ApplyOnce }(object.id.clone())]
     };
     let events = events(cluster, procedure, apply).into_iter().chain([Event::Await(Vec::new(), targets)]);
-    let (cause, retries) = kinds::undefined(cluster, &state, procedure);
+    let cause = kinds::helm_cause(engine, &state, procedure);
+    let retries = kinds::retries(cluster, &state, procedure);
     let mut aftermath = engine.play(state, events);
     aftermath.causes.extend(cause);
     aftermath.retries.extend(retries);

@@ -12,8 +12,8 @@ use std::rc::Rc;
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use order::Milestone;
 pub(crate) use order::{Course, Order, Progress, Turn};
+pub use order::{EarlyLookup, Milestone};
 pub(crate) use pods::{Pods, Removal};
 pub(crate) use stored::{Pending, Stored};
 

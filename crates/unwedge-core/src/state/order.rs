@@ -53,9 +53,20 @@ pub(crate) struct Order {
     pub steps_of: FxHashMap<ObjectId, Vec<Milestone>>,
 }
 
+/// An installer looks up the kind of an object before it applies the definition of that kind.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct EarlyLookup {
+    /// The object.
+    pub object: ObjectId,
+    /// The definition.
+    pub definition: ObjectId,
+}
+
 /// How far they have come.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Progress {
     pub order: Rc<Order>,
     pub passed: FxHashSet<Milestone>,
+    /// The lookup that a Helm run by hand has to get past.
+    pub lookup: Option<Rc<EarlyLookup>>,
 }

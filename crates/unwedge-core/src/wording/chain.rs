@@ -117,6 +117,9 @@ impl Place<'_> {
                 link(&format!("{object:#}"), &format!("{object:#} has to be applied"))
             }
             Fact::Exists(object) | Fact::Updated(object) => needs(&format!("{object:#}")),
+            Fact::KindFound(lookup) => {
+                link(&format!("{:#}", lookup.object), &format!("{:#} has to be applied", lookup.object))
+            }
             Fact::Wave if is_first => link("the installer", "the installer has to finish a wave"),
             Fact::Wave => link("an earlier wave", "which is applied only after an earlier wave"),
             Fact::Order(_) => super::order::link(self.cluster, fact, self.previous)?,

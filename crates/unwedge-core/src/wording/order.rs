@@ -2,7 +2,7 @@
 
 use super::{Link, some_of};
 use crate::cluster::{Cluster, Installer, Release};
-use crate::graph::Cause;
+use crate::graph::{Cause, CauseKind};
 use crate::model::{ObjectId, Spec};
 use crate::needs::{Doubt, Fact};
 use crate::state::Milestone;
@@ -59,20 +59,22 @@ pub(crate) const HOW_TO_DEPEND: &str = "Flux waits for ever for what is not ther
 
 /// The object and the definition of its kind, if `cause` is that Helm has both among the templates of one chart.
 pub(crate) fn undefined<'a>(cluster: &'a Cluster, cause: &'a Cause) -> Option<(&'a ObjectId, &'a ObjectId)> {
-    let stored = || {
-        cause.way.iter().filter_map(|step| if let Fact::Exists(id) = &step.fact { Some(&**id) } else { None })
-    };
-    let definition = stored().find(|id| cluster.settings.templated_definitions.contains(id))?;
+    if let (CauseKind::Cycle, Fact::KindFound(lookup)) = (cause.kind, &cause.way.first()?.fact) {
+        return Some((&lookup.object, &lookup.definition));
+    }
+    let mut stored = cause
+        .way
+        .iter()
+        .filter_map(|step| if let Fact::Exists(id) = &step.fact { Some(&**id) } else { None });
+    let definition = stored.find(|id| cluster.settings.templated_definitions.contains(id))?;
     let Spec::CustomResourceDefinition(crd) = &cluster.applied.get(definition)?.spec else { return None };
-    let is_user = |id: &&ObjectId| id.group == crd.group && id.kind == crd.kind;
-    let user = match release_of(cluster, definition) {
-        None => stored().find(is_user),
-        Some(release) => {
-            let is_alone = owners(cluster, cause).all(|owner| release.owner.as_ref() == Some(owner));
-            release.objects.iter().find(is_user).filter(|_| is_alone && release.installer == Installer::Helm)
-        }
-    };
-    Some((user.filter(|_| cause.blocks.is_empty())?, definition))
+    let release = release_of(cluster, definition)?;
+    let is_alone = owners(cluster, cause).all(|owner| release.owner.as_ref() == Some(owner));
+    if !is_alone || release.installer != Installer::Helm || !cause.blocks.is_empty() {
+        return None;
+    }
+    let user = release.objects.iter().find(|id| id.group == crd.group && id.kind == crd.kind)?;
+    Some((user, definition))
 }
 
 /// What to do about that.
