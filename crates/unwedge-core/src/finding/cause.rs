@@ -2,6 +2,7 @@
 
 use indexmap::IndexSet;
 
+use super::pattern::Pattern;
 use super::{Finding, budget, catalog, headline, labels, some_of};
 use crate::cluster::{Cluster, GateName, Need, Refusal, Registration, WorkloadId};
 use crate::graph::{Block, Cause, CauseKind, Needed};
@@ -21,8 +22,9 @@ pub(super) fn describe(cluster: &Cluster, trial: &Trial, cause: &Cause) -> Findi
     let finding = match cause.kind {
         CauseKind::Budget(workload) => return budget::describe(cluster, workload),
         _ if cause.is_certain => {
-            let (kind, trouble) = headline::trouble(cluster, trial, cause);
-            let kind = if trial.scenario == Scenario::Now { catalog::WEDGED } else { kind };
+            let pattern = Pattern::of(cluster, trial.scenario, cause);
+            let kind = pattern.kind(cluster, trial.scenario);
+            let trouble = headline::trouble(cluster, trial, cause, pattern);
             Finding {
                 fix: way_around(cluster, cause),
                 ..Finding::warning(kind, format!("{occasion}, {trouble}"))

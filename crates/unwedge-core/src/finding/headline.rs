@@ -1,11 +1,10 @@
-//! Gives a cause its finding id and its one sentence.
+//! Gives a cause its one sentence.
 
-use super::{Kind, catalog, some_of};
-use crate::admission::{Outcome, RejectionKind};
-use crate::cluster::{Cluster, Gate, Need, WorkloadId};
-use crate::graph::{Block, Cause, CauseKind, Needed};
+use super::pattern::Pattern;
+use super::some_of;
+use crate::cluster::{BackendId, Cluster};
+use crate::graph::{Block, Cause};
 use crate::model::Operation;
-use crate::needs::Fact;
 use crate::scenario::{Scenario, Trial};
 use crate::wording::order;
 use crate::write::Write;
@@ -52,145 +51,75 @@ fn abandoned(cluster: &Cluster, cause: &Cause, block: &Block, gate: &str) -> Str
 }
 
 /// What the trouble is.
-pub(super) fn trouble(cluster: &Cluster, trial: &Trial, cause: &Cause) -> (&'static Kind, String) {
+pub(super) fn trouble(cluster: &Cluster, trial: &Trial, cause: &Cause, pattern: Pattern<'_>) -> String {
     let block = cause.blocks.last();
     let gate = block.map(|block| cluster.gate_name(block.gate)).unwrap_or_default();
     let write = block.map(|block| block.request.summary()).unwrap_or_default();
-    let is_install = matches!(trial.scenario, Scenario::Install | Scenario::Reinstall | Scenario::Upgrade);
-    let unfinished = if trial.scenario == Scenario::Upgrade {
-        catalog::UPGRADE_DEADLOCK
-    } else {
-        catalog::INSTALL_DEADLOCK
-    };
-    match (cause.kind, &cause.needed, block) {
-        (CauseKind::Abandoned, _, Some(block)) => (unfinished, abandoned(cluster, cause, block, &gate)),
-        (CauseKind::BarePod(id), ..) => (
-            catalog::BARE_POD,
-            format!("nothing brings back {:#}, which a webhook needs", cluster[id].object.id),
-        ),
-        (CauseKind::Unmet(id), ..) => (
-            match cluster[id].need {
-                Need::Permission(_) => catalog::POD_REFUSED,
-                Need::UnknownName { .. } => catalog::NAME_UNRESOLVED,
-                _ => catalog::UNSCHEDULABLE,
-            },
-            format!(
-                "{:#} {}",
-                cluster[id.workload].object.id,
-                cluster.describe_dependency(id).unwrap_or_default().1
-            ),
-        ),
-        (CauseKind::Unreachable(id), ..) => {
-            let caller = cluster.gate_of(id).map(|gate| cluster.gate_name(gate)).unwrap_or_default();
-            (
-                catalog::WEBHOOK_UNREACHABLE,
-                format!("calls to {caller} hang: {}", cluster.describe_barrier(id)),
-            )
+    let caller = |id: BackendId| cluster.gate_of(id).map(|gate| cluster.gate_name(gate)).unwrap_or_default();
+    match pattern {
+        Pattern::Abandoned(block) => abandoned(cluster, cause, block, &gate),
+        Pattern::BarePod(id) => {
+            format!("nothing brings back {:#}, which a webhook needs", cluster[id].object.id)
         }
-        _ if trial.scenario == Scenario::Uninstall => {
-            let by = if block.is_some() {
-                format!("{gate} refuses {write}")
-            } else {
-                "an APIService no longer answers".to_owned()
+        Pattern::Unmet(id) => {
+            let (_, lack) = cluster.describe_dependency(id).unwrap_or_default();
+            format!("{:#} {lack}", cluster[id.workload].object.id)
+        }
+        Pattern::Unreachable(id) => format!("calls to {} hang: {}", caller(id), cluster.describe_barrier(id)),
+        Pattern::NamespaceStuck => {
+            let reason = match block {
+                Some(_) => format!("{gate} refuses {write}"),
+                None => "an APIService no longer answers".to_owned(),
             };
             let namespace = trial.subject.as_ref().map_or("", |namespace| &namespace.name);
-            (
-                catalog::UNINSTALL_STUCK,
-                format!("Namespace {namespace} never finishes terminating, because {by}"),
-            )
+            format!("Namespace {namespace} never finishes terminating, because {reason}")
         }
-        (CauseKind::Gone, _, None) => {
-            let caller = cause.backends.last().and_then(|backend| cluster.gate_of(*backend));
-            (
-                unfinished,
-                format!(
-                    "{} is left with no backend",
-                    caller.map(|it| cluster.gate_name(it)).unwrap_or_default()
-                ),
-            )
-        }
-        (CauseKind::Gone, ..) => (
-            if trial.scenario == Scenario::Upgrade { unfinished } else { catalog::ORPHANED_CONFIGURATION },
-            format!("{gate} refuses {write}, and has no backend that could come back"),
-        ),
-        (CauseKind::Refusal, _, Some(Block { outcome: Outcome::Rejected(rejection), .. }))
-            if rejection.kind == RejectionKind::Error =>
-        {
-            (
-                catalog::CONDITION_ERROR,
-                format!("a CEL error in {gate} refuses {write}, even with every backend up"),
-            )
-        }
-        (CauseKind::Refusal, ..) | (_, _, Some(Block { gate: Gate::Policy(_), .. })) => {
-            (catalog::POLICY_REFUSES, format!("{gate} refuses {write}"))
-        }
-        _ if let Some((object, definition)) = order::undefined(cluster, cause) => (
-            unfinished,
+        Pattern::BackendGone => {
             format!(
-                "Helm cannot look up the kind of {object:#}, as {definition:#} is a template of the same chart"
-            ),
+                "{} is left with no backend",
+                cause.backends.last().copied().map(caller).unwrap_or_default()
+            )
+        }
+        Pattern::OrphanedGate => format!("{gate} refuses {write}, and has no backend that could come back"),
+        Pattern::ConditionError => {
+            format!("a CEL error in {gate} refuses {write}, even with every backend up")
+        }
+        Pattern::PolicyRefuses => format!("{gate} refuses {write}"),
+        Pattern::UndefinedKind { object, definition } => format!(
+            "Helm cannot look up the kind of {object:#}, as {definition:#} is a template of the same chart"
         ),
-        (_, _, None) if order::owners(cluster, cause).next().is_some() => {
-            (unfinished, order::trouble(cluster, cause))
-        }
-        (_, _, None) if cause.way.iter().any(|step| step.fact == Fact::Wave) => {
-            (unfinished, "the installer waits for something that it applies only later".into())
-        }
-        (_, Needed::Object(object), None) if cause.workloads.is_empty() => {
-            (catalog::STARTUP_CYCLE, format!("{object:#} can be made only once it exists"))
-        }
-        (_, _, None) => {
+        Pattern::ReleaseOrder => order::trouble(cluster, cause),
+        Pattern::WaveOrder => "the installer waits for something that it applies only later".into(),
+        Pattern::ObjectNeedsItself(object) => format!("{object:#} can be made only once it exists"),
+        Pattern::WorkloadCycle => {
             let verb = if cause.workloads.len() > 1 { "wait for each other" } else { "waits for itself" };
-            (
-                catalog::STARTUP_CYCLE,
-                format!("{} {verb}", some_of(cause.workloads.iter().map(|id| &cluster[*id].object.id))),
-            )
+            format!("{} {verb}", some_of(cause.workloads.iter().map(|id| &cluster[*id].object.id)))
         }
-        (_, _, Some(Block { is_slow: true, .. })) => {
-            (catalog::SLOW_DEADLOCK, format!("{write} times out on {gate}, although that fails open"))
-        }
-        _ if cause.backends.len() > 1 => {
+        Pattern::Timeout => format!("{write} times out on {gate}, although that fails open"),
+        Pattern::WebhookCycle => {
             let names = cause.blocks.iter().map(|block| cluster.gate_name(block.gate));
-            (catalog::WEBHOOK_CYCLE, format!("{} wait for each other", some_of(names)))
+            format!("{} wait for each other", some_of(names))
         }
-        (_, Needed::Certificate, _) => {
-            (catalog::CERTIFICATE_DEADLOCK, format!("{gate} blocks the issuing of its own certificate"))
+        Pattern::BlocksCertificate => format!("{gate} blocks the issuing of its own certificate"),
+        Pattern::BlocksAppliedObject(object) => {
+            format!("{gate} blocks {object:#}, which its own backend needs")
         }
-        (_, Needed::Object(object), _) if is_install => {
-            (unfinished, format!("{gate} blocks {object:#}, which its own backend needs"))
+        Pattern::BlocksLostObject => {
+            format!("{gate} keeps out an object that its own backend needs to start")
         }
-        (_, Needed::Object(_), _) => {
-            (catalog::LOST_OBJECT, format!("{gate} keeps out an object that its own backend needs to start"))
+        Pattern::BlocksCapability(capability) => {
+            format!("{gate} blocks {}, which its own backend needs", capability.noun())
         }
-        (_, Needed::Capability(capability), _) => (
-            catalog::SYSTEM_DEADLOCK,
-            format!("{gate} blocks {}, which its own backend needs", capability.noun()),
-        ),
-        (_, Needed::ControlPlane, _) => (
-            catalog::CONTROL_PLANE_DEADLOCK,
-            format!("{gate} blocks {write}, without which its own pod cannot start"),
-        ),
-        (_, Needed::OwnPod, Some(Block { write: Write::Endpoints(..), .. })) => {
-            (catalog::SELF_DEADLOCK, format!("{gate} blocks its own endpoints"))
+        Pattern::BlocksControlPlane => {
+            format!("{gate} blocks {write}, without which its own pod cannot start")
         }
-        (_, Needed::OwnPod, _) if cause.way.iter().any(|step| matches!(step.fact, Fact::Removed(_))) => (
-            catalog::SELF_DEADLOCK,
-            format!("{gate} blocks the deletion of its old pod, which its new pod waits for"),
-        ),
-        (_, Needed::OwnPod, Some(Block { write: Write::Pod(id, _), .. }))
-            if is_another(cluster, cause, *id) =>
-        {
-            (
-                catalog::SELF_DEADLOCK,
-                format!("{gate} blocks {:#}, which its own backend needs", cluster[*id].object.id),
-            )
+        Pattern::BlocksOwnEndpoints => format!("{gate} blocks its own endpoints"),
+        Pattern::BlocksOldPod => {
+            format!("{gate} blocks the deletion of its old pod, which its new pod waits for")
         }
-        (_, Needed::OwnPod, _) => (catalog::SELF_DEADLOCK, format!("{gate} blocks its own pod")),
+        Pattern::BlocksOtherWorkload(id) => {
+            format!("{gate} blocks {:#}, which its own backend needs", cluster[id].object.id)
+        }
+        Pattern::BlocksOwnPod => format!("{gate} blocks its own pod"),
     }
-}
-
-/// Whether `workload` is none of the backends on the way, in this version or the one before.
-fn is_another(cluster: &Cluster, cause: &Cause, workload: WorkloadId) -> bool {
-    let mut own = cause.backends.iter().flat_map(|backend| &cluster[*backend].workloads);
-    own.all(|id| cluster[*id].object.id != cluster[workload].object.id)
 }

@@ -13,6 +13,7 @@ mod headline;
 mod labels;
 mod live;
 mod misnamed;
+mod pattern;
 pub(crate) mod platform;
 mod refused;
 mod registrar;
