@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use crate::admission::{self, Explanation, Request};
+use crate::check::{self, Options};
 use crate::cluster::{Cluster, Input, WorkloadId};
 use crate::derive;
 use crate::diagnosis::Diagnosis;
-use crate::finding::{self, Acceptance, Options, Report};
+use crate::finding::{Acceptance, Report};
 use crate::graph::{Block, Engine};
 use crate::installer::Procedure;
 use crate::live::{self, WebhookHealth};
@@ -45,7 +46,7 @@ impl Analysis {
     /// The verdicts and findings. Fails only if the selection names something that is not there.
     pub fn check(&self, options: &Options) -> Result<Report, String> {
         options.selection.check(self.cluster())?;
-        Ok(finding::check(&self.input, &self.engine, options))
+        Ok(check::check(&self.input, &self.engine, options))
     }
 
     /// What comes of each selected scenario, as data.

@@ -24,11 +24,13 @@
 //! - [`diagnosis`]: what a pasted error message means.
 //! - [`live`]: whether each webhook of a live cluster serves, and the dry runs that would show it.
 //! - [`finding`]: one finding for each root cause, and the report.
+//! - [`check`]: the analyses that those findings tell of, here and on other platforms, versions and releases.
 //! - `repair`: a plan that heeds those findings.
 
 pub mod admission;
 mod analysis;
 pub mod cel;
+pub mod check;
 pub mod cluster;
 mod derive;
 pub mod diagnosis;

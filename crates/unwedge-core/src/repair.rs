@@ -1,7 +1,8 @@
 //! The plan of `fix`: it leaves alone what a user accepts, and holds on each platform that the cluster could run on.
 
+use crate::check::platforms;
 use crate::cluster::{Cluster, GateName, Input};
-use crate::finding::{Acceptance, Finding, accept, platform, unused};
+use crate::finding::{Acceptance, Finding, accept, unused};
 use crate::graph::Engine;
 use crate::remedy::{self, Focus, Goal, Remedy};
 use crate::scenario::{self, Selection, Trials};
@@ -19,8 +20,9 @@ pub(crate) fn plan(input: &Input, engine: &Engine, goal: &Goal, accepted: &[Acce
         }
         _ => true,
     });
-    let unaccepted =
-        |engine: &Engine, all: &mut [Trials]| accept::leave_out(engine, all, &goal.selection, accepted);
+    let unaccepted = |engine: &Engine, all: &mut [Trials]| {
+        accept::leave_out(&engine.cluster, all, &goal.selection, accepted)
+    };
     let focus = accept::accepts_anything(cluster, accepted).then_some(&unaccepted as Focus<'_>);
     let plan = Plan::new(cluster, goal, remedy::solve(input, engine, goal, focus));
     on_each_platform(cluster, plan, goal, accepted)
@@ -34,7 +36,7 @@ pub(crate) fn on_each_platform(
     accepted: &[Acceptance],
 ) -> Plan {
     // The findings below read only these scenarios, so no other is tried again.
-    let named = platform::scenarios_that_differ(cluster, goal.selection.scenarios(cluster));
+    let named = platforms::scenarios_that_differ(cluster, goal.selection.scenarios(cluster));
     if named.is_empty() {
         return plan;
     }
@@ -43,7 +45,7 @@ pub(crate) fn on_each_platform(
     let open_in = |input: &Input| {
         let engine = Engine::new(input);
         let all: Vec<Trials> = scenario::try_each(&engine, &restarts).collect();
-        let mut findings = platform::findings(input, &engine.cluster, &all, &goal.selection);
+        let mut findings = platforms::findings(input, &engine.cluster, &all, &goal.selection);
         findings
             .retain(|it| it.leaves_unknown && !accept::is_accepted(it.clone(), &engine.cluster, accepted));
         findings
@@ -67,18 +69,18 @@ fn add_edits_for(plan: &mut Plan, platform: &str, open: &[Finding], goal: &Goal)
         let cluster = &engine.cluster;
         let is_open = |gate| open.iter().any(|it| it.gates.contains(&cluster.name_of(gate)));
         for trial in all.iter_mut().flat_map(|trials| &mut trials.trials) {
-            trial.causes.retain(|cause| platform::system_blocks(cluster, cause).any(|it| is_open(it.gate)));
+            trial.causes.retain(|cause| platforms::system_blocks(cluster, cause).any(|it| is_open(it.gate)));
             // The planner cuts nothing for a mere doubt, as when the backend is not in the input. Here the exemption is
             // right whatever comes of it.
             for cause in trial.causes.iter_mut().filter(|cause| cause.cuts.is_empty()) {
-                cause.cuts = vec![platform::system_blocks(cluster, cause).cloned().collect()];
+                cause.cuts = vec![platforms::system_blocks(cluster, cause).cloned().collect()];
             }
             trial.retries.clear();
         }
     };
     let named = open.iter().flat_map(|finding| finding.scenarios.iter().copied()).collect();
     let goal = Goal { selection: Selection { named, lose: None }, ..goal.clone() };
-    let input = platform::placed_on(&plan.input, &profile);
+    let input = platforms::placed_on(&plan.input, &profile);
     let engine = Engine::new(&input);
     let more =
         Plan::new(&engine.cluster, &goal, remedy::solve(&input, &engine, &goal, Some(&only_system_pods)));

@@ -1,6 +1,6 @@
 //! A snapshot holds all that the analysis reads, and nothing else.
 
-use unwedge_core::finding::Options;
+use unwedge_core::check::Options;
 use unwedge_core::model::{Document, Origin, read_objects};
 use unwedge_core::value::{Path, yaml};
 

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::{Finding, backends, deadlock, retry, some_of};
 use crate::cluster::{Cluster, GateName};
 use crate::event::Retry;
-use crate::graph::{Cause, Engine};
+use crate::graph::Cause;
 use crate::scenario::{Selection, Trials};
 use crate::value::Text;
 
@@ -54,12 +54,16 @@ pub(crate) fn is_accepted(mut finding: Finding, cluster: &Cluster, accepted: &[A
 }
 
 /// Takes out of `all` each cause and each retry whose finding a user accepts.
-pub(crate) fn leave_out(engine: &Engine, all: &mut [Trials], selection: &Selection, accepted: &[Acceptance]) {
-    let cluster = &engine.cluster;
+pub(crate) fn leave_out(
+    cluster: &Cluster,
+    all: &mut [Trials],
+    selection: &Selection,
+    accepted: &[Acceptance],
+) {
     let mut accepted_causes = FxHashSet::<*const Cause>::default();
     let mut is_retry_accepted = FxHashMap::<*const Retry, bool>::default();
-    for trouble in deadlock::troubles(engine, all, selection).into_iter().chain(retry::troubles(cluster, all))
-    {
+    let deadlocks = deadlock::troubles(cluster, all, selection).into_iter().map(|(_, trouble)| trouble);
+    for trouble in deadlocks.chain(retry::troubles(cluster, all)) {
         let is_excused = is_accepted(trouble.finding, cluster, accepted);
         is_retry_accepted.extend(trouble.retries.into_iter().map(|retry| (from_ref(retry), is_excused)));
         if is_excused {
@@ -82,7 +86,7 @@ pub(crate) fn leave_out(engine: &Engine, all: &mut [Trials], selection: &Selecti
 }
 
 /// Lists the webhooks of `finding`, and accepts it if a user does so for every one of them.
-pub(super) fn apply(finding: &mut Finding, cluster: &Cluster, accepted: &[Acceptance]) {
+pub(crate) fn apply(finding: &mut Finding, cluster: &Cluster, accepted: &[Acceptance]) {
     let all = finding.webhook.iter().chain(finding.gates.iter().filter_map(GateName::webhook));
     finding.webhooks = all.cloned().collect::<IndexSet<_>>().into_iter().collect();
     let Some(reason) = reason(finding, cluster, accepted) else { return };

@@ -5,11 +5,11 @@ use rustc_hash::FxHashSet;
 use super::Finding;
 use crate::event::Retry;
 use crate::graph::Cause;
-use crate::remedy::{Advice, Concern};
+use crate::remedy::{Concern, Proposal};
 use crate::wording::Edit;
 
 /// A finding that the planner may have edits for.
-pub(super) struct Trouble<'a> {
+pub(crate) struct Trouble<'a> {
     /// Its `fix` holds in any case.
     pub finding: Finding,
     /// What is in the way.
@@ -22,15 +22,13 @@ pub(super) struct Trouble<'a> {
     pub instruction: Option<String>,
 }
 
-pub(super) fn advised(troubles: Vec<Trouble<'_>>, planner: Option<&Advice<'_>>) -> Vec<Finding> {
-    let known: FxHashSet<Concern> = troubles.iter().flat_map(|trouble| &trouble.concerns).cloned().collect();
-    let line = |edit: Edit| format!("{} (gives up: {})", edit.summary, edit.gives_up);
-    let advise = |Trouble { finding, concerns, causes, instruction, .. }: Trouble<'_>| {
-        let cause = causes.first().copied();
-        let proposals = planner.filter(|_| !concerns.is_empty()).map(|it| it.about(&concerns, &known, cause));
-        let edits = proposals.into_iter().flatten().map(Edit::from).map(line);
+impl Trouble<'_> {
+    /// Its finding, with what the planner proposes for it.
+    pub fn advised(self, proposals: Vec<Proposal>) -> Finding {
+        let Self { finding, instruction, .. } = self;
+        let line = |edit: Edit| format!("{} (gives up: {})", edit.summary, edit.gives_up);
+        let edits = proposals.into_iter().map(Edit::from).map(line);
         let lines: Vec<String> = finding.fix.iter().cloned().chain(edits).collect();
         Finding { fix: if lines.is_empty() { instruction } else { Some(lines.join("\n")) }, ..finding }
-    };
-    troubles.into_iter().map(advise).collect()
+    }
 }

@@ -9,7 +9,7 @@ use crate::value::Path;
 use crate::words::shell_word;
 use crate::write::Write;
 
-pub(super) fn findings(cluster: &Cluster, all: &[Trials], selection: &Selection) -> Vec<Finding> {
+pub(crate) fn findings(cluster: &Cluster, all: &[Trials], selection: &Selection) -> Vec<Finding> {
     let mut findings: indexmap::IndexMap<BackendId, Finding> =
         cluster.backends().filter_map(|(id, _)| Some((id, absent(cluster, id)?))).collect();
     for trial in all.iter().flat_map(|trials| &trials.trials) {

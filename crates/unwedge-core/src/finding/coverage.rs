@@ -182,7 +182,7 @@ impl Coverage {
 }
 
 /// One finding for each reason. An acceptance counts for single things, and so may split a finding.
-pub(super) fn findings(cluster: &Cluster, coverage: &Coverage, accepted: &[Acceptance]) -> Vec<Finding> {
+pub(crate) fn findings(cluster: &Cluster, coverage: &Coverage, accepted: &[Acceptance]) -> Vec<Finding> {
     let mut groups: BTreeMap<_, Vec<&Unread>> = BTreeMap::new();
     for unread in &coverage.unread {
         let acceptance = accept::reason(&describe(cluster, &[unread]), cluster, accepted);
@@ -192,7 +192,7 @@ pub(super) fn findings(cluster: &Cluster, coverage: &Coverage, accepted: &[Accep
 }
 
 /// Whether one of `findings` is about unread input that nobody has accepted.
-pub(super) fn is_partial(findings: &[Finding]) -> bool {
+pub(crate) fn is_partial(findings: &[Finding]) -> bool {
     findings.iter().any(|finding| !finding.unread.is_empty() && finding.accepted.is_none())
 }
 

@@ -1,14 +1,12 @@
 //! Gathers the causes of all trials into one finding for each root cause.
 
-use std::cell::LazyCell;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::advice::Trouble;
 use super::cause::{describe, gate_names};
-use super::{Finding, Group, Severity, backends, refused, some_of};
+use super::{Finding, Group, Severity, backends, some_of};
 use crate::cluster::{BudgetId, Cluster};
-use crate::graph::{Cause, CauseKind, Engine, Needed};
+use crate::graph::{Cause, CauseKind, Needed};
 use crate::model::ObjectId;
 use crate::remedy::Concern;
 use crate::scenario::{Scenario, Selection, Trial, Trials};
@@ -33,15 +31,18 @@ enum Likeness {
     Different,
 }
 
-pub(super) fn troubles<'a>(engine: &'a Engine, all: &'a [Trials], selection: &Selection) -> Vec<Trouble<'a>> {
-    let cluster = &engine.cluster;
+/// Each root cause, with the trial in which it first showed.
+pub(crate) fn troubles<'a>(
+    cluster: &Cluster,
+    all: &'a [Trials],
+    selection: &Selection,
+) -> Vec<(&'a Trial, Trouble<'a>)> {
     let mut roots: Vec<Root<'_>> = Vec::new();
     // A cluster may have thousands of budgets, each a root of its own.
     let mut by_budgets: FxHashMap<&[BudgetId], Vec<usize>> = FxHashMap::default();
     // Certain causes go first, so that no finding is worded as a doubt if any scenario is sure of it.
     for is_certain in [true, false] {
         for trial in all.iter().flat_map(|it| &it.trials) {
-            let stuck = LazyCell::new(|| engine.stuck(&trial.fallout));
             let is_due = |cause: &&Cause| {
                 cause.is_certain == is_certain && backends::in_doubt(cluster, cause).is_none()
             };
@@ -59,18 +60,13 @@ pub(super) fn troubles<'a>(engine: &'a Engine, all: &'a [Trials], selection: &Se
                 if roots.get(leader).is_none_or(|it| it.trial.scenario == trial.scenario) {
                     finding.subject = held_up(cluster, cause).cloned();
                 }
-                finding.refused = refused::objects(engine, cause);
-                if is_certain && matches!(trial.scenario, Scenario::Now | Scenario::ColdStart) {
-                    let others = stuck.iter().filter(|id| !cause.workloads.contains(id));
-                    finding.stuck = others.map(|id| cluster[*id].object.id.clone()).collect();
-                }
                 let mut root = Root { trial, causes: Vec::new(), finding, concerns: Default::default() };
                 root.shows(cluster, trial, cause, selection);
                 roots.push(root);
             }
         }
     }
-    roots.into_iter().map(|root| root.into_trouble(cluster)).collect()
+    roots.into_iter().map(|root| (root.trial, root.into_trouble(cluster))).collect()
 }
 
 fn budgets_of<'a>(cluster: &'a Cluster, cause: &Cause) -> &'a [BudgetId] {

@@ -1,9 +1,8 @@
 //! What is wrong with a live cluster at present, besides a wedge; and whether the guard would survive one.
 
-use super::{Finding, ScenarioVerdict, Severity, catalog, some_of};
+use super::{Finding, Severity, catalog, some_of};
 use crate::cluster::{Cluster, ListFailure, Observed, Workload};
 use crate::diagnosis::why_down;
-use crate::graph::Engine;
 use crate::live::{self, Serving, WebhookHealth};
 use crate::model::{Controller, Object};
 use crate::scenario::{Scenario, Trials, Verdict};
@@ -17,8 +16,7 @@ pub const RESCUE_MARK: &str = "unwedge-rescue";
 /// The pod label by which the guard is known.
 const GUARD_LABEL: &str = "unwedge/guard";
 
-pub(super) fn findings(engine: &Engine, all: &[Trials]) -> Vec<Finding> {
-    let cluster = &engine.cluster;
+pub(crate) fn findings(cluster: &Cluster, all: &[Trials]) -> Vec<Finding> {
     let mut findings = leftover_exemptions(cluster);
     if let Some(observed) = &cluster.observed {
         findings.extend(unread(observed));
@@ -27,7 +25,6 @@ pub(super) fn findings(engine: &Engine, all: &[Trials]) -> Vec<Finding> {
         findings.extend(failing_calls(cluster, observed, all));
         findings.extend(expiring_certificates(cluster));
     }
-    findings.extend(stuck_guards(engine, all));
     findings
 }
 
@@ -75,19 +72,6 @@ fn holders(object: &Object) -> Vec<String> {
         .iter()
         .map(|it| format!("held by {} until {}", it["user"].str(), it["until"].str()))
         .collect()
-}
-
-/// Admission may be no part of an outage, and then only a person can say whether it ends.
-pub(super) fn count_outages(scenarios: &mut [ScenarioVerdict], webhooks: &[WebhookHealth]) {
-    let Some(now) = scenarios.iter_mut().find(|scenario| scenario.name == Scenario::Now) else { return };
-    for webhook in
-        webhooks.iter().filter(|it| it.fails_closed && matches!(it.serving, Serving::No | Serving::Unknown))
-    {
-        now.verdict = now.verdict.max(Verdict::Unknown);
-        now.webhooks_down.extend(webhook.refuses_writes().then(|| webhook.name.clone()));
-    }
-    now.webhooks_down.sort();
-    now.webhooks_down.dedup();
 }
 
 /// One finding for each backend and reason. A backend that is down, and an expired bundle, have their own.
@@ -238,27 +222,17 @@ fn unserved(cluster: &Cluster, all: &[Trials]) -> Vec<Finding> {
     each.collect()
 }
 
-fn stuck_guards(engine: &Engine, all: &[Trials]) -> Vec<Finding> {
-    let cluster = &engine.cluster;
-    // A kubelet runs a static pod even if its mirror is refused.
-    let is_guard = |it: &Workload| {
-        it.template.labels().get(GUARD_LABEL).is_some()
-            && !matches!(it.template.controller, Controller::Static | Controller::Nobody)
-    };
-    if !cluster.workloads().any(|(_, it)| is_guard(it)) {
-        return Vec::new();
-    }
-    let cold = all.iter().filter(|it| it.scenario == Scenario::ColdStart).flat_map(|it| &it.trials);
-    let stuck = cold
-        .filter(|trial| trial.verdict() == Verdict::Deadlock)
-        .flat_map(|trial| engine.stuck(&trial.fallout));
-    let findings = stuck.map(|id| &cluster[id]).filter(|it| is_guard(it)).map(|guard| {
-        Finding::warning(
-            catalog::GUARD_STUCK,
-            format!("after a cold start, the guard in {:#} would be stuck too", guard.object.id),
-        )
-        .at(guard.object.site(Path::of("metadata.name")), "gets no running pod")
-        .advise("run the guard as a static pod, or outside the cluster")
-    });
-    findings.collect()
+/// Whether `workload` is a guard that needs admission. A kubelet runs a static pod even if its mirror is refused.
+pub(crate) fn is_guard(workload: &Workload) -> bool {
+    workload.template.labels().get(GUARD_LABEL).is_some()
+        && !matches!(workload.template.controller, Controller::Static | Controller::Nobody)
+}
+
+pub(crate) fn stuck_guard(guard: &Workload) -> Finding {
+    Finding::warning(
+        catalog::GUARD_STUCK,
+        format!("after a cold start, the guard in {:#} would be stuck too", guard.object.id),
+    )
+    .at(guard.object.site(Path::of("metadata.name")), "gets no running pod")
+    .advise("run the guard as a static pod, or outside the cluster")
 }

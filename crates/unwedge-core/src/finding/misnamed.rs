@@ -6,7 +6,7 @@ use crate::cluster::Cluster;
 use crate::model::{Origin, Rule, Site, resources};
 use crate::value::{Path, Text};
 
-pub(super) fn findings(cluster: &Cluster) -> Vec<Finding> {
+pub(crate) fn findings(cluster: &Cluster) -> Vec<Finding> {
     let webhooks = cluster.running_webhooks().filter_map(|(_, webhook)| {
         let name = &webhook.spec.name;
         Some(

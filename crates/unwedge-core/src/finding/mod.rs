@@ -1,27 +1,26 @@
-//! The analysis in words. A finding is data: nothing here prints.
+//! The analysis in words. A finding is data: nothing here prints, and nothing here tries a scenario.
 
 pub(crate) mod accept;
 mod advice;
-mod backends;
+pub(crate) mod backends;
 mod budget;
 pub mod catalog;
 mod cause;
-mod check;
-mod coverage;
-mod deadlock;
+pub(crate) mod coverage;
+pub(crate) mod deadlock;
 mod headline;
 mod labels;
-mod live;
-mod misnamed;
+pub(crate) mod live;
+pub(crate) mod misnamed;
 mod pattern;
 pub(crate) mod platform;
-mod refused;
-mod registrar;
-mod release;
+pub(crate) mod refused;
+pub(crate) mod registrar;
+pub(crate) mod release;
 mod report;
-mod retry;
-mod scope;
-mod system;
+pub(crate) mod retry;
+pub(crate) mod scope;
+pub(crate) mod system;
 pub(crate) mod unused;
 
 use indexmap::IndexSet;
@@ -29,9 +28,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use accept::{ACCEPT_ANNOTATION, Acceptance};
+pub(crate) use advice::Trouble;
 pub use catalog::Kind;
-pub use check::Options;
-pub(crate) use check::check;
 pub use coverage::{Coverage, Extent, Reason, Tally, Unread};
 pub use live::{JOURNAL_ANNOTATION, RESCUE_MARK};
 pub use report::{Checked, Gravity, Report, ScenarioVerdict};

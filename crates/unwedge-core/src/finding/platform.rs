@@ -1,26 +1,31 @@
 //! `system-namespace`, where no platform is named: the verdict is unknown if it differs between the known ones.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::system::TYPICAL;
 use super::{Finding, catalog, labels, some_of};
-use crate::admission::{Admission, Outcome};
-use crate::cluster::{Cluster, GateName, Input, Settings};
-use crate::derive;
-use crate::graph::{Block, Cause, CauseKind, Engine};
-use crate::model::{ObjectId, Origin};
-use crate::profile::{Capability, PlatformProfile};
-use crate::scenario::{self, Scenario, Selection, Trials};
+use crate::cluster::{Cluster, GateName};
+use crate::graph::{Block, Cause, CauseKind};
+use crate::profile::Capability;
+use crate::scenario::{Scenario, Selection};
 use crate::value::Text;
 use crate::wording::{all_of, chain};
-use crate::write::{PodStep, Write};
 
-/// The scenarios in which a system pod has to be made again.
-const RESTARTS: [Scenario; 3] = [Scenario::ColdStart, Scenario::Slow, Scenario::Drain];
-const STEPS: [PodStep; 4] = [PodStep::Create, PodStep::Bind, PodStep::Token, PodStep::Status];
+/// A gate in the way of a platform's own pod.
+#[derive(Clone, Copy)]
+pub(crate) struct Catch<'a> {
+    pub platform: &'a Text,
+    /// The cluster that the input would make on that platform.
+    pub cluster: &'a Cluster,
+    pub scenario: Scenario,
+    pub cause: &'a Cause,
+    pub block: &'a Block,
+}
+
+/// The catches on all platforms so far.
+#[derive(Default)]
+pub(crate) struct Tallies(IndexMap<GateName, Tally>);
 
 /// What the gates of one backend, or one policy, do on each platform.
 struct Tally {
@@ -33,7 +38,7 @@ struct Tally {
 }
 
 /// Whether the cluster gets its network from a platform, and nothing says from which.
-pub(super) fn is_undecided(cluster: &Cluster) -> bool {
+pub(crate) fn is_undecided(cluster: &Cluster) -> bool {
     let settings = &cluster.settings;
     settings.platform.is_none()
         && !settings.is_platform_stated
@@ -41,123 +46,42 @@ pub(super) fn is_undecided(cluster: &Cluster) -> bool {
         && cluster.providers(Capability::Network).is_empty()
 }
 
-/// Those of `scenarios` whose verdict may depend on the platform; none if that is decided.
-pub(crate) fn scenarios_that_differ(
-    cluster: &Cluster,
-    scenarios: impl IntoIterator<Item = Scenario>,
-) -> Vec<Scenario> {
-    if !is_undecided(cluster) || cluster.gates().next().is_none() {
-        return Vec::new();
+impl Tallies {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
-    scenarios.into_iter().filter(|it| RESTARTS.contains(it)).collect()
-}
 
-/// `input` on `platform`.
-pub(crate) fn placed_on(input: &Input, platform: &Arc<PlatformProfile>) -> Input {
-    Input {
-        settings: Settings { platform: Some(platform.clone()), ..input.settings.clone() },
-        ..input.clone()
+    /// Counts a catch on a platform that the cluster may run on.
+    pub fn add(&mut self, catch: &Catch<'_>, selection: &Selection) {
+        self.0.entry(catch.key()).or_insert_with(|| Tally::new(catch)).add(catch, selection);
     }
-}
 
-/// The blocks of `cause` that are in the way of a platform's own pods.
-pub(crate) fn system_blocks<'a>(cluster: &'a Cluster, cause: &'a Cause) -> impl Iterator<Item = &'a Block> {
-    cause
-        .all_blocks()
-        .filter(|block| block.write.pod_of().is_some_and(|id| cluster[id].object.origin == Origin::Platform))
-}
-
-/// `all` are the trials of `input` as it is. Each finding's `profiles` are the platforms that decide.
-pub(crate) fn findings(
-    input: &Input,
-    cluster: &Cluster,
-    all: &[Trials],
-    selection: &Selection,
-) -> Vec<Finding> {
-    let named = scenarios_that_differ(cluster, all.iter().map(|it| it.scenario));
-    if named.is_empty() {
-        return Vec::new();
-    }
-    let mut platforms: Vec<_> =
-        cluster.settings.profiles.platforms.iter().map(|it| (it, may_be(cluster, it))).collect();
-    // The first platform gives the chain, and kubeadm's is the one that most readers know.
-    platforms.sort_by_key(|(platform, is_likely)| (!is_likely, platform.name != TYPICAL));
-    let (restarts, mut essential) = (Selection { named, lose: None }, None);
-    let mut tallies: IndexMap<GateName, Tally> = IndexMap::new();
-    for (platform, is_likely) in platforms {
-        if (!is_likely && tallies.is_empty()) || !catches_pods_of(cluster, platform) {
-            continue;
-        }
-        let essential =
-            essential.get_or_insert_with(|| Input { previous: None, ..cluster.essential_part(input, &[]) });
-        let engine = Engine::new(&placed_on(essential, platform));
-        let there = &engine.cluster;
-        for trials in scenario::try_each(&engine, &restarts) {
-            for cause in trials.trials.iter().flat_map(|trial| &trial.causes) {
-                let is_news = |block: &&Block| {
-                    !deadlocks_anyway(cluster, all, trials.scenario, &there.name_of(block.gate))
-                };
-                for block in system_blocks(there, cause).filter(is_news) {
-                    let first_gate = there.backend_of(block.gate).and_then(|it| there.gate_of(it));
-                    let key = there.name_of(first_gate.unwrap_or(block.gate));
-                    if is_likely {
-                        let tally = tallies
-                            .entry(key)
-                            .or_insert_with(|| Tally::new(there, &platform.name, cause, block));
-                        tally.add(
-                            &platform.name,
-                            there.name_of(block.gate),
-                            trials.scenario,
-                            cause,
-                            selection,
-                        );
-                    } else if let Some(tally) = tallies.get_mut(&key).filter(|_| cause.is_certain) {
-                        tally.elsewhere.insert(platform.name.clone());
-                    }
-                }
-            }
+    /// Counts a catch on a platform that the cluster shows no sign of. That makes no finding of its own.
+    pub fn add_elsewhere(&mut self, catch: &Catch<'_>) {
+        if catch.cause.is_certain
+            && let Some(tally) = self.0.get_mut(&catch.key())
+        {
+            tally.elsewhere.insert(catch.platform.clone());
         }
     }
-    tallies.into_values().map(Tally::into_finding).collect()
+
+    /// Each finding's `profiles` are the platforms that decide.
+    pub fn into_findings(self) -> Vec<Finding> {
+        self.0.into_values().map(Tally::into_finding).collect()
+    }
 }
 
-/// Any cluster has `kube-system`. A platform that keeps its pods in namespaces of its own, as OpenShift does, counts
-/// only if the input names one of those: nearly every webhook covers namespaces that its author has never heard of.
-fn may_be(cluster: &Cluster, platform: &PlatformProfile) -> bool {
-    let is_named = |namespace: &Text| {
-        namespace != "kube-system"
-            && (cluster.objects.contains_key(&ObjectId::namespace(namespace))
-                || !cluster.workloads_in(namespace).is_empty())
-    };
-    platform.workloads.iter().any(|it| it.namespace == "kube-system")
-        || platform.namespaces.keys().any(is_named)
-}
-
-/// Whether a gate that can refuse meets one of the platform's pods at all. That costs far less than a trial.
-fn catches_pods_of(cluster: &Cluster, platform: &Arc<PlatformProfile>) -> bool {
-    let settings = Settings { version: cluster.settings.version, ..Settings::default() };
-    let bare = derive::cluster(&placed_on(&Input::new(Vec::new(), settings), platform));
-    let writes = bare.workloads().flat_map(|(id, _)| STEPS.map(|step| Write::Pod(id, step)));
-    writes.map(|write| write.request(&bare)).any(|request| {
-        let admission = Admission::new(cluster, &request);
-        cluster.gates().any(|gate| match cluster.webhook(gate) {
-            Some(webhook) => {
-                webhook.spec.fails_closed && !matches!(admission.outcome(gate), Outcome::Skipped(_))
-            }
-            None => !matches!(admission.outcome(gate), Outcome::Skipped(_) | Outcome::Called),
-        })
-    })
-}
-
-/// Whether `gate` keeps `scenario` from recovering on every platform, and so has its finding already.
-fn deadlocks_anyway(cluster: &Cluster, all: &[Trials], scenario: Scenario, gate: &GateName) -> bool {
-    let trials = all.iter().filter(|it| it.scenario == scenario).flat_map(|it| &it.trials);
-    let certain = trials.flat_map(|trial| &trial.causes).filter(|cause| cause.is_certain);
-    certain.flat_map(Cause::all_blocks).any(|block| cluster.name_of(block.gate) == *gate)
+impl Catch<'_> {
+    /// The gates of one backend are counted together.
+    fn key(&self) -> GateName {
+        let first_gate = self.cluster.backend_of(self.block.gate).and_then(|it| self.cluster.gate_of(it));
+        self.cluster.name_of(first_gate.unwrap_or(self.block.gate))
+    }
 }
 
 impl Tally {
-    fn new(cluster: &Cluster, platform: &str, cause: &Cause, block: &Block) -> Self {
+    fn new(catch: &Catch<'_>) -> Self {
+        let Catch { platform, cluster, cause, block, .. } = *catch;
         let (gate, namespace) = (cluster.gate_name(block.gate), &block.request.namespace);
         let advice = format!(
             "name the platform with --platform, or `--platform none` for the input alone; `unwedge fix` exempts the \
@@ -176,18 +100,12 @@ impl Tally {
         Self { finding, deadlocks: IndexSet::new(), doubts: IndexSet::new(), elsewhere: IndexSet::new() }
     }
 
-    fn add(
-        &mut self,
-        platform: &Text,
-        gate: GateName,
-        scenario: Scenario,
-        cause: &Cause,
-        selection: &Selection,
-    ) {
+    fn add(&mut self, catch: &Catch<'_>, selection: &Selection) {
+        let Catch { platform, cluster, scenario, cause, block } = *catch;
         let platforms = if cause.is_certain { &mut self.deadlocks } else { &mut self.doubts };
         platforms.insert(platform.clone());
         let finding = &mut self.finding;
-        finding.gates.insert(gate);
+        finding.gates.insert(cluster.name_of(block.gate));
         finding.leaves_unknown |=
             selection.demands_answer(scenario) || (cause.is_certain && !selection.tolerates(scenario, cause));
         if !finding.scenarios.contains(&scenario) {

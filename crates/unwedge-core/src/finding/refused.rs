@@ -1,65 +1,37 @@
 //! What a policy, or an error in a webhook's condition, refuses with every backend up.
 
-use indexmap::{IndexMap, IndexSet};
-
 use super::{Finding, catalog, labels, some_of};
-use crate::admission::{Admission, Outcome};
-use crate::cluster::Gate;
-use crate::graph::{Block, Cause, CauseKind, Engine};
+use crate::cluster::Cluster;
+use crate::graph::Block;
 use crate::model::ObjectId;
-use crate::scenario::{self, Scenario, Trials};
-use crate::write::{PodStep, Write};
+use crate::scenario::Scenario;
 
-/// All objects that the gate of `cause` refuses. The cause itself holds only one of each group of like workloads.
-pub(super) fn objects(engine: &Engine, cause: &Cause) -> Vec<ObjectId> {
-    let cluster = &engine.cluster;
-    let is_refusal = matches!(cause.kind, CauseKind::Refusal | CauseKind::Abandoned);
-    let Some(last) = cause.blocks.last().filter(|_| is_refusal) else { return Vec::new() };
-    let written = cause.all_blocks().filter_map(|block| match &block.write {
-        Write::Pod(id, _) => Some(&cluster[*id].object.id),
-        Write::Object(write) if !write.id.name.is_empty() => Some(&write.id),
-        _ => None,
-    });
-    let mut objects: IndexSet<&ObjectId> = written.collect();
-    for (id, workload) in cluster.workloads().filter(|(_, it)| it.is_kept_running()) {
-        let request = Write::Pod(id, PodStep::Create).request(cluster);
-        if matches!(Admission::new(cluster, &request).outcome(last.gate), Outcome::Rejected(_)) {
-            objects.insert(&workload.object.id);
-        }
-    }
-    objects.into_iter().cloned().collect()
-}
-
-/// The workloads of a live cluster that get no pod, but that recovery does not need: one warning for each gate.
-/// Where a scenario other than `now` has told of that gate among `others`, they are in its finding.
-pub(super) fn findings(engine: &Engine, all: &[Trials], others: &[Finding]) -> Vec<Finding> {
-    let Some(now) = all.iter().find(|it| it.scenario == Scenario::Now) else { return Vec::new() };
-    let cluster = &engine.cluster;
-    let mut by_gate: IndexMap<Gate, (Block, Vec<ObjectId>)> = IndexMap::new();
-    for (workload, block) in now.trials.iter().flat_map(|trial| scenario::refused_bystanders(engine, trial)) {
-        by_gate.entry(block.gate).or_insert((block, Vec::new())).1.push(cluster[workload].object.id.clone());
-    }
-    let describe = |(block, refused): (Block, Vec<ObjectId>)| {
-        let (name, webhook) = (cluster.name_of(block.gate), cluster.webhook(block.gate));
-        let is_told = |it: &Finding| {
-            it.kind != catalog::WEDGED
-                && it.gates.contains(&name)
-                && refused.iter().all(|id| it.refused.contains(id))
-        };
-        if others.iter().any(is_told) {
-            return None;
-        }
-        let (gate, workloads) = (cluster.gate_name(block.gate), some_of(&refused));
-        let message = format!("{gate} refuses the pods of {workloads}, which recovery does not need");
-        let finding = match webhook {
-            Some(webhook) => Finding::warning(catalog::CONDITION_ERROR, message)
-                .about(&webhook.spec.name)
-                .advise("guard the expression, as `unwedge fix` does in the manifests"),
-            None => Finding::warning(catalog::POLICY_REFUSES, message)
-                .advise("change the workload so that it passes; no rescue exempts it"),
-        };
-        let finding = Finding { refused, scenarios: vec![Scenario::Now], gates: [name].into(), ..finding };
-        Some(labels::of_block(cluster, &block, finding))
+/// `block` keeps out the pods of `refused`, which recovery does not need. Where a scenario other than `now` has told
+/// of that gate among `others`, they are in its finding.
+pub(crate) fn finding(
+    cluster: &Cluster,
+    block: &Block,
+    refused: Vec<ObjectId>,
+    others: &[Finding],
+) -> Option<Finding> {
+    let (name, webhook) = (cluster.name_of(block.gate), cluster.webhook(block.gate));
+    let is_told = |it: &Finding| {
+        it.kind != catalog::WEDGED
+            && it.gates.contains(&name)
+            && refused.iter().all(|id| it.refused.contains(id))
     };
-    by_gate.into_values().filter_map(describe).collect()
+    if others.iter().any(is_told) {
+        return None;
+    }
+    let (gate, workloads) = (cluster.gate_name(block.gate), some_of(&refused));
+    let message = format!("{gate} refuses the pods of {workloads}, which recovery does not need");
+    let finding = match webhook {
+        Some(webhook) => Finding::warning(catalog::CONDITION_ERROR, message)
+            .about(&webhook.spec.name)
+            .advise("guard the expression, as `unwedge fix` does in the manifests"),
+        None => Finding::warning(catalog::POLICY_REFUSES, message)
+            .advise("change the workload so that it passes; no rescue exempts it"),
+    };
+    let finding = Finding { refused, scenarios: vec![Scenario::Now], gates: [name].into(), ..finding };
+    Some(labels::of_block(cluster, block, finding))
 }

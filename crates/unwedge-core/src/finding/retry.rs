@@ -32,7 +32,7 @@ struct Waiting<'a> {
     later_retries: Vec<&'a Retry>,
 }
 
-pub(super) fn troubles<'a>(cluster: &Cluster, all: &'a [Trials]) -> Vec<Trouble<'a>> {
+pub(crate) fn troubles<'a>(cluster: &Cluster, all: &'a [Trials]) -> Vec<Trouble<'a>> {
     let awaited =
         |block: &Block| cluster.backend_of(block.gate).map_or(Awaited::Policy(block.gate), Awaited::Backend);
     let mut groups: IndexMap<(Awaited, bool), Waiting<'_>> = IndexMap::new();

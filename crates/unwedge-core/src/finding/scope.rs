@@ -1,17 +1,31 @@
 //! Says what a check covered, what it took for granted, and what it could not see.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use indexmap::IndexSet;
 
 use super::{Checked, Coverage, Finding, catalog, platform, some_of};
-use crate::cluster::{Cluster, Gate, Input, Settings};
-use crate::graph::Engine;
+use crate::cluster::{Cluster, Gate};
 use crate::model::{KubeVersion, NAME_LABEL, Spec};
-use crate::scenario::{self, Scenario, Selection, Trials, Verdict};
-use crate::value::Path;
+use crate::scenario::{Scenario, Trials, Verdict};
+use crate::value::{Path, Text};
 
-pub(super) fn findings(cluster: &Cluster) -> Vec<Finding> {
+/// The newest Kubernetes on which a cold start would deadlock, although it does not on the one that was checked.
+#[derive(Clone, Copy)]
+pub(crate) struct OlderServer {
+    pub version: KubeVersion,
+    pub lack: Lack,
+}
+
+/// What an older server lacks, that a webhook relies on to skip a write.
+#[derive(Clone, Copy)]
+pub(crate) enum Lack {
+    MatchConditions,
+    NameLabel,
+}
+
+pub(crate) fn findings(cluster: &Cluster) -> Vec<Finding> {
     let unread = cluster.profile_errors.iter().map(|error| {
         Finding::warning(catalog::PROFILE_FAILED, error.to_string())
             .at(
@@ -25,12 +39,12 @@ pub(super) fn findings(cluster: &Cluster) -> Vec<Finding> {
 }
 
 /// Whether something that could hold a deadlock was not seen, so that no verdict can be clean.
-pub(super) fn is_partial(cluster: &Cluster) -> bool {
+pub(crate) fn is_partial(cluster: &Cluster) -> bool {
     !cluster.profile_errors.is_empty()
         || cluster.observed.as_ref().is_some_and(|observed| !observed.unread.is_empty())
 }
 
-pub(super) fn checked(cluster: &Cluster, coverage: &Coverage) -> Checked {
+pub(crate) fn checked(cluster: &Cluster, coverage: &Coverage) -> Checked {
     let programs = cluster.workloads().flat_map(|(_, workload)| &workload.programs);
     Checked {
         kube_version: cluster.version.to_string(),
@@ -50,11 +64,10 @@ pub(super) fn checked(cluster: &Cluster, coverage: &Coverage) -> Checked {
 }
 
 /// Says which Namespaces are taken to have no labels, although a gate in recovery's way selects by some.
-fn assumed_labels(engine: &Engine) -> Option<String> {
-    let cluster = &engine.cluster;
+fn assumed_labels(cluster: &Cluster, consulted: &[(Text, Rc<[Gate]>)]) -> Option<String> {
     let (mut namespaces, mut keys) = (BTreeSet::new(), BTreeSet::new());
-    for (namespace, gates) in engine.consulted() {
-        if namespace.is_empty() || cluster.knows_labels_of(&namespace) {
+    for (namespace, gates) in consulted {
+        if namespace.is_empty() || cluster.knows_labels_of(namespace) {
             continue;
         }
         let selectors = gates.iter().flat_map(|gate| match *gate {
@@ -77,8 +90,13 @@ fn assumed_labels(engine: &Engine) -> Option<String> {
         .then(|| format!("Namespace {namespaces} {verb} no label {keys} (`namespaces` in unwedge.yaml)"))
 }
 
-pub(super) fn assumptions(engine: &Engine, all: &[Trials]) -> Vec<String> {
-    let (cluster, settings) = (&engine.cluster, &engine.cluster.settings);
+/// `consulted` has the namespace of each write that was judged, and the gates with a rule for it.
+pub(crate) fn assumptions(
+    cluster: &Cluster,
+    all: &[Trials],
+    consulted: &[(Text, Rc<[Gate]>)],
+) -> Vec<String> {
+    let settings = &cluster.settings;
     let is_offline = cluster.observed.is_none();
     let outside = cluster
         .running_webhooks()
@@ -102,7 +120,7 @@ pub(super) fn assumptions(engine: &Engine, all: &[Trials]) -> Vec<String> {
         }.to_owned()),
         order_is_unknown
             .then(|| "the order of an install is not known, so none was tried (--installer)".to_owned()),
-        assumed_labels(engine),
+        assumed_labels(cluster, consulted),
         cluster
             .all_webhooks()
             .next()
@@ -124,7 +142,12 @@ pub(super) fn assumptions(engine: &Engine, all: &[Trials]) -> Vec<String> {
     assumptions.into_iter().flatten().collect()
 }
 
-pub(super) fn version_notes(input: &Input, cluster: &Cluster, all: &[Trials]) -> Vec<String> {
+/// `under_helm_3` is the verdict of `install` with Helm 3, if that differs.
+pub(crate) fn version_notes(
+    cluster: &Cluster,
+    older_server: Option<OlderServer>,
+    under_helm_3: Option<Verdict>,
+) -> Vec<String> {
     let mut notes = Vec::new();
     match cluster.settings.version {
         Some(asked) if asked < KubeVersion::OLDEST => {
@@ -134,7 +157,7 @@ pub(super) fn version_notes(input: &Input, cluster: &Cluster, all: &[Trials]) ->
             notes.push(format!("Kubernetes {asked} is newer than any that this release knows"))
         }
         Some(_) => {}
-        None => notes.extend(older_server(input, cluster, all)),
+        None => notes.extend(older_server.map(OlderServer::note)),
     }
     let bindings = cluster.applied.values().filter(|object| matches!(object.spec, Spec::Binding(_))).count();
     if bindings > 0 && !cluster.version.has_policies() && cluster.policies().next().is_none() {
@@ -143,28 +166,20 @@ pub(super) fn version_notes(input: &Input, cluster: &Cluster, all: &[Trials]) ->
             cluster.version
         ));
     }
+    if let Some(verdict) = under_helm_3 {
+        notes.push(format!(
+            "install is judged by Helm 4's order of kinds; with Helm 3 its verdict is {verdict}"
+        ));
+    }
     notes
 }
 
-fn older_server(input: &Input, cluster: &Cluster, all: &[Trials]) -> Option<String> {
-    all.iter().find(|it| it.scenario == Scenario::ColdStart && it.verdict() != Verdict::Deadlock)?;
-    let closed =
-        || cluster.running_webhooks().map(|(_, webhook)| &webhook.spec).filter(|spec| spec.fails_closed);
-    let releases = [
-        (27, closed().any(|spec| !spec.conditions.is_empty()), "drop matchConditions".to_owned()),
-        (
-            20,
-            closed().any(|spec| spec.namespace_selector.terms.iter().any(|term| term.key == NAME_LABEL)),
-            format!("do not set the label {NAME_LABEL}"),
-        ),
-    ];
-    let essential = cluster.essential_part(input, &[]);
-    releases.into_iter().filter(|(_, relies, _)| *relies).find_map(|(minor, _, lack)| {
-        let version = KubeVersion(minor);
-        let settings = Settings { version: Some(version), ..input.settings.clone() };
-        let older = Engine::new(&Input { settings, previous: None, ..essential.clone() });
-        scenario::try_each(&older, &Selection::only(Scenario::ColdStart))
-            .any(|trials| trials.verdict() == Verdict::Deadlock)
-            .then(|| format!("a cold start would deadlock on Kubernetes {version} and older, which {lack}"))
-    })
+impl OlderServer {
+    fn note(self) -> String {
+        let lack = match self.lack {
+            Lack::MatchConditions => "drop matchConditions".to_owned(),
+            Lack::NameLabel => format!("do not set the label {NAME_LABEL}"),
+        };
+        format!("a cold start would deadlock on Kubernetes {} and older, which {lack}", self.version)
+    }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, bail, ensure};
 use unwedge_core::Analysis;
-use unwedge_core::finding::Options;
+use unwedge_core::check::Options;
 use unwedge_core::remedy::{self, Change, Goal, Remedy, Strategy};
 use unwedge_core::value::yaml::Detail;
 use unwedge_core::wording::Plan;

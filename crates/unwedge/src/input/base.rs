@@ -1,7 +1,7 @@
 //! `--base`: the same PATHs at another Git revision, as what runs now and as the baseline.
 
 use anyhow::ensure;
-use unwedge_core::finding::Options;
+use unwedge_core::check::Options;
 use unwedge_core::scenario::Scenario;
 use unwedge_core::value::yaml::Detail;
 use unwedge_report::View;

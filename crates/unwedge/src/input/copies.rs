@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use unwedge_core::Analysis;
+use unwedge_core::check::Options;
 use unwedge_core::cluster::Input;
-use unwedge_core::finding::{Coverage, Options, Reason, Severity, Unread};
+use unwedge_core::finding::{Coverage, Reason, Severity, Unread};
 use unwedge_core::model::{Object, ObjectId};
 use unwedge_core::value::Path;
 use unwedge_manifest::{Sources, is_steering};

@@ -6,8 +6,8 @@ use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
 use unwedge_cluster::evidence::{self, Probing};
 use unwedge_cluster::{Reading, Target};
+use unwedge_core::check::Options;
 use unwedge_core::cluster::{Input, ListFailure, Settings};
-use unwedge_core::finding::Options;
 use unwedge_core::model::KubeVersion;
 use unwedge_core::words::shell_word;
 

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use unwedge_core::Analysis;
+use unwedge_core::check::Options;
 use unwedge_core::cluster::{Input, Settings};
-use unwedge_core::finding::Options;
 use unwedge_core::model::{Document, PodTemplate, Spec, read_objects};
 use unwedge_core::scenario::{Scenario, Selection, Verdict};
 use unwedge_core::value::{Path, Value, yaml};
