@@ -26,6 +26,7 @@
 //! - [`finding`]: one finding for each root cause, and the report.
 //! - [`check`]: the analyses that those findings tell of, here and on other platforms, versions and releases.
 //! - `repair`: a plan that heeds those findings.
+//! - `analysis`: the questions that a caller can ask.
 
 pub mod admission;
 mod analysis;

@@ -6,10 +6,10 @@
 use super::Run;
 use crate::cluster::{Gate, Installer};
 use crate::graph::{Attempt, Block, Reading};
-use crate::installer::release_record;
 use crate::model::{ObjectId, Operation, Spec};
 use crate::needs::Fact;
 use crate::state::{Milestone, Turn};
+use crate::write::release_record;
 
 /// A release, and the number of one of its steps.
 type Step = (usize, usize);

@@ -6,9 +6,7 @@ use std::sync::Arc;
 
 use super::{Awaited, Occasion, Phase, Step, helm};
 use crate::model::{Object, Spec};
-
-/// The annotation by which Argo CD orders a sync.
-pub(crate) const SYNC_WAVE: &str = "argocd.argoproj.io/sync-wave";
+use crate::state::SYNC_WAVE;
 
 /// When an object is applied; never, for a hook of some other occasion.
 fn phase(object: &Object) -> Option<Phase> {

@@ -10,8 +10,6 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-pub(crate) use argocd::SYNC_WAVE;
-pub(crate) use helm::release_record;
 pub(crate) use order::{bootstrap, order};
 
 use crate::cluster::{Cluster, Installer, Release, Workload};

@@ -2,9 +2,9 @@
 
 use super::{Doubt, Edges, Fact, Needs};
 use crate::cluster::{Fit, Installer, NodeState, PodState, Remover, StartupTaintId};
-use crate::installer::SYNC_WAVE;
 use crate::model::{ObjectId, Operation};
 use crate::profile::Capability;
+use crate::state::SYNC_WAVE;
 use crate::write::{Actor, Write};
 
 impl Needs<'_> {

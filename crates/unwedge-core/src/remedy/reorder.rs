@@ -5,9 +5,9 @@ use indexmap::IndexSet;
 use super::{Change, Concern, Proposal, Remedy};
 use crate::cluster::{Cluster, Gate, Installer};
 use crate::graph::{Block, Needed};
-use crate::installer::SYNC_WAVE;
 use crate::model::{ObjectId, Origin};
 use crate::scenario::{Scenario, Trial};
+use crate::state::SYNC_WAVE;
 use crate::value::Path;
 
 pub(super) fn reorder(cluster: &Cluster, trials: &[Trial]) -> Option<Proposal> {

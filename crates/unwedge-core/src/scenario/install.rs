@@ -7,10 +7,11 @@ use super::{Scenario, Trial, Trials, Verdict, kinds, targets};
 use crate::cluster::{Cluster, Release, WorkloadId};
 use crate::event::Event;
 use crate::graph::Engine;
-use crate::installer::{self, Awaited, Procedure, Step, release_record};
+use crate::installer::{self, Awaited, Procedure, Step};
 use crate::model::{Object, ObjectId, Operation};
 use crate::needs::Fact;
 use crate::state::{Milestone, Pending, State, Stored};
+use crate::write::release_record;
 
 fn is_gitops(cluster: &Cluster) -> bool {
     cluster.settings.releases.iter().any(|release| release.owner.is_some())

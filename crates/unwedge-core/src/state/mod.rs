@@ -12,7 +12,7 @@ use std::rc::Rc;
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(crate) use order::{Course, Order, Progress, Turn};
+pub(crate) use order::{Course, Order, Progress, SYNC_WAVE, Turn};
 pub use order::{EarlyLookup, Milestone};
 pub(crate) use pods::{Pods, Removal};
 pub(crate) use stored::{Pending, Stored};

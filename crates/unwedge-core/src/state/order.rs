@@ -7,6 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::cluster::WorkloadId;
 use crate::model::ObjectId;
 
+/// The annotation that puts an object into one of Argo CD's waves.
+pub(crate) const SYNC_WAVE: &str = "argocd.argoproj.io/sync-wave";
+
 /// A point in the install of a release, which is named by its position among the releases of the settings.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Milestone {

@@ -2,6 +2,7 @@
 
 mod actor;
 mod address;
+mod helm;
 mod outcomes;
 mod pod;
 mod pod_spec;
@@ -11,6 +12,7 @@ use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
 pub use actor::Actor;
+pub(crate) use helm::release_record;
 pub(crate) use outcomes::Outcomes;
 pub(crate) use pod_spec::automounts_token;
 pub use stored::default_objects;
