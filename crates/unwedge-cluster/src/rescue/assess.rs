@@ -7,6 +7,7 @@ use unwedge_core::Analysis;
 use unwedge_core::cluster::{Cluster, GateName, Input, PodState, WorkloadId};
 use unwedge_core::diagnosis::why_down;
 use unwedge_core::graph::{Block, Cause, CauseKind, Needed};
+use unwedge_core::live::{Deadlock, can_end_unattended};
 use unwedge_core::model::resources::ADMISSION_GROUP;
 use unwedge_core::model::{Object, ObjectId};
 use unwedge_core::remedy::Goal;
@@ -76,12 +77,17 @@ impl Assessment {
         let cluster = analysis.cluster();
         let all = analysis.trials(&Selection::only(Scenario::Now));
         let trials = || all.iter().flat_map(|it| &it.trials);
-        let certain = || trials().flat_map(|trial| &trial.causes).filter(|cause| cause.is_certain);
+        let causes_of = |deadlock| {
+            trials()
+                .flat_map(|trial| &trial.causes)
+                .filter(move |cause| Deadlock::of(cause) == Some(deadlock))
+        };
         let essential: BTreeSet<ObjectId> =
             essential(cluster).map(|workload| workload.object.id.clone()).collect();
-        let acted_on =
-            |cause: &&Cause| is_wedge(cause) && (limits.is_none() || Limits::covers(cluster, cause));
-        let wedges: Vec<&Cause> = certain().filter(acted_on).collect();
+        let mut wedges: Vec<&Cause> = causes_of(Deadlock::Wedge).collect();
+        if limits.is_some() {
+            wedges.retain(|wedge| can_end_unattended(cluster, wedge));
+        }
 
         let backends = || wedges.iter().flat_map(|cause| &cause.backends).map(|id| &cluster[*id]);
         let (defaults, lost): (Vec<_>, Vec<_>) =
@@ -93,14 +99,10 @@ impl Assessment {
         let bystander =
             |(id, block): (WorkloadId, Block)| (cluster[id].object.id.clone(), cluster.name_of(block.gate));
         let chain = |cause: &&Cause| chain(cluster, cause).into_iter().map(|link| link.text).collect();
-        let is_other = |cause: &&Cause| match cause.kind {
-            CauseKind::Cycle => cause.blocks.is_empty(),
-            kind => matches!(kind, CauseKind::Unmet(_) | CauseKind::Unreachable(_)),
-        };
         let other =
             |cause: &Cause| OtherCause { chain: chain(&cause), next_step: instruction(cluster, cause) };
         let mut assessment = Self {
-            other_causes: certain().filter(is_other).map(other).collect(),
+            other_causes: causes_of(Deadlock::OutsideAdmission).map(other).collect(),
             wedges: wedges.iter().map(chain).collect(),
             lost,
             down: down(cluster),
@@ -166,10 +168,6 @@ pub(super) fn without_exemptions(input: &Input) -> Input {
 
 fn blocks<'a>(causes: &[&'a Cause]) -> impl Iterator<Item = &'a Block> {
     causes.iter().flat_map(|cause| cause.all_blocks())
-}
-
-fn is_wedge(cause: &Cause) -> bool {
-    (cause.kind == CauseKind::Cycle && !cause.blocks.is_empty()) || cause.kind == CauseKind::Refusal
 }
 
 fn down(cluster: &Cluster) -> Vec<Down> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use unwedge_core::cluster::{Cluster, Gate, GateName, Input};
-use unwedge_core::graph::{Cause, CauseKind, Needed};
+use unwedge_core::graph::Cause;
 use unwedge_core::model::ObjectId;
 use unwedge_core::remedy::{Goal, Strategy};
 use unwedge_core::value::Text;
@@ -19,17 +19,6 @@ pub struct Limits {
 }
 
 impl Limits {
-    /// Only a cycle of webhooks that ends without a person. A lost object would keep the exemption open.
-    pub(super) fn covers(cluster: &Cluster, cause: &Cause) -> bool {
-        let by_webhooks = cause.blocks.iter().all(|block| matches!(block.gate, Gate::Webhook(_)));
-        let workloads = cause.backends.iter().flat_map(|id| &cluster[*id].workloads);
-        let mut needs = workloads.flat_map(|id| cluster[*id].needs()).cloned();
-        cause.kind == CauseKind::Cycle
-            && by_webhooks
-            && !matches!(cause.needed, Needed::Object(_))
-            && needs.all(|id| cluster.objects.contains_key(&id) || id.name == "kube-root-ca.crt")
-    }
-
     /// A workload's own claim to be a network plugin earns its namespace nothing here.
     pub(super) fn goal(&self, cluster: &Cluster, causes: &[&Cause]) -> Goal {
         let backends =
