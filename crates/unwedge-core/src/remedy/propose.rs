@@ -21,8 +21,16 @@ pub(super) struct Problem<'a> {
     pub is_read_elsewhere: &'a dyn Fn(&Text) -> bool,
     pub gate: Gate,
     pub blocks: Vec<&'a Block>,
-    /// Whether the writes get through on a second try anyway, so that little is to be gained.
-    pub only_delays: bool,
+    pub harm: Harm,
+}
+
+/// What a gate does to the writes that it blocks.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Harm {
+    /// They never get through.
+    Stops,
+    /// They get through on a second try anyway, so little is to be gained.
+    Delays,
 }
 
 impl Problem<'_> {
@@ -153,7 +161,7 @@ impl Problem<'_> {
 
     /// Whether all that the gate covers may fail open, which is too much to spare a retry.
     pub fn may_open_whole(&self) -> bool {
-        !self.only_delays || self.is_narrow() || self.goal.preferred == Some(Strategy::FailOpen)
+        self.harm == Harm::Stops || self.is_narrow() || self.goal.preferred == Some(Strategy::FailOpen)
     }
 
     pub fn name(&self) -> GateName {

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use super::propose::Problem;
+use super::propose::{Harm, Problem};
 use super::{Change, Goal, Proposal, Remedy, Strategy, disruption, protect, reorder, startup};
 use crate::cluster::{Cluster, Gate, Input, WorkloadId};
 use crate::graph::{Block, Cause, CauseKind, Engine};
@@ -23,56 +23,104 @@ pub(super) struct Round<'a> {
 /// A remedy that changes one workload, if it applies to that one.
 type ForWorkload = fn(&Cluster, WorkloadId) -> Option<(Remedy, Vec<Change>)>;
 
-impl<'a> Round<'a> {
-    /// Remedies not yet `made`, for the gravest kind of trouble that has any. Those that exempt nothing go first.
-    pub fn propose(&self, made: &[Proposal]) -> Vec<Proposal> {
-        let selection = &self.goal.selection;
-        let causes = |wanted: &dyn Fn(Scenario, bool) -> bool| -> Vec<&'a Cause> {
-            let each =
-                self.failed.iter().flat_map(|trial| trial.causes.iter().map(|cause| (trial.scenario, cause)));
-            each.filter(|(scenario, it)| wanted(*scenario, selection.tolerates(*scenario, it)))
-                .map(|(_, it)| it)
-                .collect()
-        };
-        let retried = |is_named: bool| {
-            let only_delayed =
-                self.failed.iter().filter(|it| it.causes.is_empty() && !selection.tolerates_all_of(it));
-            let trials = only_delayed.filter(move |it| selection.named.contains(&it.scenario) == is_named);
-            trials.flat_map(|trial| &trial.retries).filter_map(|retry| retry.block.as_ref())
-        };
-        // Failing open is too high a price for a warning that nobody asked about.
-        let is_asked_for = self.goal.preferred == Some(Strategy::FailOpen);
-        let closed =
-            self.goal.clone().allowing(move |it| is_asked_for || it.strategy() != Strategy::FailOpen);
-        let gently = Round { goal: &closed, ..*self };
+/// A kind of trouble, and the way in which it is remedied.
+#[derive(Clone, Copy)]
+enum Attempt {
+    /// Apply objects in another order, or protect one from deletion.
+    ExemptNothing,
+    BreakErrorsExceptDrains,
+    /// A budget or a spread may end a drain's deadlock with no exemption, so it is tried before one.
+    KeepPodsThroughDrains,
+    BreakErrors,
+    /// A second replica or a gradual rollout.
+    AddPods,
+    /// Writes that need a second try, in a scenario that the user has named.
+    SpareNamedRetries,
+    BreakWarnings,
+    SpareOtherRetries,
+}
 
-        let attempts: [&dyn Fn() -> Vec<Proposal>; 8] = [
-            &|| self.without_exemption(),
-            &|| {
-                self.break_causes(&causes(&|scenario, is_tolerated| {
-                    !is_tolerated && scenario != Scenario::Drain
-                }))
-            },
-            &|| {
-                self.for_missed_workloads(
-                    Scenario::Drain,
-                    &[disruption::add_budget, disruption::keep_apart],
-                    true,
-                )
-            },
-            &|| self.break_causes(&causes(&|_, is_tolerated| !is_tolerated)),
-            &|| {
-                let replicas = self.for_missed_workloads(Scenario::Drain, &[disruption::add_replica], false);
-                [replicas, self.for_missed_workloads(Scenario::Upgrade, &[disruption::roll_gradually], false)]
-                    .concat()
-            },
-            &|| self.lift(retried(true), true),
-            &|| gently.break_causes(&causes(&|_, is_tolerated| is_tolerated)),
-            &|| gently.lift(retried(false), true),
-        ];
-        let is_new = |it: &Proposal| self.goal.allows(it) && made.iter().all(|old| old.changes != it.changes);
-        let mut proposals = attempts.iter().map(|attempt| attempt().into_iter().filter(is_new).collect());
-        proposals.find(|proposals: &Vec<Proposal>| !proposals.is_empty()).unwrap_or_default()
+/// The gravest trouble comes first, and for like trouble the remedy that exempts nothing.
+const ATTEMPTS: [Attempt; 8] = [
+    Attempt::ExemptNothing,
+    Attempt::BreakErrorsExceptDrains,
+    Attempt::KeepPodsThroughDrains,
+    Attempt::BreakErrors,
+    Attempt::AddPods,
+    Attempt::SpareNamedRetries,
+    Attempt::BreakWarnings,
+    Attempt::SpareOtherRetries,
+];
+
+/// What a cut gives up. The fields are compared in order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Price {
+    /// The remedy of its dearest gate.
+    strategy: Strategy,
+    blocks: usize,
+}
+
+impl<'a> Round<'a> {
+    /// Remedies not yet `made`, from the first attempt that has any.
+    pub fn propose(&self, made: &[Proposal]) -> Vec<Proposal> {
+        for attempt in ATTEMPTS {
+            let mut proposals = self.attempt(attempt);
+            proposals.retain(|proposal| self.goal.allows(proposal) && is_new(proposal, made));
+            if !proposals.is_empty() {
+                return proposals;
+            }
+        }
+        Vec::new()
+    }
+
+    fn attempt(&self, attempt: Attempt) -> Vec<Proposal> {
+        let selection = &self.goal.selection;
+        let is_warning = |scenario, cause: &Cause| selection.tolerates(scenario, cause);
+        let is_error = |scenario, cause: &Cause| !is_warning(scenario, cause);
+        let is_named = |scenario| selection.named.contains(&scenario);
+        let for_warnings = Round { goal: &self.goal_for_warnings(), ..*self };
+        match attempt {
+            Attempt::ExemptNothing => self.without_exemption(),
+            Attempt::BreakErrorsExceptDrains => self.break_causes(
+                &self.causes(|scenario, cause| scenario != Scenario::Drain && is_error(scenario, cause)),
+            ),
+            Attempt::KeepPodsThroughDrains => self.keep_pods_through_drains(),
+            Attempt::BreakErrors => self.break_causes(&self.causes(is_error)),
+            Attempt::AddPods => self.add_pods(),
+            Attempt::SpareNamedRetries => self.lift(self.retried_blocks(is_named), Harm::Delays),
+            Attempt::BreakWarnings => for_warnings.break_causes(&self.causes(is_warning)),
+            Attempt::SpareOtherRetries => {
+                for_warnings.lift(self.retried_blocks(|scenario| !is_named(scenario)), Harm::Delays)
+            }
+        }
+    }
+
+    /// Failing open is too high a price for a warning, unless the user has asked for it.
+    fn goal_for_warnings(&self) -> Goal {
+        if self.goal.preferred == Some(Strategy::FailOpen) {
+            return self.goal.clone();
+        }
+        self.goal.clone().allowing(|remedy| remedy.strategy() != Strategy::FailOpen)
+    }
+
+    fn causes(&self, is_wanted: impl Fn(Scenario, &Cause) -> bool) -> Vec<&'a Cause> {
+        let mut causes = Vec::new();
+        for trial in self.failed {
+            causes.extend(trial.causes.iter().filter(|cause| is_wanted(trial.scenario, cause)));
+        }
+        causes
+    }
+
+    /// The failed trials whose trouble is more than a warning.
+    fn intolerable_trials(&self) -> impl Iterator<Item = &'a Trial> {
+        self.failed.iter().filter(|trial| !self.goal.selection.tolerates_all_of(trial))
+    }
+
+    /// What blocks a first try, in the trials that recover on a later one.
+    fn retried_blocks(&self, is_wanted: impl Fn(Scenario) -> bool) -> Vec<&'a Block> {
+        let trials =
+            self.intolerable_trials().filter(|trial| trial.causes.is_empty() && is_wanted(trial.scenario));
+        trials.flat_map(|trial| &trial.retries).filter_map(|retry| retry.block.as_ref()).collect()
     }
 
     fn without_exemption(&self) -> Vec<Proposal> {
@@ -84,97 +132,138 @@ impl<'a> Round<'a> {
         proposals
     }
 
-    /// For each workload that `scenario` takes away, the first of `remedies` that applies. An `early` one yields to
-    /// a later kind that the caller prefers.
+    /// These remedies come before exemptions, so they yield to a later kind that the caller prefers.
+    fn keep_pods_through_drains(&self) -> Vec<Proposal> {
+        let remedies: [ForWorkload; 2] = [disruption::add_budget, disruption::keep_apart];
+        self.for_missed_workloads(Scenario::Drain, &remedies, |strategy| self.goal.tries_early(strategy))
+    }
+
+    fn add_pods(&self) -> Vec<Proposal> {
+        let replicas = self.for_missed_workloads(Scenario::Drain, &[disruption::add_replica], |_| true);
+        let rollouts = self.for_missed_workloads(Scenario::Upgrade, &[disruption::roll_gradually], |_| true);
+        [replicas, rollouts].concat()
+    }
+
+    /// For each workload that `scenario` takes away, the first of `remedies` that applies and whose turn it is.
     fn for_missed_workloads(
         &self,
         scenario: Scenario,
         remedies: &[ForWorkload],
-        early: bool,
+        has_its_turn: impl Fn(Strategy) -> bool,
     ) -> Vec<Proposal> {
-        let (cluster, goal) = (&self.engine.cluster, self.goal);
-        let trials =
-            self.failed.iter().filter(|it| it.scenario == scenario && !goal.selection.tolerates_all_of(it));
+        let cluster = &self.engine.cluster;
+        let trials = self.intolerable_trials().filter(|trial| trial.scenario == scenario);
         let for_one = |(id, concerns): (WorkloadId, Vec<_>)| {
             let each = remedies.iter().filter_map(|remedy| remedy(cluster, id));
             let mut proposals =
                 each.map(|(remedy, changes)| Proposal::new(remedy, changes, concerns.clone()));
-            proposals.find(|it| goal.allows(it) && (!early || goal.tries_early(it.remedy.strategy())))
+            proposals.find(|proposal| self.goal.allows(proposal) && has_its_turn(proposal.remedy.strategy()))
         };
         disruption::missed_workloads(cluster, trials).into_iter().filter_map(for_one).collect()
     }
 
+    /// Remedies that leave no choice come first. A cycle through several backends may well end with the cut
+    /// that one of them needs anyway.
     pub fn break_causes(&self, causes: &[&Cause]) -> Vec<Proposal> {
+        let forced = self.forced_remedies(causes);
+        if forced.is_empty() { self.lift_cheapest_cuts(causes) } else { forced }
+    }
+
+    /// For the causes that have just one cut, a remedy in a pod's spec, or a budget to relax.
+    fn forced_remedies(&self, causes: &[&Cause]) -> Vec<Proposal> {
         let cluster = &self.engine.cluster;
-        // A cycle through several backends may well end with the cut that one of them needs anyway.
         let only_cuts = causes.iter().filter(|cause| cause.cuts.len() == 1).flat_map(|cause| &cause.cuts[0]);
-        let mut forced = self.lift(only_cuts, false);
+        let mut forced = self.lift(only_cuts, Harm::Stops);
         for cause in causes.iter().filter(|cause| cause.is_certain) {
-            let plain = startup::candidates(cluster, cause).into_iter().find(|it| self.goal.allows(it));
-            forced.extend(plain.filter(|new| forced.iter().all(|old| old.changes != new.changes)));
-        }
-        // An application's budget is its owner's to change, unless they have asked about drains.
-        let is_ours = |cause: &&&Cause| match cause.kind {
-            CauseKind::Budget(id) => {
-                cluster[id].is_essential || self.goal.selection.named.contains(&Scenario::Drain)
+            let mut candidates = startup::candidates(cluster, cause).into_iter();
+            if let Some(proposal) = candidates.find(|proposal| self.goal.allows(proposal))
+                && is_new(&proposal, &forced)
+            {
+                forced.push(proposal);
             }
-            _ => false,
-        };
-        for relaxed in
-            causes.iter().filter(is_ours).filter_map(|cause| disruption::relax_budget(cluster, cause))
-        {
-            forced.extend((!forced.contains(&relaxed) && self.goal.allows(&relaxed)).then_some(relaxed));
         }
-        if !forced.is_empty() {
-            return forced;
+        for cause in causes.iter().filter(|cause| self.may_relax_budget(cause)) {
+            if let Some(proposal) = disruption::relax_budget(cluster, cause)
+                && self.goal.allows(&proposal)
+                && !forced.contains(&proposal)
+            {
+                forced.push(proposal);
+            }
         }
-        // A cut's price is that of its dearest gate. Only the cuts that are chosen have to be confirmed.
-        let price = |cut: &[Block]| {
-            let least =
-                self.problems(cut, false).map(|it| it.candidates().next().map(|it| it.remedy.strategy()));
-            Some((least.collect::<Option<Vec<_>>>()?.into_iter().max()?, cut.len()))
-        };
-        let choices = causes.iter().filter(|cause| cause.cuts.len() > 1).map(|cause| {
-            let mut cuts: Vec<_> = cause.cuts.iter().map(|cut| (price(cut), cut)).collect();
-            cuts.sort_by_key(|(price, _)| (price.is_none(), *price));
-            cuts
+        forced
+    }
+
+    /// An application's budget is its owner's to change, unless they have asked about drains.
+    fn may_relax_budget(&self, cause: &Cause) -> bool {
+        let CauseKind::Budget(workload) = cause.kind else { return false };
+        self.engine.cluster[workload].is_essential || self.goal.selection.named.contains(&Scenario::Drain)
+    }
+
+    /// Lifts the cheapest cut of each cause that has several; if no remedy helps there, the next cheapest.
+    fn lift_cheapest_cuts(&self, causes: &[&Cause]) -> Vec<Proposal> {
+        let with_choice = causes.iter().filter(|cause| cause.cuts.len() > 1);
+        let choices: Vec<Vec<&[Block]>> = with_choice.map(|cause| self.cuts_by_price(cause)).collect();
+        for rank in 0..choices.iter().map(Vec::len).max().unwrap_or(0) {
+            let cuts = choices.iter().filter_map(|cuts| cuts.get(rank).copied());
+            let proposals = self.lift(cuts.flatten(), Harm::Stops);
+            if !proposals.is_empty() {
+                return proposals;
+            }
+        }
+        Vec::new()
+    }
+
+    /// The cheapest first, and last those that have no price.
+    fn cuts_by_price<'b>(&self, cause: &'b Cause) -> Vec<&'b [Block]> {
+        let mut cuts: Vec<&[Block]> = cause.cuts.iter().map(Vec::as_slice).collect();
+        cuts.sort_by_cached_key(|cut| {
+            let price = self.price(cut);
+            (price.is_none(), price)
         });
-        let choices: Vec<_> = choices.collect();
-        let ranks = 0..choices.iter().map(Vec::len).max().unwrap_or(0);
-        let mut by_rank = ranks
-            .map(|rank| self.lift(choices.iter().filter_map(|it| it.get(rank)).flat_map(|it| it.1), false));
-        by_rank.find(|proposals| !proposals.is_empty()).unwrap_or_default()
+        cuts
+    }
+
+    /// None if a gate of `cut` has no remedy. It goes by candidates, since only a chosen cut has to be confirmed.
+    fn price(&self, cut: &[Block]) -> Option<Price> {
+        let mut dearest = None;
+        for problem in self.problems(cut, Harm::Stops) {
+            let least = problem.candidates().next()?;
+            dearest = dearest.max(Some(least.remedy.strategy()));
+        }
+        Some(Price { strategy: dearest?, blocks: cut.len() })
+    }
+
+    /// A rescue is for the writes that recovery needs, and the pod of an application is none of them.
+    fn is_worth_lifting(&self, block: &Block) -> bool {
+        self.goal.lasting || block.write.pod_of().is_none_or(|id| self.engine.cluster[id].is_essential)
     }
 
     fn problems<'b>(
         &self,
         blocks: impl IntoIterator<Item = &'b Block>,
-        only_delays: bool,
+        harm: Harm,
     ) -> impl Iterator<Item = Problem<'b>>
     where
         'a: 'b,
     {
         let mut by_gate: IndexMap<Gate, IndexMap<&Write, &Block>> = IndexMap::new();
-        // A rescue is for the writes that recovery needs, and the pod of an application is none of them.
-        let is_application =
-            |block: &&Block| block.write.pod_of().is_some_and(|id| !self.engine.cluster[id].is_essential);
-        for block in blocks.into_iter().filter(|block| self.goal.lasting || !is_application(block)) {
+        for block in blocks.into_iter().filter(|block| self.is_worth_lifting(block)) {
             by_gate.entry(block.gate).or_default().entry(&block.write).or_insert(block);
         }
         let Self { goal, input, engine, is_read_elsewhere, .. } = *self;
         by_gate.into_iter().map(move |(gate, blocks)| {
             let blocks = blocks.into_values().collect();
-            Problem { goal, input, cluster: &engine.cluster, is_read_elsewhere, gate, blocks, only_delays }
+            Problem { goal, input, cluster: &engine.cluster, is_read_elsewhere, gate, blocks, harm }
         })
     }
 
     /// For each gate, the least remedy that lets some of its blocked writes through.
-    fn lift<'b>(&self, blocks: impl IntoIterator<Item = &'b Block>, only_delays: bool) -> Vec<Proposal>
+    fn lift<'b>(&self, blocks: impl IntoIterator<Item = &'b Block>, harm: Harm) -> Vec<Proposal>
     where
         'a: 'b,
     {
         let mut proposals: Vec<Proposal> = Vec::new();
-        for proposal in self.problems(blocks, only_delays).filter_map(|problem| problem.least_remedy()) {
+        for proposal in self.problems(blocks, harm).filter_map(|problem| problem.least_remedy()) {
             match proposals.iter_mut().find(|other| other.changes == proposal.changes) {
                 Some(same) => same.concerns.extend(proposal.concerns),
                 None => proposals.push(proposal),
@@ -182,4 +271,9 @@ impl<'a> Round<'a> {
         }
         proposals
     }
+}
+
+/// Whether none of `known` makes the same changes.
+fn is_new(proposal: &Proposal, known: &[Proposal]) -> bool {
+    known.iter().all(|other| other.changes != proposal.changes)
 }
