@@ -6,15 +6,28 @@ mod helm;
 mod order;
 mod velero;
 
+use std::fmt;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
+use serde::Serialize;
 
 pub(crate) use order::{bootstrap, order};
 
 use crate::cluster::{Cluster, Installer, Release, Workload};
 use crate::model::Object;
 use crate::value::Text;
+
+impl Installer {
+    /// All of them.
+    pub const ALL: [Self; 5] = [Self::Kubectl, Self::Helm, Self::Argocd, Self::Flux, Self::Velero];
+}
+
+impl fmt::Display for Installer {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
 
 /// What an installer does, from first to last.
 #[derive(Clone, Debug)]

@@ -1,7 +1,6 @@
 //! The remedies that there are.
 
 use std::fmt;
-use std::str::FromStr;
 
 use serde::Serialize;
 
@@ -224,14 +223,5 @@ impl Strategy {
 impl fmt::Display for Strategy {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(formatter)
-    }
-}
-
-impl FromStr for Strategy {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<Self, String> {
-        let found = Self::ALL.into_iter().find(|strategy| strategy.to_string() == name);
-        found.ok_or_else(|| format!("expected one of {}", Self::ALL.map(|it| it.to_string()).join(", ")))
     }
 }

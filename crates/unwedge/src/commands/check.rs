@@ -8,6 +8,8 @@ use unwedge_core::finding::{Gravity, Report};
 use unwedge_core::scenario::{Scenario, Verdict};
 use unwedge_report::{Baseline, ClustersView, FindingView, SCHEMA_VERSION, View, html, picture, sarif, text};
 
+use crate::input::live::OverlayArgs;
+use crate::input::trial::TrialArgs;
 use crate::input::{InputArgs, Loaded};
 use crate::output::secrets::hidden_in;
 use crate::output::{self, Status};
@@ -19,7 +21,11 @@ const MAX_NAMED: usize = 6;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    input: InputArgs,
+    manifests: InputArgs,
+    #[command(flatten)]
+    trial: TrialArgs,
+    #[command(flatten)]
+    overlay: OverlayArgs,
     /// The format of the report
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
     output: Format,
@@ -42,16 +48,22 @@ enum Format {
     Mermaid,
 }
 
+impl Args {
+    fn input(&self) -> InputArgs {
+        InputArgs { trial: self.trial.clone(), overlay: self.overlay.clone(), ..self.manifests.clone() }
+    }
+}
+
 pub fn run(args: &Args) -> anyhow::Result<Status> {
     if args.all_contexts {
         ensure!(matches!(args.output, Format::Text | Format::Json), "--all-contexts prints text or json");
         ensure!(args.baseline.is_none(), "--baseline does not go with --all-contexts");
-        return super::fleet::run(&args.input, matches!(args.output, Format::Json));
+        return super::fleet::run(&args.input(), matches!(args.output, Format::Json));
     }
     let mut baseline = args.baseline.as_deref().map(read_baseline).transpose()?;
-    let clusters = args.input.clusters()?;
-    let whole =
-        InputArgs { cluster: args.input.cluster || args.input.paths.is_empty(), ..args.input.clone() };
+    let mut whole = args.input();
+    let clusters = whole.clusters()?;
+    whole.overlay.cluster |= whole.paths.is_empty();
     let (mut checked, mut status) = (Vec::new(), Status::Clean);
     for input in if clusters.is_empty() { std::slice::from_ref(&whole) } else { &clusters } {
         let name = input.render.cluster_name.as_deref();
@@ -81,9 +93,9 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
             serde_json::from_str::<Baseline>(report)?.excuse(&mut view, &hidden_in);
         }
         let worst = view.findings.iter().map(FindingView::gravity).max();
-        status = status.max(loaded.status).max(args.input.fail_on.status(worst));
-        if loaded.base.gap.is_some() && args.input.scenario.contains(&Scenario::Upgrade) {
-            status = status.max(args.input.fail_on.status(Some(Gravity::Unknown)));
+        status = status.max(loaded.status).max(args.trial.fail_on.status(worst));
+        if loaded.base.gap.is_some() && args.trial.scenario.contains(&Scenario::Upgrade) {
+            status = status.max(args.trial.fail_on.status(Some(Gravity::Unknown)));
         }
         views.push(view);
     }

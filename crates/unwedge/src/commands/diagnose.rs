@@ -15,7 +15,7 @@ pub fn run(input: &InputArgs, file: &Path, as_json: bool) -> anyhow::Result<Stat
         unwedge_manifest::read_text(file).with_context(|| format!("cannot read {}", file.display()))?;
     ensure!(!text.trim().is_empty(), "{} holds no message", file.display());
     let (mut diagnosis, mut status) = (Diagnosis::of_message(&text), Status::Clean);
-    if input.cluster || !input.paths.is_empty() {
+    if input.overlay.cluster || !input.paths.is_empty() {
         let loaded = input.load()?;
         (diagnosis, status) = (Analysis::new(&loaded.input).explain_error(diagnosis), loaded.status);
     }

@@ -9,6 +9,7 @@ use unwedge_core::admission::Request;
 use unwedge_core::model::{Document, Object, Origin};
 use unwedge_core::value::{FieldError, Path, Value};
 
+use crate::input::live::OverlayArgs;
 use crate::input::{InputArgs, Loaded, each_document};
 use crate::output::{self, Format, Status};
 
@@ -16,7 +17,9 @@ use crate::output::{self, Format, Status};
 #[command(group = clap::ArgGroup::new("question").args(["down", "request", "error"]))]
 pub struct Args {
     #[command(flatten)]
-    input: InputArgs,
+    manifests: InputArgs,
+    #[command(flatten)]
+    overlay: OverlayArgs,
     /// Say what stops while this is away: Kind/namespace/name, Namespace/name, Node/name, or a webhook's name
     #[arg(long, value_name = "OBJECT")]
     down: Option<String>,
@@ -37,8 +40,14 @@ enum Question {
     Manifest(Arc<Object>),
 }
 
+impl Args {
+    fn input(&self) -> InputArgs {
+        InputArgs { overlay: self.overlay.clone(), ..self.manifests.clone() }
+    }
+}
+
 pub fn run(args: &Args) -> anyhow::Result<Status> {
-    let (paths, as_json) = (&args.input.paths, matches!(args.output, Format::Json));
+    let (paths, as_json) = (&args.manifests.paths, matches!(args.output, Format::Json));
     ensure!(
         paths.iter().chain(&args.request).chain(&args.error).filter(|path| *path == "-").count() < 2,
         "standard input can hold the manifests or what to explain, but not both"
@@ -46,7 +55,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     match (&args.down, &args.request, &args.error, paths.as_slice()) {
         (Some(name), ..) => down(args, name),
         (_, Some(file), ..) => requests(args, file),
-        (_, _, Some(file), _) => super::diagnose::run(&args.input, file, as_json),
+        (_, _, Some(file), _) => super::diagnose::run(&args.input(), file, as_json),
         (.., [] | [_]) => {
             crate::pages::explain(paths.first().map(|id| id.to_string_lossy()).as_deref(), as_json)
         }
@@ -55,7 +64,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
 }
 
 fn load(args: &Args) -> anyhow::Result<(Loaded, Analysis)> {
-    let loaded = args.input.load()?;
+    let loaded = args.input().load()?;
     loaded.note_what_is_not_rendered();
     let analysis = Analysis::new(&loaded.input);
     Ok((loaded, analysis))
@@ -73,7 +82,7 @@ fn down(args: &Args, name: &str) -> anyhow::Result<Status> {
 
 fn requests(args: &Args, file: &FilePath) -> anyhow::Result<Status> {
     let (loaded, analysis) = load(args)?;
-    let (namespace, mut questions) = (args.input.namespace.as_deref().unwrap_or("default"), Vec::new());
+    let (namespace, mut questions) = (args.manifests.namespace.as_deref().unwrap_or("default"), Vec::new());
     each_document(file, |document| read_questions(document, namespace, &mut questions))?;
     ensure!(!questions.is_empty(), "{} holds no request", file.display());
     let manifest =

@@ -16,18 +16,25 @@ use unwedge_report::one_line;
 use unwedge_report::plan::{PlanView, label_command};
 
 use super::{fix_owned, fix_rendered};
+use crate::input::choices::one_of;
+use crate::input::live::OverlayArgs;
+use crate::input::trial::TrialArgs;
 use crate::input::{InputArgs, Loaded};
 use crate::output::{self, Status, secrets};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    input: InputArgs,
+    manifests: InputArgs,
+    #[command(flatten)]
+    trial: TrialArgs,
+    #[command(flatten)]
+    overlay: OverlayArgs,
     /// Edit the files in place
     #[arg(long)]
     write: bool,
-    /// Try this kind of edit first [remove-unused, reorder, guard-expression, label-namespace, use-node-dns, tolerate-taint, leave-mesh, open-port, refuse-deletion, add-budget, keep-apart, relax-budget, match-condition, skip-namespace, add-replica, roll-gradually, shorten-timeout, fail-open]
-    #[arg(long, value_name = "KIND")]
+    /// Try this kind of edit first
+    #[arg(long, value_name = "KIND", value_parser = one_of(Strategy::ALL))]
     strategy: Option<Strategy>,
     /// What to print
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
@@ -48,13 +55,20 @@ enum Format {
     Json,
 }
 
+impl Args {
+    fn input(&self) -> InputArgs {
+        InputArgs { trial: self.trial.clone(), overlay: self.overlay.clone(), ..self.manifests.clone() }
+    }
+}
+
 pub fn run(args: &Args) -> anyhow::Result<Status> {
-    ensure!(!args.input.paths.is_empty(), "fix edits manifests: give a PATH, or - for standard input");
+    ensure!(!args.manifests.paths.is_empty(), "fix edits manifests: give a PATH, or - for standard input");
     ensure!(
         !args.write || matches!(args.output, Format::Diff | Format::Json),
         "--write edits the files, so it does not go with -o yaml or -o kustomize"
     );
-    let input = args.input.chosen_cluster()?.unwrap_or(args.input.clone());
+    let given = args.input();
+    let input = given.chosen_cluster()?.unwrap_or(given);
     let loaded = input.load()?;
     ensure!(loaded.status == Status::Clean, "part of the input could not be read, so nothing was repaired");
     loaded.check_selection()?;
@@ -94,7 +108,7 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
     deliver(args, &loaded, &view, &changes, own_files.as_ref())?;
     let leaves_work =
         !view.commands.is_empty() && (args.write || matches!(args.output, Format::Yaml | Format::Kustomize));
-    let doubt = args.input.fail_on.status((!view.unknown.is_empty()).then_some(Gravity::Unknown));
+    let doubt = args.trial.fail_on.status((!view.unknown.is_empty()).then_some(Gravity::Unknown));
     Ok(if plan.recovers && !leaves_work { doubt } else { Status::Findings })
 }
 

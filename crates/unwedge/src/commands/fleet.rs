@@ -48,7 +48,7 @@ pub fn run(input: &InputArgs, as_json: bool) -> anyhow::Result<Status> {
         input.paths.iter().all(|path| path != "-"),
         "standard input cannot be read once for each context; give a file"
     );
-    let names = input.live.target().contexts()?;
+    let names = input.overlay.connection.target().contexts()?;
     ensure!(!names.is_empty(), "the kubeconfig has no context");
     let width = names.iter().map(|name| name.chars().count()).max().unwrap_or_default();
     let mut contexts = Vec::new();
@@ -95,8 +95,9 @@ fn check_each(
 }
 
 fn check_one(input: &InputArgs, context: &str) -> anyhow::Result<ContextView> {
-    let mut input = InputArgs { cluster: true, ..input.clone() };
-    input.live.context = Some(context.into());
+    let mut input = input.clone();
+    input.overlay.cluster = true;
+    input.overlay.connection.context = Some(context.into());
     let loaded = input.load()?;
     let report = check::report(&loaded)?;
     let view = View::new(&report, &loaded.input, &loaded.manifests.sources);
@@ -105,7 +106,7 @@ fn check_one(input: &InputArgs, context: &str) -> anyhow::Result<ContextView> {
         error: None,
         report: Some(serde_json::to_value(&view)?),
         summary: summary(&view),
-        status: loaded.status.max(input.fail_on.status(report.worst())),
+        status: loaded.status.max(input.trial.fail_on.status(report.worst())),
     })
 }
 

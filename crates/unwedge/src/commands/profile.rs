@@ -1,9 +1,11 @@
 //! `unwedge profile`.
 
+use std::path::PathBuf;
+
 use unwedge_core::Analysis;
 use unwedge_core::model::ObjectId;
 
-use crate::input::InputArgs;
+use crate::input::live::LiveArgs;
 use crate::output::{self, Status};
 
 const HEADING: &str = "\
@@ -11,23 +13,24 @@ const HEADING: &str = "\
 # Add what it needs in order to start, and the settings that change its webhooks.
 ";
 
-/// Flags of `check` that make no difference to a draft.
-const UNUSED: [&str; 6] = ["scenario", "lose", "from", "installer", "fail_on", "probe"];
-
 #[derive(clap::Args)]
-#[command(mut_arg("paths", |paths| paths.index(2).help("A snapshot, or - for standard input [default: the live cluster]")))]
-#[command(mut_args(|flag| if UNUSED.contains(&flag.get_id().as_str()) { flag.hide(true) } else { flag }))]
 pub struct Args {
     /// The workload that runs the program, as Kind/namespace/name
-    #[arg(value_name = "WORKLOAD", index = 1)]
+    #[arg(value_name = "WORKLOAD")]
     workload: ObjectId,
+    /// A snapshot, or - for standard input [default: the live cluster]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Let the snapshot and the config file lead to this folder, outside their checkout; may be repeated
+    #[arg(long, value_name = "DIR")]
+    allow: Vec<PathBuf>,
     #[command(flatten)]
-    input: InputArgs,
+    live: LiveArgs,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Status> {
-    let input =
-        InputArgs { cluster: args.input.cluster || args.input.paths.is_empty(), ..args.input.clone() };
+    let mut input = args.live.or_snapshot(&args.paths);
+    input.render.allow = args.allow.clone();
     let loaded = input.load()?;
     let draft = Analysis::new(&loaded.input).draft_profile(&args.workload).map_err(anyhow::Error::msg)?;
     output::raw(&format!("{HEADING}{}", unwedge_manifest::to_yaml(&draft)))?;

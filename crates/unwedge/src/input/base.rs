@@ -23,7 +23,7 @@ pub struct Base {
 impl InputArgs {
     /// A base that cannot be checked excuses nothing: the change may be what mends it.
     pub(super) fn with_base(&self, mut loaded: Loaded) -> anyhow::Result<Loaded> {
-        let Some(revision) = &self.base else { return Ok(loaded) };
+        let Some(revision) = &self.trial.base else { return Ok(loaded) };
         let root = root_of(self)?;
         let is_inside = |path: &std::path::PathBuf| path.canonicalize().is_ok_and(|it| it.starts_with(&root));
         ensure!(
@@ -33,8 +33,8 @@ impl InputArgs {
         let twin = Twin::at_revision(root, revision)?;
         let checked = twin.within(self, |mut args| {
             args.paths.retain(|path| path.exists());
-            args.scenario.retain(|scenario| *scenario != Scenario::Upgrade);
-            args.lose = None;
+            args.trial.scenario.retain(|scenario| *scenario != Scenario::Upgrade);
+            args.trial.lose = None;
             if args.paths.is_empty() {
                 return Ok(None);
             }

@@ -112,7 +112,7 @@ impl InputArgs {
         };
         match (self.paths.as_slice(), &self.config) {
             _ if self.render.cluster_name.is_some() => None,
-            ([], _) if self.cluster || self.live.context.is_some() || self.live.kubeconfig.is_some() => None,
+            ([], _) if self.overlay.names_a_cluster() => None,
             ([], named) => named.clone().or_else(|| in_folder(Path::new(""))),
             ([folder], None) => in_folder(folder),
             ([folder], Some(named)) => holds(folder, named).then(|| named.clone()),

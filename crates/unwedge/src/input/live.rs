@@ -11,8 +11,10 @@ use unwedge_core::cluster::{Input, ListFailure, Settings};
 use unwedge_core::model::KubeVersion;
 use unwedge_core::words::shell_word;
 
+use super::choices::PLATFORMS;
 use super::config::Config;
-use super::read_profiles;
+use super::trial::RUNNING;
+use super::{InputArgs, read_profiles};
 use crate::output::{self, Status};
 
 #[derive(Clone, Default, clap::Args)]
@@ -25,14 +27,26 @@ pub struct ClusterArgs {
     pub context: Option<String>,
 }
 
+/// The flags of a command that can lay manifests over a live cluster.
+#[derive(Clone, Default, clap::Args)]
+pub struct OverlayArgs {
+    /// Read the live cluster as what runs now, and lay PATH over it; the default namespace is the context's
+    #[arg(long, group = RUNNING, help_heading = "Cluster")]
+    pub cluster: bool,
+    /// Send each webhook of the live cluster a server-side dry run; nothing is stored
+    #[arg(long, help_heading = "Cluster")]
+    pub probe: bool,
+    #[command(flatten)]
+    pub connection: ClusterArgs,
+}
+
 /// The flags of a command that reads nothing but a cluster.
 #[derive(Clone, clap::Args)]
 pub struct LiveArgs {
     /// The server's version, in place of the detected one
     #[arg(long, value_name = "VERSION")]
     kube_version: Option<KubeVersion>,
-    /// The platform, in place of the detected one [aks, eks, gke, gke-private, k3s, kubeadm, openshift, none]
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", help = format!("The platform, in place of the detected one [{PLATFORMS}]"))]
     platform: Option<String>,
     /// Read more program or platform profiles; may be repeated
     #[arg(long, value_name = "FILE")]
@@ -68,7 +82,30 @@ impl ClusterArgs {
     }
 }
 
+impl OverlayArgs {
+    pub fn names_a_cluster(&self) -> bool {
+        self.cluster || self.connection.context.is_some() || self.connection.kubeconfig.is_some()
+    }
+}
+
 impl LiveArgs {
+    /// The arguments that read the snapshot in `paths`, or the live cluster if there are none.
+    pub fn or_snapshot(&self, paths: &[PathBuf]) -> InputArgs {
+        InputArgs {
+            paths: paths.to_vec(),
+            kube_version: self.kube_version,
+            platform: self.platform.clone(),
+            profile: self.profile.clone(),
+            config: self.config.clone(),
+            overlay: OverlayArgs {
+                cluster: paths.is_empty(),
+                probe: false,
+                connection: self.cluster.clone(),
+            },
+            ..InputArgs::default()
+        }
+    }
+
     pub fn resolve(&self) -> anyhow::Result<(Reading, Options)> {
         let config = Config::find(self.config.as_deref())?;
         let profiles = read_profiles(&config, &self.profile)?;

@@ -2,12 +2,14 @@
 
 mod base;
 pub mod chart;
+pub mod choices;
 mod clusters;
 pub mod config;
 mod copies;
 pub mod live;
 mod previous;
 mod render;
+pub mod trial;
 mod trust;
 pub mod twin;
 
@@ -20,48 +22,39 @@ use unwedge_core::Analysis;
 use unwedge_core::check::Options;
 use unwedge_core::cluster::{Input, Installer, Settings};
 use unwedge_core::finding::Report;
-use unwedge_core::model::{KubeVersion, Object, ObjectId, Origin, Place};
+use unwedge_core::model::{KubeVersion, Object, Origin, Place};
 use unwedge_core::profile::Profiles;
-use unwedge_core::scenario::{Scenario, Selection};
 use unwedge_core::value::yaml::Detail;
 use unwedge_core::value::{FieldError, Value};
 use unwedge_core::words::one_line;
 use unwedge_manifest::{Loader, Manifests, Source, served_by};
 
 use self::base::Base;
+use self::choices::{PLATFORMS, one_of};
 use self::config::Config;
 use self::copies::Shadowed;
+use self::live::OverlayArgs;
 use self::render::RenderArgs;
-use crate::output::{self, FailOn, Status};
+use self::trial::TrialArgs;
+use crate::output::{self, Status};
 
-#[derive(Clone, clap::Args)]
+/// The flags that say how to read manifests. A command that also offers `trial` or `overlay` fills those in.
+#[derive(Clone, Default, clap::Args)]
 pub struct InputArgs {
     /// Files, folders, charts and kustomizations, or - for standard input
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
-    /// The namespace of objects that name none [default: default; with --cluster, the context's]
+    /// The namespace of objects that name none [default: default]
     #[arg(short, long)]
     pub namespace: Option<String>,
-    /// Try only this scenario; may be repeated [cold-start, pod-loss, lost-object, install, reinstall, uninstall, slow, cert-expiry, drain, upgrade, now]
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    pub scenario: Vec<Scenario>,
-    /// The one workload or object to lose, as Kind/namespace/name, or the node to drain, as Node/name
-    #[arg(long, value_name = "OBJECT")]
-    pub lose: Option<ObjectId>,
-    /// What runs now, for the scenario `upgrade`; may be repeated [default: with --cluster, the cluster]
-    #[arg(long, value_name = "PATH", conflicts_with = "cluster")]
-    pub from: Vec<PathBuf>,
-    /// The Git revision that a change starts from: only new findings fail, and `upgrade` judges the rollout from it
-    #[arg(long, value_name = "REF", conflicts_with_all = ["cluster", "from"])]
-    pub base: Option<String>,
     /// The server's version, such as 1.30 [default: the newest known]
     #[arg(long, value_name = "VERSION")]
     pub kube_version: Option<KubeVersion>,
-    /// The platform, whose system workloads are added [aks, eks, gke, gke-private, k3s, kubeadm, openshift, none; default: each is tried]
     #[arg(long, value_name = "NAME")]
+    #[arg(help = format!("The platform, whose system workloads are added [{PLATFORMS}; default: each is tried]"))]
     pub platform: Option<String>,
-    /// The tool whose order an install follows [kubectl, helm, argocd, flux, velero]
-    #[arg(long, value_name = "TOOL", value_parser = |name: &str| Value::from(name).parse::<Installer>())]
+    /// The tool whose order an install follows
+    #[arg(long, value_name = "TOOL", value_parser = one_of(Installer::ALL))]
     pub installer: Option<Installer>,
     /// Read more program or platform profiles; may be repeated
     #[arg(long, value_name = "FILE")]
@@ -69,19 +62,12 @@ pub struct InputArgs {
     /// Read accepted findings and namespace labels [default: unwedge.yaml, if there is one]
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
-    /// The least that gives exit status 1; `unknown` is an error, or a restart whose outcome is not known
-    #[arg(long, value_enum, default_value_t, value_name = "LEVEL")]
-    pub fail_on: FailOn,
     #[command(flatten)]
     pub render: RenderArgs,
-    /// Read the live cluster, and lay PATH over it
-    #[arg(long, help_heading = "Cluster")]
-    pub cluster: bool,
-    /// Send each webhook of the live cluster a server-side dry run; nothing is stored
-    #[arg(long, help_heading = "Cluster")]
-    pub probe: bool,
-    #[command(flatten)]
-    pub live: live::ClusterArgs,
+    #[arg(skip)]
+    pub trial: TrialArgs,
+    #[arg(skip)]
+    pub overlay: OverlayArgs,
 }
 
 /// Something to analyse.
@@ -140,12 +126,13 @@ impl InputArgs {
         self.check_named(self.render.chart.values.iter().chain(&self.profile))?;
         self.note_empty_files();
         // A schema that has changed is a write too.
-        let detail = if self.from.is_empty() && self.base.is_none() { detail } else { Detail::Whole };
+        let detail =
+            if self.trial.from.is_empty() && self.trial.base.is_none() { detail } else { Detail::Whole };
         let loaded = self.load_as(&config, detail)?;
         // Only now is it known what the live cluster serves, which its charts would ask it.
         let has_charts = loaded.options.coverage.extent.releases.total > 0
             || loaded.manifests.sources.all.iter().any(Source::is_from_chart);
-        let loaded = if self.cluster && has_charts && self.paths.iter().all(|path| path != "-") {
+        let loaded = if self.overlay.cluster && has_charts && self.paths.iter().all(|path| path != "-") {
             let mut again = Self { kube_version: loaded.input.settings.version, ..self.clone() };
             let live = loaded.input.objects.iter().filter(|object| object.origin == Origin::Cluster);
             again.render.chart.api_versions.extend(live.flat_map(|object| served_by(&object.body)));
@@ -160,7 +147,8 @@ impl InputArgs {
 
     /// An export that fails leaves an empty file, and the rest may pass without what that should have held.
     fn note_empty_files(&self) {
-        let named = self.paths.iter().chain(&self.from).chain(&self.render.chart.values).chain(&self.config);
+        let named =
+            self.paths.iter().chain(&self.trial.from).chain(&self.render.chart.values).chain(&self.config);
         for file in named.filter(|file| file.metadata().is_ok_and(|it| it.is_file() && it.len() == 0)) {
             output::log(one_line(&format!("note: {} is empty", file.display())));
         }
@@ -192,18 +180,21 @@ impl InputArgs {
             helm_waits: self.render.wait,
             ..self.settings(config)?
         };
-        let selection = Selection { named: self.scenario.clone(), lose: self.lose.clone() };
+        let selection = self.trial.selection();
         let shadowed = copies::shadowed(&objects, &manifests.sources);
         let mut input = Input::new(objects, settings);
         if manifests.has_stand_ins() {
             let unknown = manifests.unknown_in(Analysis::new(&input).cluster());
             manifests.coverage.unread.extend(unknown);
         }
-        if self.cluster {
+        if self.overlay.cluster {
             let settings = Settings { releases: Vec::new(), ..input.settings };
-            input = self.live.read(Reading { settings, overlay: input.objects }, self.probe)?;
+            input = self
+                .overlay
+                .connection
+                .read(Reading { settings, overlay: input.objects }, self.overlay.probe)?;
         } else {
-            ensure!(!self.probe, "--probe needs a live cluster: give no PATH, or --cluster");
+            ensure!(!self.overlay.probe, "--probe needs a live cluster: give no PATH, or --cluster");
             snapshot::recognise(&mut input).map_err(anyhow::Error::msg)?;
         }
         Ok(Loaded {
@@ -215,7 +206,7 @@ impl InputArgs {
                 ..Options::default()
             },
             status: if manifests.problems.is_empty() { Status::Clean } else { Status::Incomplete },
-            guesses_namespace: manifests.charts > 0 && self.namespace.is_none() && !self.cluster,
+            guesses_namespace: manifests.charts > 0 && self.namespace.is_none() && !self.overlay.cluster,
             base: Base::default(),
             shadowed,
             manifests,
@@ -225,7 +216,7 @@ impl InputArgs {
     fn manifests(&self, config: &Config, detail: Detail) -> anyhow::Result<Manifests> {
         let namespace = match &self.namespace {
             Some(namespace) => namespace.clone(),
-            None if self.cluster => self.live.target().namespace()?,
+            None if self.overlay.cluster => self.overlay.connection.target().namespace()?,
             None => "default".into(),
         };
         let mut loader = Loader::new(&namespace, detail);
@@ -249,7 +240,10 @@ impl InputArgs {
             anyhow!("an API server would refuse this input, so it was not analysed")
         })?;
         if self.paths.is_empty() {
-            ensure!(self.cluster, "no Kubernetes object could be read from the command line: give a PATH");
+            ensure!(
+                self.overlay.cluster,
+                "no Kubernetes object could be read from the command line: give a PATH"
+            );
         } else if objects.is_empty() {
             note_unread(manifests);
             let paths: Vec<String> = self.paths.iter().map(|path| path.display().to_string()).collect();

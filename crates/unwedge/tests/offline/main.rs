@@ -9,6 +9,7 @@ mod changes;
 mod examples;
 mod fixing;
 mod fixture;
+mod flags;
 mod invariance;
 mod kyverno;
 mod loading;

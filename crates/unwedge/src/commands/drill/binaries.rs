@@ -11,7 +11,7 @@ use crate::output;
 
 pub(super) fn find(args: &Args, input: &Input) -> anyhow::Result<Binaries> {
     // The flag or the config file asks for a version. A snapshot only records one, which no channel may have.
-    let wanted = if input.observed.is_some() { args.input.kube_version } else { input.settings.version };
+    let wanted = if input.observed.is_some() { args.manifests.kube_version } else { input.settings.version };
     let Some(dir) = &args.control_plane else {
         return newest_up_to(&args.channel, wanted);
     };

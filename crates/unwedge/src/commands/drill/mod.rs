@@ -21,13 +21,18 @@ use unwedge_lab::{self as lab, Binaries, Drill, Fetcher, Lab};
 use unwedge_report::{View, shell_word};
 
 use super::check;
+use crate::input::choices::one_of;
+use crate::input::trial::TrialArgs;
 use crate::input::{InputArgs, Loaded};
 use crate::output::{self, Format, Status};
 
 #[derive(clap::Args)]
+#[command(mut_arg("scenario", |flag| flag.value_parser(one_of(stageable_scenarios()))))]
 pub struct Args {
     #[command(flatten)]
-    input: InputArgs,
+    manifests: InputArgs,
+    #[command(flatten)]
+    trial: TrialArgs,
     /// Use the etcd and kube-* programs in DIR or DIR/bin [default: fetch and cache them]
     #[arg(long, value_name = "DIR")]
     control_plane: Option<PathBuf>,
@@ -43,14 +48,14 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Status> {
-    if args.input.cluster || (args.input.paths.is_empty() && args.input.clusters()?.is_empty()) {
+    let input = InputArgs { trial: args.trial.clone(), ..args.manifests.clone() };
+    if input.paths.is_empty() && input.clusters()?.is_empty() {
         bail!("give the PATH of the manifests to drill; a drill never touches your cluster");
     }
-    if args.keep && args.input.scenario.len() > 1 {
+    if args.keep && args.trial.scenario.len() > 1 {
         bail!("--keep leaves one cluster running, so it takes one --scenario");
     }
-    args.input.scenario.iter().try_for_each(|&scenario| staged_as(scenario).map(drop))?;
-    let mut loaded = args.input.load_with(Detail::Whole)?;
+    let mut loaded = input.load_with(Detail::Whole)?;
     if loaded.status == Status::Incomplete {
         bail!("part of the input could not be read, and a drill of the rest would prove nothing");
     }
@@ -60,19 +65,18 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
 
     let binaries = binaries::find(args, &loaded.input)?;
     loaded.input.settings.version = Some(KubeVersion(binaries.minor().try_into()?));
-    if args.input.scenario.is_empty() {
+    if args.trial.scenario.is_empty() {
         loaded.options.selection.named = vec![most_telling_scenario(&loaded)?];
     }
     tokio::runtime::Runtime::new()?.block_on(drill_and_report(args, &loaded, &binaries))
 }
 
-fn staged_as(scenario: Scenario) -> anyhow::Result<lab::Scenario> {
-    lab::Scenario::named(&scenario.to_string()).with_context(|| {
-        format!(
-            "a drill cannot stage {scenario}; it stages {}",
-            lab::Scenario::ALL.map(lab::Scenario::name).join(", ")
-        )
-    })
+fn staged_as(scenario: Scenario) -> Option<lab::Scenario> {
+    lab::Scenario::named(&scenario.to_string())
+}
+
+fn stageable_scenarios() -> impl Iterator<Item = Scenario> {
+    Scenario::ALL.into_iter().filter(|scenario| staged_as(*scenario).is_some())
 }
 
 /// The scenario that `--lose` or `--from` implies, or the first that `check` reports as an error, or a cold start.
@@ -87,7 +91,7 @@ fn most_telling_scenario(loaded: &Loaded) -> anyhow::Result<Scenario> {
     let predictions = check::report(loaded)?.scenarios.into_iter();
     let mut deadlocks = predictions.filter(|it| it.verdict == Verdict::Deadlock).map(|it| it.name);
     let is_error = |name: &Scenario| !loaded.options.selection.is_optional(*name);
-    Ok(deadlocks.find(|name| is_error(name) && staged_as(*name).is_ok()).unwrap_or(Scenario::ColdStart))
+    Ok(deadlocks.find(|name| is_error(name) && staged_as(*name).is_some()).unwrap_or(Scenario::ColdStart))
 }
 
 async fn drill_and_report(args: &Args, loaded: &Loaded, binaries: &Binaries) -> anyhow::Result<Status> {
@@ -125,7 +129,7 @@ async fn drill_and_report(args: &Args, loaded: &Loaded, binaries: &Binaries) -> 
         tokio::select! { died = lab.keep_running() => died?, () = stopped => () }
     }
     let is_incomplete = compared.iter().any(|scenario| scenario.verdict == Verdict::Unknown);
-    Ok(if is_incomplete { Status::Incomplete } else { args.input.fail_on.status(prediction.worst()) })
+    Ok(if is_incomplete { Status::Incomplete } else { args.trial.fail_on.status(prediction.worst()) })
 }
 
 /// Stages each scenario on a control plane of its own. With `--keep`, returns the cluster too.
@@ -144,7 +148,7 @@ async fn drill_each(
     let (mut reports, mut kept) = (Vec::new(), None);
     for &scenario in scenarios {
         let drill = Drill {
-            scenario: staged_as(scenario)?,
+            scenario: staged_as(scenario).with_context(|| format!("a drill cannot stage {scenario}"))?,
             lose: loaded.options.selection.lost_in(scenario, cluster).map(stage::lab_id),
             keep: args.keep,
             progress: Some(progress.clone()),

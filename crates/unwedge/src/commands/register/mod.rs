@@ -15,6 +15,7 @@ use unwedge_report::plain;
 
 use self::json::RegisterView;
 use self::source::Source;
+use crate::input::choices::PLATFORMS;
 use crate::input::live::{ClusterArgs, runtime};
 use crate::output::{self, Status};
 
@@ -34,8 +35,8 @@ pub struct Args {
     /// Have every webhook skip these namespaces too
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     ignored_namespaces: Vec<String>,
-    /// Skip this platform's namespaces [aks, eks, gke, k3s, kubeadm, openshift, none; default: detected]
     #[arg(long, value_name = "NAME")]
+    #[arg(help = format!("Skip this platform's namespaces [{PLATFORMS}; default: detected]"))]
     platform: Option<String>,
     /// Do not skip the platform's namespaces; exempt only what recovery needs there
     #[arg(long)]
