@@ -2,6 +2,7 @@ apiVersion: unwedge/v1
 kind: PlatformProfile
 name: aks
 source: "Azure/AKS#4002 and #2452, and the AKS FAQ"
+networkPolicyIsOptional: true
 routing: endpoints
 routesServices: true
 nodesRequestCertificates: true
@@ -22,6 +23,7 @@ apiVersion: unwedge/v1
 kind: PlatformProfile
 name: eks
 source: "aws/amazon-vpc-cni-k8s#1444"
+networkPolicyIsOptional: true
 routing: endpoints
 routesServices: true
 namespaces:
@@ -36,6 +38,7 @@ apiVersion: unwedge/v1
 kind: PlatformProfile
 name: gke
 source: "cilium/cilium#41037 and GoogleCloudPlatform/pubsec-declarative-toolkit#539"
+networkPolicyIsOptional: true
 limitsCriticalPods: true
 routing: endpoints
 routesServices: true
@@ -53,6 +56,7 @@ apiVersion: unwedge/v1
 kind: PlatformProfile
 name: gke-private
 source: sighupio/module-policy#28, and GKE's guide to firewall rules for private clusters
+networkPolicyIsOptional: true
 routing: endpoints
 routesServices: true
 limitsCriticalPods: true
@@ -95,6 +99,11 @@ kind: PlatformProfile
 name: openshift
 source: "openshift/microshift assets/ and kubernetes-sigs/kueue#4074"
 fillsSecurityContexts: true
+priorityClasses: [openshift-user-critical]
+apiServerLabels:
+  - policy-group.network.openshift.io/host-network
+  - kubernetes.io/metadata.name=openshift-kube-apiserver
+  - kubernetes.io/metadata.name=openshift-host-network
 routing: endpoints
 routesServices: true
 nodesRequestCertificates: true

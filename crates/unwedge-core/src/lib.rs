@@ -6,11 +6,13 @@
 //! those listed before it:
 //!
 //! - [`words`]: text from the input, quoted for terminals and shells.
+//! - `memo`: what has been parsed before.
 //! - [`value`] and [`cel`]: data and expressions in which some values are unknown.
+//! - `shell`: how a script can end.
 //! - [`model`]: objects, and the fields of each that matter.
 //! - [`profile`]: what programs and platforms do, as data.
 //! - [`cluster`]: the cluster that an [`Input`](cluster::Input) would make.
-//! - `derive`: what the programs in it register, need and provide.
+//! - `derive`: the readers, which say what is believed of it and why; [`reads`] says what they read.
 //! - [`admission`]: which webhooks and policies a request meets.
 //! - [`mod@write`]: the writes that recovery needs, as requests.
 //! - `state`: a cluster at one moment.
@@ -42,12 +44,14 @@ mod fixture;
 pub mod graph;
 pub mod installer;
 pub mod live;
+mod memo;
 pub mod model;
 pub mod needs;
 pub mod profile;
 pub mod remedy;
 mod repair;
 pub mod scenario;
+mod shell;
 mod state;
 pub mod value;
 pub mod wording;
@@ -55,4 +59,4 @@ pub mod words;
 pub mod write;
 
 pub use analysis::Analysis;
-pub use derive::vocabulary;
+pub use derive::reads;

@@ -1,21 +1,15 @@
 //! A secret value is an unknown value. A stand-in is rendered in its place, and matters only where it is read.
 
-use std::collections::BTreeSet;
-
-use unwedge_core::cluster::{Cluster, Workload};
+use unwedge_core::cluster::Cluster;
 use unwedge_core::model::Object;
 use unwedge_core::model::resources::ADMISSION_GROUP;
+use unwedge_core::reads::{Reads, is_read_annotation};
 use unwedge_core::value::{Path, Step, Value};
 
 use crate::unread::documents::{SOPS_VALUE, group_and_kind};
 
 /// How every stand-in starts. It is valid as a name, a label and a host.
 pub(crate) const MARK: &str = "unwedge-unknown";
-
-/// The API groups of objects from which programs make their webhooks, or nodes.
-const PROGRAMS_INPUT: [&str; 4] = ["kyverno.io", "kubewarden.io", "gatekeeper.sh", "karpenter.sh"];
-/// Whose annotations steer an install or a certificate.
-const READ_ANNOTATIONS: [&str; 4] = ["helm.sh/", "argocd.argoproj.io/", "cert-manager.io/inject", "unwedge"];
 
 /// The stand-in for the value of this name.
 pub(crate) fn of(name: &str) -> String {
@@ -78,74 +72,15 @@ pub(crate) fn is_gate(body: &Value) -> bool {
 pub(crate) fn is_remark(path: &Path) -> bool {
     let last = keys(path).next_back().unwrap_or_default();
     let is_annotation = keys(path).any(|key| key == "annotations");
-    matches!(last, "caBundle" | "message")
-        || (is_annotation && !READ_ANNOTATIONS.iter().any(|it| last.starts_with(it)))
+    matches!(last, "caBundle" | "message") || (is_annotation && !is_read_annotation(last))
 }
 
 /// For each object of `cluster`, the first field with a stand-in that the analysis reads.
 pub(crate) fn reached(cluster: &Cluster) -> Vec<(&Object, Path)> {
-    let asked = words_of_gates(cluster);
+    let reads = Reads::of(cluster);
     let first = |object: &Object| {
-        let mut fields = fields(&object.body).into_iter();
-        let is_asked = |path: &Path| keys(path).next_back().is_some_and(|key| asked.contains(key));
-        fields
-            .find(|(path, leaf)| is_asked(path) || is_read(cluster, object, path, leaf))
-            .map(|(path, _)| path)
+        let paths: Vec<Path> = fields(&object.body).into_iter().map(|(path, _)| path).collect();
+        if paths.is_empty() { None } else { reads.first_decisive(object, paths, MARK) }
     };
     cluster.applied.values().filter_map(|object| Some((&**object, first(object)?))).collect()
-}
-
-/// The labels that selectors look at, and the fields that expressions may.
-fn words_of_gates(cluster: &Cluster) -> BTreeSet<String> {
-    let mut words = BTreeSet::new();
-    let gates = cluster.objects.values().filter(|object| object.id.group == ADMISSION_GROUP);
-    for (path, leaf) in gates.flat_map(|object| leaves(&object.body)) {
-        let mut from_end = keys(&path).rev();
-        match (from_end.next(), from_end.next()) {
-            (Some(label), Some("matchLabels")) => _ = words.insert(label.to_owned()),
-            (Some("key" | "expression"), _) => {
-                words.extend(leaf.str().split(['"', '\'']).map(str::to_owned));
-                words.extend(leaf.str().split(|it: char| !it.is_alphanumeric()).map(str::to_owned));
-            }
-            _ => {}
-        }
-    }
-    words
-}
-
-fn is_read(cluster: &Cluster, object: &Object, path: &Path, leaf: &Value) -> bool {
-    let (id, keys) = (&object.id, keys(path).collect::<Vec<_>>());
-    let mut neighbours = cluster.workloads_in(&id.namespace).iter().map(|id| &cluster[*id]);
-    match (keys.as_slice(), id.kind.as_str(), cluster.workload(id)) {
-        (["metadata", "namespace"], ..) | (["metadata", "name"], "Namespace", _) => true,
-        _ if is_remark(path) => false,
-        (["metadata", "annotations", _], ..) => true,
-        (["metadata", "labels", ..], ..) => false,
-        (_, _, Some(workload)) => is_read_of_pod(&cluster[workload], &keys, leaf),
-        (
-            ["metadata", "name"] | ["spec", "selector" | "ports" | "type" | "externalName", ..],
-            "Service",
-            _,
-        ) => cluster.backends().any(|(_, backend)| backend.service.namespace == id.namespace),
-        (_, "ConfigMap", _) => neighbours.any(|workload| !workload.programs.is_empty()),
-        ([.., "secretName"], ..) => neighbours.any(|workload| workload.is_essential),
-        (_, "PodDisruptionBudget" | "CustomResourceDefinition", _) => true,
-        _ => PROGRAMS_INPUT.iter().any(|group| id.group.ends_with(group)),
-    }
-}
-
-fn is_read_of_pod(workload: &Workload, keys: &[&str], leaf: &Value) -> bool {
-    match keys {
-        // A program is known by the last part of its image's name.
-        [.., "image"] => leaf
-            .str()
-            .rsplit('/')
-            .next()
-            .and_then(|it| it.split([':', '@']).next())
-            .is_some_and(|it| it.contains(MARK)),
-        [.., "containers", "env", "value"] | [.., "containers", "args" | "command"] => {
-            !workload.programs.is_empty()
-        }
-        _ => workload.is_essential && !keys.contains(&"resources"),
-    }
 }

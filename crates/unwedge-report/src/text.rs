@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use annotate_snippets::{AnnotationKind, Element, Level, Origin, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
+use unwedge_core::cluster::BasisKind;
 use unwedge_core::finding::{Severity, catalog};
 use unwedge_core::scenario::Verdict;
 use unwedge_core::wording::{all_of, some_of};
@@ -106,11 +107,14 @@ pub(crate) fn details(finding: &FindingView<'_>) -> Vec<String> {
     };
     let names: Vec<String> = finding.scenarios.iter().map(ToString::to_string).collect();
     let scenarios = (names.len() > 1).then(|| format!("shows in: {}", names.join(", ")));
-    let profiles = (!finding.profiles.is_empty())
-        .then(|| format!("rests on the profile of {}", all_of(finding.profiles)));
+    let basis = match (finding.basis, finding.profiles) {
+        (basis, []) => format!("basis: {basis}"),
+        (BasisKind::Profile, profiles) => format!("basis: the profile of {}", all_of(profiles)),
+        (basis, profiles) => format!("basis: {basis}, and the profile of {}", all_of(profiles)),
+    };
     let news = (!finding.not_in_baseline.is_empty())
         .then(|| format!("not in the baseline: {}", finding.not_in_baseline.join(", ")));
-    finding.notes.iter().cloned().chain(news).chain(stuck).chain(scenarios).chain(profiles).collect()
+    finding.notes.iter().cloned().chain(news).chain(stuck).chain(scenarios).chain([basis]).collect()
 }
 
 /// The colour of a verdict.

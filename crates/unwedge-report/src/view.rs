@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use unwedge_core::cluster::Input;
+use unwedge_core::cluster::{BasisKind, Input};
 use unwedge_core::finding::{
     Checked, Finding, Gravity, Group, Label, Report, ScenarioVerdict, Severity, Unread,
 };
@@ -77,6 +77,8 @@ pub struct FindingView<'a> {
     pub stuck: &'a [ObjectId],
     /// All the objects that a policy, or a webhook's condition, refuses with every backend up.
     pub refused: &'a [ObjectId],
+    /// The weakest claim that it rests on. A finding that is `guessed` is never an error.
+    pub basis: BasisKind,
     /// The profiles that it rests on.
     pub profiles: &'a [Text],
     /// Anything else worth knowing.
@@ -158,6 +160,7 @@ impl<'a> View<'a> {
                 refused: &finding.refused,
                 group: finding.group,
                 subject: finding.subject.as_ref(),
+                basis: finding.basis,
                 profiles: &finding.profiles,
                 notes: &finding.notes,
                 leaves_unknown: finding.leaves_unknown,
@@ -239,20 +242,18 @@ fn locate_owned(Label { site, text }: &Label, sources: &Sources) -> Option<[Loca
     }))
 }
 
-/// What a program registers is in no file, so the reader is sent to the program.
+/// What a program registers is in no file, so the reader is sent to the program, or to the resource that asks.
 fn locate(Label { site, text }: &Label, input: &Input, sources: &Sources) -> LocationView {
     let (found, label) = match &site.origin {
-        Origin::Program { workload, .. } => {
-            let program = input.objects.iter().rfind(|object| object.id == *workload);
+        Origin::Program { workload, request, .. } => {
+            let cause = request.as_ref().or(workload.as_ref());
+            let verb = if request.is_some() { "asks for" } else { "registers" };
+            let program = input.objects.iter().rfind(|object| Some(&object.id) == cause);
             let found =
                 program.and_then(|program| sources.locate(&program.origin, &Path::of("metadata.name")));
             (
                 found,
-                format!(
-                    "registers {:#} at run time; there, {}: {text}",
-                    site.object,
-                    webhook_field(&site.path)
-                ),
+                format!("{verb} {:#} at run time; there, {}: {text}", site.object, webhook_field(&site.path)),
             )
         }
         origin => (sources.locate(origin, &site.path), text.clone()),

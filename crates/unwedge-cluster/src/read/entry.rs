@@ -5,6 +5,7 @@ use std::sync::Arc;
 use unwedge_core::map;
 use unwedge_core::model::resources::ADMISSION_GROUP;
 use unwedge_core::model::{Document, Object, Origin};
+use unwedge_core::reads::live::Projection;
 use unwedge_core::value::{Path, Value};
 
 use super::source::{Detail, Source};
@@ -25,11 +26,11 @@ pub(super) struct Entry {
 }
 
 impl Entry {
-    pub fn new(source: &Source, body: &Value) -> Self {
+    pub fn new(source: &Source, projection: &Projection, body: &Value) -> Self {
         let (keep, status) = summarise(source, body);
         let marked = !body["metadata"]["annotations"][RETRY_ANNOTATION].is_null();
         let document = || Document {
-            body: trimmed(source, body),
+            body: projection.apply(trimmed(source, body)),
             origin: Origin::Cluster,
             default_namespace: "default".into(),
         };
@@ -76,7 +77,7 @@ fn trimmed(source: &Source, body: &Value) -> Value {
         body["status"].get("desiredNumberScheduled").map(|count| map! { "desiredNumberScheduled" => count });
     let body = body.with("metadata", metadata).with("status", status);
     if source.kind != "CustomResourceDefinition" {
-        return super::machinery::projected(source, body);
+        return body;
     }
     let brief =
         |it: &Value| map! { "name" => &it["name"], "served" => &it["served"], "storage" => &it["storage"] };

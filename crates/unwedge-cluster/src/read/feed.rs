@@ -11,6 +11,7 @@ use kube_runtime::watcher::{Error as WatcherError, Event, ExponentialBackoff};
 use tokio::time::sleep;
 use unwedge_core::map;
 use unwedge_core::model::resources::api_version;
+use unwedge_core::reads::live::Projection;
 use unwedge_core::value::{Text, Value};
 
 use super::entry::Entry;
@@ -43,6 +44,7 @@ pub(super) struct Feed {
     pub api: Api,
     pub store: Arc<Store>,
     pub source: Source,
+    pub projection: Projection,
     /// Whether to go on watching after the list.
     pub follows: bool,
 }
@@ -186,6 +188,9 @@ impl Feed {
             _ => head.merged(item).merged(&head),
         };
         let metadata = &body["metadata"];
-        ((metadata["namespace"].str().into(), metadata["name"].str().into()), Entry::new(&self.source, &body))
+        (
+            (metadata["namespace"].str().into(), metadata["name"].str().into()),
+            Entry::new(&self.source, &self.projection, &body),
+        )
     }
 }

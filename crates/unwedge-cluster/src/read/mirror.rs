@@ -8,6 +8,7 @@ use tokio::sync::watch;
 use tokio::task::AbortHandle;
 use unwedge_core::Analysis;
 use unwedge_core::model::Object;
+use unwedge_core::reads::live::Projection;
 
 use super::feed::Feed;
 use super::join::{Joined, is_bearable};
@@ -136,8 +137,14 @@ impl Mirror {
         for source in sources {
             self.feeds.entry(source.clone()).or_insert_with(|| {
                 tables.insert(source.clone(), Table::default());
-                let feed =
-                    Feed { api: self.api.clone(), store: self.store.clone(), source, follows: self.follow };
+                let projection = Projection::of(&self.reading.settings.profiles, &source.group, &source.kind);
+                let feed = Feed {
+                    api: self.api.clone(),
+                    store: self.store.clone(),
+                    source,
+                    projection,
+                    follows: self.follow,
+                };
                 tokio::spawn(feed.run()).abort_handle()
             });
         }

@@ -8,7 +8,6 @@ mod entry;
 mod evidence;
 mod feed;
 mod join;
-pub(crate) mod machinery;
 mod mirror;
 mod needs;
 mod observe;

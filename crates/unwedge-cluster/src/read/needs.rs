@@ -7,9 +7,9 @@ use unwedge_core::cluster::{BoundPolicy, Cluster, Workload};
 use unwedge_core::map;
 use unwedge_core::model::{Document, Object, ObjectId, Origin, resources};
 use unwedge_core::profile::Program;
+use unwedge_core::reads::live::{built_in_kinds, custom_kinds, named_objects};
 use unwedge_core::value::Text;
 
-use super::machinery::CUSTOM_KINDS;
 use super::source::Source;
 
 /// The workloads on which recovery depends: backends, system workloads and recognised programs.
@@ -19,30 +19,39 @@ pub(crate) fn essential(cluster: &Cluster) -> impl Iterator<Item = &Workload> {
 
 pub(super) fn sources(cluster: &Cluster) -> BTreeSet<Source> {
     let mut sources = BTreeSet::from([Source::of("ConfigMap").within("kube-system").metadata_only()]);
+    let homes: BTreeSet<&Text> = essential(cluster).map(|workload| &workload.object.id.namespace).collect();
+    let is_defined = |group: &str| cluster.crds().any(|definition| definition.group == group);
+    for listed in built_in_kinds().chain(custom_kinds(&cluster.settings.profiles, is_defined)) {
+        let Some(source) = of_kind(cluster, &listed.group, &listed.kind) else { continue };
+        // Only the ConfigMaps that something names are read whole.
+        let source = if listed.kind == "ConfigMap" { source.metadata_only() } else { source };
+        if listed.only_in_essential_namespaces {
+            sources.extend(homes.iter().map(|namespace| source.clone().within(namespace)));
+        } else {
+            sources.insert(source);
+        }
+    }
+    for (_, workload) in cluster.workloads() {
+        let named = named_objects(cluster, workload);
+        sources.extend(named.iter().map(|id| Source::of(&id.kind).within(&id.namespace).named(&id.name)));
+    }
     for workload in essential(cluster) {
         let namespace = &workload.object.id.namespace;
-        let local = ["ServiceAccount", "Secret"].map(Source::of);
-        let certificates = of_kind(cluster, "cert-manager.io", "Certificate");
-        let local = local.into_iter().chain([Source::of("ConfigMap").metadata_only()]).chain(certificates);
-        sources.extend(local.map(|source| source.within(namespace)));
-        sources.extend(workload.programs.iter().flat_map(|program| read_by(cluster, program, namespace)));
+        sources.extend(workload.programs.iter().flat_map(|program| listed_by(cluster, program, namespace)));
     }
-    let custom = CUSTOM_KINDS.iter().flat_map(|(group, kinds)| kinds.iter().map(move |kind| (group, kind)));
-    sources.extend(custom.filter_map(|(group, kind)| of_kind(cluster, group, kind)));
     sources.extend(cluster.policies().filter_map(|(_, bound)| parameters_of(cluster, bound)));
     sources
 }
 
-/// What a program in `namespace` reads, by its profile.
-fn read_by(cluster: &Cluster, program: &Program, namespace: &str) -> Vec<Source> {
-    let named = program.read.iter().filter(|id| id.group.is_empty());
-    let mut sources: Vec<_> =
-        named.map(|id| Source::of(&id.kind).within(namespace).named(&id.name)).collect();
+/// The whole kinds that a program in `namespace` reads, by its profile.
+fn listed_by(cluster: &Cluster, program: &Program, namespace: &str) -> Vec<Source> {
+    let mut sources = Vec::new();
     let reads_data = || program.profile.vocabulary().names.contains("data");
     for read in &program.profile.reads {
         let Some(source) = of_kind(cluster, &read.group, &read.kind) else { continue };
-        // A named ConfigMap is read by its name, and the metadata of all others is there already.
-        if read.kind != "ConfigMap" || (read.is_of_all() && reads_data()) {
+        // An object of the core group is asked for by its name, and the metadata of all ConfigMaps is there already.
+        let is_needed = read.is_of_all() && (read.kind != "ConfigMap" || reads_data());
+        if is_needed || !read.group.is_empty() {
             sources.push(if read.group.is_empty() { source.within(namespace) } else { source });
         }
     }

@@ -2,47 +2,13 @@
 
 use unwedge_core::model::GroupResource;
 use unwedge_core::model::resources::{self, ADMISSION_GROUP};
+use unwedge_core::reads::live::built_in_kinds;
 use unwedge_core::value::Text;
 
 use crate::api::{JSON, escaped};
 
 /// The names of the leader leases in `kube-system`.
 pub(crate) const LEADERS: [&str; 2] = ["kube-controller-manager", "kube-scheduler"];
-
-/// The kinds that are read from every cluster.
-const ALWAYS: &[&str] = &[
-    "MutatingWebhookConfiguration",
-    "ValidatingWebhookConfiguration",
-    "ValidatingAdmissionPolicy",
-    "ValidatingAdmissionPolicyBinding",
-    "MutatingAdmissionPolicy",
-    "MutatingAdmissionPolicyBinding",
-    "CustomResourceDefinition",
-    "APIService",
-    "Namespace",
-    "Node",
-    "PriorityClass",
-    "Service",
-    "EndpointSlice",
-    "Deployment",
-    "DaemonSet",
-    "StatefulSet",
-    "ReplicaSet",
-    "ReplicationController",
-    "Job",
-    "Pod",
-    "PodDisruptionBudget",
-    "HorizontalPodAutoscaler",
-    "PersistentVolumeClaim",
-    "PersistentVolume",
-    "StorageClass",
-    "CSIDriver",
-    "ResourceQuota",
-    "LimitRange",
-    "NetworkPolicy",
-    "Ingress",
-    "IngressClass",
-];
 
 /// How much of each object the server sends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -95,7 +61,11 @@ impl Source {
 
     pub fn always() -> impl Iterator<Item = Self> {
         let leases = LEADERS.map(|name| Self::of("Lease").within("kube-system").named(name));
-        ALWAYS.iter().map(|kind| Self::of(kind)).chain(leases).chain([Self::of("Event")])
+        Self::of_all_namespaces().chain(leases).chain([Self::of("Event")])
+    }
+
+    fn of_all_namespaces() -> impl Iterator<Item = Self> {
+        built_in_kinds().filter(|it| !it.only_in_essential_namespaces).map(|it| Self::of(&it.kind))
     }
 
     /// Events only add evidence, so no verdict waits for the right to list them.
@@ -105,7 +75,7 @@ impl Source {
 
     /// Whether a 404 for it can only be a fault, as of a proxy, and never means that there are none.
     pub fn is_on_every_server(&self) -> bool {
-        ALWAYS.contains(&self.kind.as_str()) && self.versions.len() == 1 && *self == Self::of(&self.kind)
+        self.versions.len() == 1 && Self::of_all_namespaces().any(|source| source == *self)
     }
 
     pub fn within(self, namespace: &str) -> Self {

@@ -1,11 +1,9 @@
 //! A cluster's input as documents that are safe to hand on, and back.
 
-mod filter;
+mod migration;
 mod observed;
-mod settings;
 #[cfg(test)]
 mod tests;
-mod text;
 
 use std::sync::Arc;
 
@@ -14,9 +12,9 @@ use unwedge_core::cluster::Input;
 use unwedge_core::map;
 use unwedge_core::model::Object;
 use unwedge_core::profile::API_VERSION;
+use unwedge_core::reads::{Reads, WITHHELD};
 use unwedge_core::value::Value;
 
-use self::filter::{Filter, WITHHELD};
 use self::observed::StoredObserved;
 
 const KIND: &str = "Snapshot";
@@ -24,7 +22,8 @@ const KIND: &str = "Snapshot";
 /// The documents of a snapshot: a header with what was observed, then each object.
 pub fn documents(input: &Input) -> Vec<Value> {
     let analysis = Analysis::new(input);
-    let cluster = analysis.cluster();
+    let reads = Reads::of(analysis.cluster());
+    let observed = input.observed.as_deref().map(|it| StoredObserved::of(it, &reads.waits()));
     let settings = &input.settings;
     let header = map! {
         "apiVersion" => API_VERSION,
@@ -32,10 +31,9 @@ pub fn documents(input: &Input) -> Vec<Value> {
         "metadata" => map! { "name" => "cluster" },
         "kubeVersion" => settings.version.map(|version| version.to_string()),
         "platform" => settings.platform.as_ref().map(|platform| &platform.name),
-        "observed" => &serde_json::to_value(input.observed.as_deref().map(StoredObserved::of)).unwrap_or_default(),
+        "observed" => &serde_json::to_value(observed).unwrap_or_default(),
     };
-    let filter = Filter::of(cluster);
-    [header].into_iter().chain(input.objects.iter().map(|object| filter.body(object))).collect()
+    [header].into_iter().chain(input.objects.iter().map(|object| reads.for_snapshot(object))).collect()
 }
 
 /// `value` with an unknown in the place of each that a snapshot has withheld; none if it has no such place.
@@ -78,7 +76,8 @@ pub fn recognise(input: &mut Input) -> Result<(), String> {
     let settings = &mut input.settings;
     let damaged = |error: String| format!("the snapshot's `observed` is damaged: {error}");
     let stored: StoredObserved = header["observed"].parse().map_err(|error| damaged(error.to_string()))?;
-    let observed = stored.resolve(&input.objects).map_err(damaged)?;
+    let mut observed = stored.resolve(&input.objects).map_err(damaged)?;
+    observed.waits.extend(migration::waits_in_commands(&input.objects));
     input.observed = Some(Arc::new(observed));
     if settings.version.is_none() {
         settings.version = header["kubeVersion"].as_str().map(str::parse).transpose()?;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use unwedge_core::cluster::{ListFailure, NodeState, Observed, PodState};
+use unwedge_core::cluster::{ListFailure, NodeState, Observed, PodState, StoredWait};
 use unwedge_core::model::{Evidence, Object, ObjectId, Spec, WebhookKey};
 use unwedge_core::value::Text;
 
@@ -26,10 +26,12 @@ pub(super) struct StoredObserved {
     has_machinery: bool,
     placement: BTreeMap<Text, BTreeMap<String, u32>>,
     webhooks: BTreeMap<String, Evidence>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    waits: BTreeMap<String, Vec<StoredWait>>,
 }
 
 impl StoredObserved {
-    pub fn of(observed: &Observed) -> Self {
+    pub fn of(observed: &Observed, waits: &BTreeMap<ObjectId, Vec<StoredWait>>) -> Self {
         Self {
             nodes: observed.nodes,
             controllers_lead: observed.controllers_lead,
@@ -48,6 +50,7 @@ impl StoredObserved {
                 .map(|(node, pods)| (node.clone(), with_text_keys(pods)))
                 .collect(),
             webhooks: with_text_keys(&observed.webhooks),
+            waits: with_text_keys(waits),
         }
     }
 
@@ -77,6 +80,7 @@ impl StoredObserved {
             has_machinery: self.has_machinery,
             placement,
             webhooks: with_webhook_keys(self.webhooks)?,
+            waits: workloads.with_ids(self.waits)?,
         })
     }
 }

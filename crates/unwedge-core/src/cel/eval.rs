@@ -75,7 +75,9 @@ impl<'a> Evaluator<'a> {
     /// The value of a chain of fields that are all there, which is the usual case and needs no copies.
     fn present(&self, node: &IdedExpr) -> Option<&Value> {
         match &node.expr {
-            Expr::Select(select) if !select.test => self.present(&select.operand)?.get(&select.field),
+            Expr::Select(select) if !select.test => {
+                self.present(&select.operand)?.get(&select.field).filter(|it| !it.is_null())
+            }
             Expr::Ident(name) if self.locals.iter().all(|(local, _)| local != name) => {
                 self.bindings.get(name)?.as_ref().ok()
             }
@@ -94,7 +96,9 @@ impl<'a> Evaluator<'a> {
     }
 
     fn read(&self, node: &IdedExpr, parent: &Val, key: &Value) -> Outcome {
-        match (lookup(parent, key)?, parent) {
+        let may_be_absent =
+            |stop: Stop| if matches!(parent, Val::Optional(_)) { stop } else { stop.fallible() };
+        match (lookup(parent, key).map_err(may_be_absent)?, parent) {
             (found, Val::Optional(_)) => Ok(Val::Optional(found)),
             (Some(value), _) => data(value),
             (None, _) if self.absent_as_empty => data(""),

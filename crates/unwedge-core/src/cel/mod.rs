@@ -5,7 +5,6 @@ mod guard;
 mod kubernetes;
 mod library;
 mod loops;
-mod memo;
 mod operators;
 mod strings;
 mod syntax;
@@ -17,7 +16,7 @@ use cel::IdedExpr;
 
 pub use syntax::Vocabulary;
 
-use self::memo::Memo;
+use crate::memo::Memo;
 use crate::value::{Text, Value};
 
 /// The longest expression that the API server takes.

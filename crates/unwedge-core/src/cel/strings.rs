@@ -5,8 +5,8 @@ use regex_automata::hybrid::dfa::DFA;
 use regex_automata::{Anchored, util::start};
 
 use super::Stop;
-use super::memo::Memo;
 use super::val::{Outcome, data, unsupported};
+use crate::memo::Memo;
 use crate::value::{Text, Value};
 
 /// Longer results are past any cost budget, and would only take memory.

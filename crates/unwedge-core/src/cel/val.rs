@@ -93,7 +93,12 @@ pub(super) fn lookup(parent: &Val, key: &Value) -> Result<Option<Value>, Stop> {
         (Value::List(items), Value::Int(index)) => {
             Ok(usize::try_from(*index).ok().and_then(|at| items.get(at)).cloned())
         }
-        (_, Value::Text(key)) => Ok(parent.get(key).cloned()),
+        (_, Value::Text(key)) => match (parent.get(key), parent.other_keys()) {
+            // It may be absent, which only `has` and `?` take without an error.
+            (None, Some(unknown)) => Err(Stop::unknown(unknown.what.clone())),
+            (Some(Value::Null), Some(_)) => Ok(None),
+            (found, _) => Ok(found.cloned()),
+        },
         _ => Ok(None),
     }
 }

@@ -1,6 +1,6 @@
 //! The Services that the API server calls, and the pods that answer.
 
-use super::{BackendId, Barrier, Cluster, Gate, Route, Version, WorkloadId};
+use super::{BackendId, Barrier, Basis, Cluster, Gate, Player, Route, Version, WorkloadId};
 use crate::model::{Endpoint, Object, ObjectId, Operation, Spec};
 use crate::value::{Text, Value};
 
@@ -17,8 +17,6 @@ pub struct Backend {
     pub gates: Vec<Gate>,
     /// The Secret with its serving certificate, if that has a known issuer.
     pub certificate: Option<ObjectId>,
-    /// The workloads that write the `caBundle` of its webhooks.
-    pub ca_injectors: Vec<WorkloadId>,
     /// Which side of an upgrade calls it.
     pub version: Version,
     /// What drops the calls to it.
@@ -56,6 +54,8 @@ pub struct Issuance {
     pub route: Option<Route>,
     /// Whether it is copied from a store, and so is no certificate that anything here renews.
     pub is_copy: bool,
+    /// Why it is believed.
+    pub basis: Basis,
 }
 
 /// The entry of a Service's `ports` that has this number.
@@ -82,14 +82,12 @@ impl Cluster {
         for workload in workloads.iter().filter(|_| version == Version::Current) {
             self.backends_by_workload.entry(*workload).or_default().push(self.backends.next_idx());
         }
-        let (gates, ca_injectors) = (Vec::new(), Vec::new());
         let backend = Backend {
             service,
             workloads,
             absence,
-            gates,
+            gates: Vec::new(),
             certificate: None,
-            ca_injectors,
             version,
             barrier: None,
             port,
@@ -188,6 +186,11 @@ impl Cluster {
             && (self.objects.contains_key(&ObjectId::of("Endpoints", &id.namespace, &id.name))
                 || self.of_kind("discovery.k8s.io", "EndpointSlice").any(is_its_slice)
                 || self.observed.as_ref().is_some_and(|observed| observed.serving.contains(id)))
+    }
+
+    /// The workloads that write the `caBundle` of a backend's webhooks.
+    pub fn ca_injectors(&self, backend: BackendId) -> impl Iterator<Item = &Player> {
+        self.webhooks_of(backend).filter_map(|webhook| self.ca_injectors.get(&webhook.configuration.id))
     }
 
     /// The first workload of a backend, if none of them asks for any pod.

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::{Cluster, WorkloadId};
-use crate::model::{Controller, DisruptionBudget, Limit, Object, ObjectId};
+use crate::model::{Controller, DisruptionBudget, Limit, Object};
+use crate::value::Text;
 
 /// A PodDisruptionBudget, applied to the pods that it covers.
 #[derive(Clone, Debug)]
@@ -20,43 +21,26 @@ pub struct Budget {
     pub disruptions_allowed: u32,
 }
 
-/// The field of an autoscaler's `spec` that holds its fewest replicas.
-pub(crate) fn minimum_field(scaler: &ObjectId) -> &'static str {
-    if scaler.kind == "ScaledObject" { "minReplicaCount" } else { "minReplicas" }
+/// An object that sets the replicas of a workload.
+#[derive(Clone, Debug)]
+pub struct Scaler {
+    /// That object.
+    pub object: Arc<Object>,
+    /// The field of its `spec` that holds the fewest replicas.
+    pub minimum_field: Text,
+    /// The most replicas, if it says.
+    pub maximum: Option<i64>,
+}
+
+impl Scaler {
+    /// The fewest pods that it leaves a workload which is in use.
+    pub(crate) fn minimum(&self) -> u32 {
+        let written = self.object.body["spec"][self.minimum_field.as_str()].as_int();
+        written.and_then(|count| count.try_into().ok()).unwrap_or(1).max(1)
+    }
 }
 
 impl Cluster {
-    /// The HorizontalPodAutoscalers and KEDA's ScaledObjects, each with the workload that it scales.
-    pub(crate) fn autoscalers(&self) -> impl Iterator<Item = (WorkloadId, &Arc<Object>)> {
-        self.of_kind("keda.sh", "ScaledObject")
-            .chain(self.of_kind("autoscaling", "HorizontalPodAutoscaler"))
-            .filter_map(|scaler| {
-                let target = &scaler.body["spec"]["scaleTargetRef"];
-                let id = ObjectId::of(
-                    target["kind"].as_str().unwrap_or("Deployment"),
-                    &scaler.id.namespace,
-                    target["name"].str(),
-                );
-                let by_name = || {
-                    let mut local = self.workloads_in(&id.namespace).iter().copied();
-                    local
-                        .find(|it| self[*it].object.id.name == id.name && self[*it].object.id.kind == id.kind)
-                };
-                Some((self.workload(&id).or_else(by_name)?, scaler))
-            })
-    }
-
-    pub(super) fn link_autoscalers(&mut self) {
-        let minimum = |scaler: &Object| scaler.body["spec"][minimum_field(&scaler.id)].as_int().unwrap_or(1);
-        let minimums: Vec<_> = self.autoscalers().map(|(id, scaler)| (id, minimum(scaler))).collect();
-        for (id, minimum) in minimums {
-            // An autoscaler leaves a workload at zero alone.
-            if self.workloads[id].pods > 0 {
-                self.workloads[id].pods = minimum.try_into().unwrap_or(1).max(1);
-            }
-        }
-    }
-
     pub(super) fn link_budgets(&mut self) {
         let budgets = self.of_kind("policy", "PodDisruptionBudget").map(|object| self.budget(object));
         for budget in budgets.collect::<Vec<_>>() {

@@ -2,8 +2,11 @@
 
 use std::rc::Rc;
 
-use super::{Cluster, FitsId, WorkloadId};
+use rustc_hash::FxHashMap;
+
+use super::{Basis, Cluster, Fit, Player, WorkloadId};
 use crate::model::{ObjectId, Site, Taint};
+use crate::profile::StorageRole;
 use crate::value::{Path, Text};
 
 /// One thing without which a pod does not start.
@@ -13,6 +16,8 @@ pub struct Dependency {
     pub need: Need,
     /// The field of the workload's object that calls for it.
     pub field: Path,
+    /// Why it is believed.
+    pub basis: Basis,
 }
 
 /// Names a [`Dependency`].
@@ -30,7 +35,7 @@ pub enum Need {
     /// That one of the API server's own admission plugins takes the pod, which it never does.
     Permission(Refusal),
     /// A node of one of the kinds that the pod fits.
-    Node(FitsId),
+    Node(Rc<[Fit]>),
     /// A node, although it fits none. It would fit one with these tolerations, if there are any.
     NoNode { untolerated: Vec<Taint> },
     /// A persistent or CSI volume.
@@ -47,11 +52,31 @@ pub enum Need {
     ApiServer,
     /// An answer from a Service that it waits for.
     Service(Route),
+    /// An answer from a Service whose pods are not in the input.
+    UnseenService(ObjectId),
+    /// An object that it does not mount.
+    Object(ObjectId),
+    /// That somebody does this to it after each start. It runs without that, but gives no answer.
+    Person(Text),
     /// A workload that it waits for. What one that works `once` has done stays done.
     Workload { id: WorkloadId, once: bool },
     /// What a mesh's proxy for the pod needs.
     Proxy(Proxy),
 }
+
+/// Where requests from outside for one host name go.
+#[derive(Clone, Debug)]
+pub(crate) struct RouteRule {
+    /// How their path starts.
+    pub prefix: Text,
+    pub service: ObjectId,
+    /// The name of the controller or the class that carries them.
+    pub controller: Text,
+    pub basis: Basis,
+}
+
+/// The workloads that do each part of a storage driver's work. Any one of a part will do.
+pub(crate) type Driver = FxHashMap<StorageRole, Vec<Player>>;
 
 /// What stands between a client and a Service's pods.
 #[derive(Clone, Debug, PartialEq)]
@@ -93,7 +118,7 @@ pub struct Proxy {
     /// The Services that all have to answer.
     pub routes: Vec<Route>,
     /// The field of the pod template's `metadata` that takes a pod out of the mesh, and its value.
-    pub opt_out: Option<(Path, &'static str)>,
+    pub opt_out: Option<(Path, Text)>,
 }
 
 /// Why one of the API server's own admission plugins refuses a pod.
@@ -123,6 +148,8 @@ pub struct Barrier {
     pub port: Text,
     /// A NetworkPolicy that selects the pod; none if it is the platform's firewall.
     pub policy: Option<Site>,
+    /// Why it is believed.
+    pub basis: Basis,
 }
 
 impl std::ops::Index<DependencyId> for Cluster {
@@ -130,6 +157,12 @@ impl std::ops::Index<DependencyId> for Cluster {
 
     fn index(&self, id: DependencyId) -> &Dependency {
         &self[id.workload].dependencies[id.position as usize]
+    }
+}
+
+impl std::ops::IndexMut<DependencyId> for Cluster {
+    fn index_mut(&mut self, id: DependencyId) -> &mut Dependency {
+        &mut self.workloads[id.workload].dependencies[id.position as usize]
     }
 }
 
@@ -146,22 +179,55 @@ impl Cluster {
         self[id.workload].object.site(self[id].field.clone())
     }
 
-    /// The workloads that the dependencies of a workload, and the makers of its Secrets, lead to.
-    pub(super) fn depended_on_by(&self, id: WorkloadId) -> Vec<WorkloadId> {
-        let along = |route: &Route| [self.behind(&route.service), route.proxies.to_vec()].concat();
-        let of_need = |(_, need): (DependencyId, &Need)| match need {
+    /// The workloads that a dependency on `need` leads to.
+    pub(crate) fn workloads_behind(&self, need: &Need) -> Vec<WorkloadId> {
+        match need {
             Need::Volume(it) => [&it.provisioners[..], &it.attachers, &it.node_plugins].concat(),
-            Need::Image { route, .. } | Need::Service(route) => along(route),
+            Need::Image { route, .. } | Need::Service(route) => self.workloads_along(route),
             Need::Workload { id, .. } => vec![*id],
             Need::Proxy(proxy) => {
-                proxy.routes.iter().flat_map(along).chain(proxy.agents.iter().copied()).collect()
+                let routed = proxy.routes.iter().flat_map(|route| self.workloads_along(route));
+                routed.chain(proxy.agents.iter().copied()).collect()
             }
             _ => Vec::new(),
+        }
+    }
+
+    fn workloads_along(&self, route: &Route) -> Vec<WorkloadId> {
+        [self.behind(&route.service), route.proxies.to_vec()].concat()
+    }
+
+    /// The workloads that a workload surely needs: for its dependencies, its Secrets and its pods. A guess leads to none.
+    pub(super) fn depended_on_by(&self, id: WorkloadId) -> Vec<WorkloadId> {
+        let workload = &self[id];
+        let mut found = Vec::from_iter(workload.operator);
+        for dependency in workload.dependencies.iter().filter(|it| it.basis.guess().is_none()) {
+            found.extend(self.workloads_behind(&dependency.need));
+        }
+        let issuances = workload.template.mounts.iter().filter_map(|secret| self.issuance(secret));
+        for issuance in issuances.filter(|it| it.basis.guess().is_none()) {
+            found.extend(
+                issuance.route.iter().flat_map(|route| self.workloads_along(route)).chain(issuance.issuer),
+            );
+        }
+        found
+    }
+}
+
+impl Dependency {
+    /// Whether a user's word that the workload does without `target` ends it. It ends none that Kubernetes enforces.
+    pub(crate) fn is_overruled_for(&self, cluster: &Cluster, target: &ObjectId) -> bool {
+        let is_named = match &self.need {
+            Need::Image { route, .. } | Need::Service(route) => route.service == *target,
+            Need::Proxy(proxy) => proxy.routes.iter().any(|route| route.service == *target),
+            Need::UnseenService(id) | Need::Object(id) => id == target,
+            Need::UnknownName { host, .. } => {
+                target.is_core("Service") && host.split('.').any(|it| it == target.name)
+            }
+            _ => false,
         };
-        let made = self[id].template.mounts.iter().filter_map(|secret| self.issuance(secret));
-        let makers = made.flat_map(|it| it.route.iter().flat_map(along).chain(it.issuer));
-        let by_profile =
-            self[id].programs.iter().flat_map(|it| &it.needs_services).flat_map(|it| self.behind(it));
-        self.dependencies(id).flat_map(of_need).chain(makers).chain(by_profile).collect()
+        let leads_there =
+            || cluster.workloads_behind(&self.need).iter().any(|id| cluster[*id].object.id == *target);
+        self.basis != Basis::Enforced && (is_named || leads_there())
     }
 }

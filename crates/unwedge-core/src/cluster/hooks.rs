@@ -1,22 +1,14 @@
 //! Hooks for occasions other than an install or an upgrade, which a running cluster does not have.
-//!
-//! <https://helm.sh/docs/topics/charts_hooks/> and <https://argo-cd.readthedocs.io/en/stable/user-guide/sync-waves/>
 
 use super::{Installer, Settings};
-use crate::model::{Object, Spec};
-
-const HELM: [&str; 7] =
-    ["pre-delete", "post-delete", "pre-rollback", "post-rollback", "test", "test-success", "test-failure"];
-const ARGO_CD: [&str; 4] = ["Skip", "SyncFail", "PreDelete", "PostDelete"];
+use crate::model::{Hook, Object, Spec};
 
 /// Whether an install or an upgrade applies `object`.
 pub(super) fn is_installed(object: &Object, settings: &Settings) -> bool {
-    let is_only_for = |annotation: &str, occasions: &[&str]| {
-        object.annotation(annotation).map(|hooks| hooks.split(',').all(|it| occasions.contains(&it.trim())))
-    };
-    let by_helm = is_only_for("helm.sh/hook", &HELM) == Some(true);
+    let are_all_other = |hooks: Vec<Hook>| hooks.into_iter().all(Hook::is_for_another_occasion);
+    let by_helm = object.helm_hooks().is_some_and(are_all_other);
     // Argo CD reads Helm's annotation only where its own is missing.
-    let by_argo_cd = is_only_for("argocd.argoproj.io/hook", &ARGO_CD).unwrap_or(by_helm);
+    let by_argo_cd = object.argo_cd_hooks().map_or(by_helm, are_all_other);
     if object.is_from_server() || !(by_helm || by_argo_cd) {
         return !object.is_helm_test();
     }

@@ -3,7 +3,7 @@
 use std::ops::Index;
 
 use super::{ApiService, Backend, BoundPolicy, Budget, Cluster, ConversionWebhook};
-use super::{Fits, NodePool, StartupTaint, Webhook, Workload};
+use super::{NodePool, StartupTaint, Webhook, Workload};
 
 macro_rules! ids {
     ($($id:ident: $part:ident in $field:ident;)*) => {$(
@@ -32,5 +32,4 @@ ids! {
     BudgetId: Budget in budgets;
     NodePoolId: NodePool in node_pools;
     StartupTaintId: StartupTaint in startup_taints;
-    FitsId: Fits in fits;
 }

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Cluster, Input, Objects, Workload, hooks};
+use super::{Basis, Cluster, Input, Objects, Workload, WorkloadId, hooks};
 use crate::model::{KubeVersion, Object, Spec};
+use crate::profile::Capability;
+use crate::value::Value;
 
 impl Cluster {
     /// The objects of `input`, with nothing derived or linked yet.
@@ -24,7 +26,16 @@ impl Cluster {
             issuances: Default::default(),
             node_pools: Default::default(),
             startup_taints: Default::default(),
-            fits: Default::default(),
+            node_clues: Default::default(),
+            written_by: Default::default(),
+            requests: Vec::new(),
+            ca_injectors: Default::default(),
+            routes: Default::default(),
+            route_carriers: Default::default(),
+            drivers: Default::default(),
+            volume_sources: Default::default(),
+            open_namespaces: Default::default(),
+            misnomers: Default::default(),
             webhooks: Default::default(),
             policies: Default::default(),
             conversions: Default::default(),
@@ -69,6 +80,31 @@ impl Cluster {
         let Spec::Workload(template) = &object.spec else { return false };
         let owner = template.owner.as_ref().and_then(|owner| self.objects.get(owner));
         owner.is_some_and(|owner| matches!(owner.spec, Spec::Workload(_)) && owner.id != object.id)
+    }
+
+    /// Counts a workload among the providers of `capability`, unless it has no pod on a Linux node.
+    pub(crate) fn add_provider(&mut self, id: WorkloadId, capability: Capability, basis: &Basis) {
+        let workload = &mut self.workloads[id];
+        let is_for_windows =
+            workload.template.body["spec"]["nodeSelector"]["kubernetes.io/os"].str() == "windows";
+        if is_for_windows || workload.pods == 0 || workload.provides.contains(&capability) {
+            return;
+        }
+        workload.provides.push(capability);
+        workload.provides.sort();
+        workload.role_basis = Basis::weakest([&workload.role_basis, basis]);
+        let providers = self.providers.entry(capability).or_default();
+        providers.insert(providers.partition_point(|other| *other < id), id);
+    }
+
+    /// Managed platforms keep DaemonSets for kinds of node that this cluster does not have.
+    pub(crate) fn drop_idle_providers(&mut self) {
+        let is_idle = |id: &WorkloadId| {
+            self.workloads[*id].object.body["status"]["desiredNumberScheduled"] == Value::Int(0)
+        };
+        for providers in self.providers.values_mut().filter(|providers| !providers.iter().all(is_idle)) {
+            providers.retain(|id| !is_idle(id));
+        }
     }
 
     /// The webhook configurations as they are by now, in calling order.

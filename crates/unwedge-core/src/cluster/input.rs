@@ -6,6 +6,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::{Declaration, StoredWait};
 use crate::model::{Evidence, GroupResource, KubeVersion, NodePoolSpec, Object, ObjectId, WebhookKey};
 use crate::profile::{PlatformProfile, Profiles};
 use crate::value::{Text, Value};
@@ -60,6 +61,10 @@ pub struct Settings {
     pub helm_waits: bool,
     /// Whether an installer that was not read may have prepared the cluster for the releases.
     pub has_unread_installer: bool,
+    /// Whether any part of the input could not be read, so that what is absent may be there.
+    pub has_unread_parts: bool,
+    /// What the user declares that workloads need, or do without.
+    pub dependencies: Vec<Declaration>,
     /// The CustomResourceDefinitions that are known to come from a chart's templates, and not from its `crds`.
     pub templated_definitions: Vec<ObjectId>,
 }
@@ -77,6 +82,8 @@ impl Default for Settings {
             releases: Vec::new(),
             helm_waits: false,
             has_unread_installer: false,
+            has_unread_parts: false,
+            dependencies: Vec::new(),
             templated_definitions: Vec::new(),
         }
     }
@@ -210,6 +217,8 @@ pub struct Observed {
     pub placement: BTreeMap<Text, BTreeMap<ObjectId, u32>>,
     /// What shows of the calls to each webhook.
     pub webhooks: BTreeMap<WebhookKey, Evidence>,
+    /// The waits of each workload, in a snapshot, which holds no scripts.
+    pub waits: BTreeMap<ObjectId, Vec<StoredWait>>,
 }
 
 impl Observed {

@@ -2,26 +2,22 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
-use super::{
-    ApiService, BoundPolicy, Cluster, ConversionWebhook, Gate, Registration, Version, Webhook, WorkloadId,
-};
+use super::{ApiService, BoundPolicy, Cluster, ConversionWebhook, Gate, Registration, Version, Webhook};
 use crate::model::{Endpoint, Object, ObjectId, Spec, Stage, WebhookSpec};
 use crate::value::{Path, Value};
 
 impl Cluster {
-    /// Links all that has been added. `written_by` names the program that registers or rewrites a configuration.
-    pub(crate) fn link(&mut self, written_by: &FxHashMap<ObjectId, WorkloadId>) {
+    /// Links all that has been added.
+    pub(crate) fn link(&mut self) {
+        self.drop_idle_providers();
         self.index_pod_labels();
-        self.link_autoscalers();
         self.link_budgets();
         for configuration in self.configurations() {
-            let Some(program) = written_by.get(&configuration.id) else {
+            let Some(program) = self.written_by.get(&configuration.id).copied() else {
                 self.link_webhooks(&self.enforced(&configuration), Registration::Applied);
                 continue;
             };
-            self.link_webhooks(&self.enforced(&configuration), Registration::RunTime(*program));
+            self.link_webhooks(&self.enforced(&configuration), Registration::RunTime(program));
             if let Some(shipped) = self.applied.get(&configuration.id) {
                 self.link_webhooks(&self.enforced(shipped), Registration::Shipped);
             }

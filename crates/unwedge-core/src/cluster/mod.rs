@@ -4,7 +4,9 @@
 //! out, so only the upgrade's own state ever leads to them.
 
 mod backend;
+mod basis;
 mod budget;
+mod declared;
 mod dependency;
 mod essential;
 mod gate;
@@ -16,34 +18,39 @@ mod link;
 mod nodes;
 mod previous;
 mod selection;
+mod wait;
 mod workload;
 
 use std::sync::Arc;
 
 use index_vec::IndexVec;
 use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 pub(crate) use backend::service_port;
 pub use backend::{Absence, Backend, Issuance};
-pub use budget::Budget;
-pub(crate) use budget::minimum_field;
+pub use basis::{Basis, BasisKind, Guess, Player};
+pub use budget::{Budget, Scaler};
+pub use declared::{Declaration, DeclaredAt, Misnomer, NEEDS_ANNOTATION, Stance};
 pub use dependency::{Barrier, Dependency, DependencyId, Need, Proxy, Refusal, Route, Volume};
+pub(crate) use dependency::{Driver, RouteRule};
 pub use gate::{ApiService, BoundPolicy, ConversionWebhook, Gate, GateName, Registration, Webhook};
 pub use id::{
-    ApiServiceId, BackendId, BudgetId, ConversionId, FitsId, NodePoolId, PolicyId, StartupTaintId, WebhookId,
+    ApiServiceId, BackendId, BudgetId, ConversionId, NodePoolId, PolicyId, StartupTaintId, WebhookId,
     WorkloadId,
 };
 pub use input::{Input, Installer, ListFailure, NodeState, Observed, PodState, Release, Settings};
-pub use nodes::{Fit, Fits, NodePool, Remover, StartupTaint};
+pub(crate) use nodes::NodeClues;
+pub use nodes::{Fit, NodePool, Remover, StartupTaint};
 pub use previous::Version;
+pub use wait::{Awaited, StoredWait, Wait};
 pub use workload::{NODES, Workload};
 
 use self::previous::Previous;
 use crate::map;
 use crate::model::resources::ADMISSION_GROUP;
 use crate::model::{CustomResourceDefinition, KubeVersion, NAME_LABEL, Object, ObjectId, Spec, resources};
-use crate::profile::{Capability, ProfileError, Program, Routing};
+use crate::profile::{Capability, PlatformProfile, ProfileError, Program, Request, Routing};
 use crate::value::{Text, Value};
 
 /// Objects by identity, in order.
@@ -64,6 +71,8 @@ pub struct Cluster {
     pub objects: Objects,
     /// Profiles that matched, but could not be applied.
     pub profile_errors: Vec<ProfileError>,
+    /// Declared dependencies that name what is not there.
+    pub misnomers: Vec<Misnomer>,
     pub(crate) previous: Option<Previous>,
     pub(crate) workloads: IndexVec<WorkloadId, Workload>,
     pub(crate) backends: IndexVec<BackendId, Backend>,
@@ -72,7 +81,23 @@ pub struct Cluster {
     pub(crate) issuances: FxHashMap<ObjectId, Issuance>,
     pub(crate) node_pools: IndexVec<NodePoolId, NodePool>,
     pub(crate) startup_taints: IndexVec<StartupTaintId, StartupTaint>,
-    pub(crate) fits: IndexVec<FitsId, Fits>,
+    pub(crate) node_clues: NodeClues,
+    /// The workload whose program registers or rewrites each object.
+    pub(crate) written_by: FxHashMap<ObjectId, WorkloadId>,
+    /// What each custom resource asks of its operator.
+    pub(crate) requests: Vec<Request>,
+    /// What writes the `caBundle` of each webhook configuration.
+    pub(crate) ca_injectors: FxHashMap<ObjectId, Player>,
+    /// The rules of Ingresses and routes, by host name.
+    pub(crate) routes: FxHashMap<Text, Vec<RouteRule>>,
+    /// The workloads that carry the routes of each controller or class.
+    pub(crate) route_carriers: FxHashMap<Text, Vec<WorkloadId>>,
+    /// The storage drivers, by name.
+    pub(crate) drivers: IndexMap<Text, Driver>,
+    /// The address that an inline CSI volume is filled from, by its namespace and an attribute's key and value.
+    pub(crate) volume_sources: FxHashMap<[Text; 3], (Text, Basis)>,
+    /// The namespaces in which other kinds may allow what no NetworkPolicy does; the empty one stands for all.
+    pub(crate) open_namespaces: FxHashSet<Text>,
     webhooks: IndexVec<WebhookId, Webhook>,
     policies: IndexVec<PolicyId, BoundPolicy>,
     conversions: IndexVec<ConversionId, ConversionWebhook>,
@@ -136,6 +161,28 @@ impl Cluster {
     /// The workload that is this object.
     pub fn workload(&self, id: &ObjectId) -> Option<WorkloadId> {
         self.workload_ids.get(id).copied()
+    }
+
+    /// The workload that a user means by `id`, which names no API group.
+    pub fn workload_called(&self, id: &ObjectId) -> Option<WorkloadId> {
+        let is_it =
+            |it: &WorkloadId| self[*it].object.id.name == id.name && self[*it].object.id.kind == id.kind;
+        self.workload(id).or_else(|| self.workloads_in(&id.namespace).iter().copied().find(is_it))
+    }
+
+    /// The same for any object.
+    pub fn object_called(&self, id: &ObjectId) -> Option<&ObjectId> {
+        let mut of_kind = self.by_kind.get(&id.kind).into_iter().flatten().map(|object| &object.id);
+        let exact = self.objects.get_key_value(id).map(|(id, _)| id);
+        exact.or_else(|| of_kind.find(|it| it.name == id.name && it.namespace == id.namespace))
+    }
+
+    /// The platform, or all that are known if none is.
+    pub(crate) fn possible_platforms(&self) -> impl Iterator<Item = &Arc<PlatformProfile>> {
+        match &self.settings.platform {
+            Some(platform) => std::slice::from_ref(platform).iter(),
+            None => self.settings.profiles.platforms.iter(),
+        }
     }
 
     /// The workloads of one namespace.

@@ -1,20 +1,58 @@
 //! Kinds of node, and which of them a pod fits.
 
-use std::rc::Rc;
+use indexmap::{IndexMap, IndexSet};
 
-use super::{NodePoolId, StartupTaintId, WorkloadId};
+use super::{Basis, Cluster, NodePoolId, Player, StartupTaintId};
 use crate::model::{ObjectId, Taint};
 use crate::value::Text;
 
 /// Nodes that are alike to the scheduler.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct NodePool {
-    /// Its name, or that of one of its nodes; empty for the nodes that are assumed.
+    /// Its name, or that of one of its nodes; empty for nodes that nothing describes.
     pub name: Text,
     /// The object that asks for its nodes.
     pub object: Option<ObjectId>,
     /// Whether it has no node until an autoscaler in the cluster makes one.
     pub is_provisioned: bool,
+    /// The values that each label may have.
+    pub labels: IndexMap<Text, Vec<Text>>,
+    /// Whether a label that is not listed is absent.
+    pub has_all_labels: bool,
+    /// The taints that its nodes keep.
+    pub taints: Vec<Taint>,
+    /// The taints that a new node has at first.
+    pub startup_taints: Vec<Taint>,
+    /// The names of the Node objects that are of this kind.
+    pub nodes: Vec<Text>,
+    /// Why it is believed to be there.
+    pub basis: Basis,
+}
+
+impl NodePool {
+    /// Whether it stands for nodes that nothing describes.
+    pub fn is_assumed(&self) -> bool {
+        self.name.is_empty()
+    }
+}
+
+/// What is known of nodes before their kinds are worked out.
+#[derive(Debug, Default)]
+pub(crate) struct NodeClues {
+    /// The groups that programs and resources tell of.
+    pub groups: Vec<NodePool>,
+    /// The labels that only an autoscaler's nodes have. One that ends in `/` stands for a whole domain.
+    pub own_labels: IndexSet<Text>,
+    /// The keys of taints that a node has only on its way out.
+    pub passing_taints: IndexSet<Text>,
+    /// For the key of each start-up taint, the workloads that lift it together.
+    pub lifters: IndexMap<Text, Vec<Player>>,
+}
+
+impl NodeClues {
+    pub fn is_own_label(&self, key: &str) -> bool {
+        self.own_labels.iter().any(|own| key == own || (own.ends_with('/') && key.starts_with(own.as_str())))
+    }
 }
 
 /// A taint that a new node has at first.
@@ -33,10 +71,8 @@ pub enum Remover {
     CloudController,
     /// The network plugin.
     Network,
-    /// The autoscaler that made the node.
-    Autoscaler,
     /// These workloads together.
-    Plugin(Rc<[WorkloadId]>),
+    Plugin(Vec<Player>),
 }
 
 /// A kind of node that a pod may get.
@@ -48,6 +84,18 @@ pub struct Fit {
     pub awaits: Vec<StartupTaintId>,
 }
 
-/// The kinds of node that a pod may get. Like pods share one.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Fits(pub Vec<Fit>);
+impl Cluster {
+    /// Whether a node that has `taint` keeps it.
+    pub fn is_lasting(&self, taint: &Taint) -> bool {
+        !self.is_passing(taint) && !self.is_for_startup(taint)
+    }
+
+    pub(crate) fn is_passing(&self, taint: &Taint) -> bool {
+        taint.is_passing() || self.node_clues.passing_taints.contains(&taint.key)
+    }
+
+    pub(crate) fn is_for_startup(&self, taint: &Taint) -> bool {
+        [Taint::UNINITIALIZED.key, Taint::NETWORK_UNAVAILABLE.key].contains(&taint.key)
+            || self.node_clues.lifters.contains_key(&taint.key)
+    }
+}

@@ -119,7 +119,7 @@ impl Cluster {
         let is_pruned = |object: &&Arc<Object>| {
             !self.applied.contains_key(&object.id)
                 && !object.is_from_server()
-                && object.annotation("helm.sh/hook").is_none()
+                && object.helm_hooks().is_none()
                 && object.annotation("helm.sh/resource-policy") != Some("keep")
         };
         Previous {
@@ -151,6 +151,7 @@ impl Cluster {
             version: Version::Previous,
             budgets,
             dependencies,
+            operator: None,
             ..old.clone()
         });
         match successor {

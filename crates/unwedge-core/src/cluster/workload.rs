@@ -5,10 +5,10 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use super::{BudgetId, Dependency, Need, Version, WorkloadId};
+use super::{Basis, BudgetId, Dependency, Need, Scaler, Version, Wait, WorkloadId};
 use crate::model::{Container, Controller, Object, ObjectId, PodTemplate, Rollout, Site};
 use crate::profile::{Capability, Program};
-use crate::value::{Path, Value};
+use crate::value::{Path, Text, Value};
 
 /// How many like nodes a cluster is taken to have.
 pub const NODES: u32 = 3;
@@ -24,6 +24,14 @@ pub struct Workload {
     pub programs: Vec<Program>,
     /// What the cluster gets from it.
     pub provides: Vec<Capability>,
+    /// Why it is believed to provide that.
+    pub role_basis: Basis,
+    /// The operator that makes its pod, if that is no controller of Kubernetes' own.
+    pub operator: Option<WorkloadId>,
+    /// The autoscaler that sets its replicas.
+    pub scaler: Option<Scaler>,
+    /// What it is said to wait for.
+    pub waits: Vec<Wait>,
     /// Whether recovery depends on it: it is behind a backend, provides something, runs a known program, or
     /// one that does needs it.
     pub is_essential: bool,
@@ -50,6 +58,10 @@ impl Workload {
             template,
             programs: Vec::new(),
             provides: Vec::new(),
+            role_basis: Basis::Enforced,
+            operator: None,
+            scaler: None,
+            waits: Vec::new(),
             is_essential: false,
             budgets: Vec::new(),
             dependencies: Vec::new(),
@@ -60,11 +72,15 @@ impl Workload {
         workload
     }
 
-    /// Whether one of Kubernetes' controllers keeps pods of it running. A bare Pod or a Job counts only where
-    /// something needs its work.
+    /// Whether a known controller keeps pods of it running. A bare Pod or a Job counts only where something needs
+    /// its work.
     pub fn is_kept_running(&self) -> bool {
-        use Controller::{Foreign, Job, Nobody, Static};
-        self.pods > 0 && !matches!(self.template.controller, Job | Nobody | Static | Foreign)
+        let has_controller = match self.template.controller {
+            Controller::Job | Controller::Nobody | Controller::Static => false,
+            Controller::Foreign => self.object.is_sketch(),
+            _ => true,
+        };
+        self.pods > 0 && has_controller
     }
 
     /// Whether the scheduler gives its pods their node.
@@ -87,12 +103,18 @@ impl Workload {
         added.fold(self.template.labels().clone(), |labels, more| labels.merged(more))
     }
 
+    /// Its programs, other than bystanders.
+    pub fn own_programs(&self) -> impl Iterator<Item = &Program> + Clone {
+        self.programs.iter().filter(|program| !program.profile.bystander)
+    }
+
     /// The container that its pods are there for: one that runs a known program, if any does.
     pub fn main_container(&self) -> Option<Container<'_>> {
-        let runs_a_program =
-            |it: &Container<'_>| self.programs.iter().any(|program| program.container == it.position);
-        self.template
-            .main_container(&self.object.id.name, |it| self.programs.is_empty() || runs_a_program(it))
+        let is_candidate = |container: &Container<'_>| {
+            let mut positions = self.own_programs().map(|program| program.container).peekable();
+            positions.peek().is_none() || positions.any(|position| position == container.position)
+        };
+        self.template.main_container(&self.object.id.name, is_candidate)
     }
 
     /// Whether it runs the program of the profile with this name.
@@ -100,9 +122,16 @@ impl Workload {
         self.programs.iter().any(|program| program.profile.name == profile)
     }
 
-    /// A dependency that a field of its pod template calls for.
-    pub(crate) fn depending(&self, field: &Path, need: Need) -> Dependency {
-        Dependency { need, field: PodTemplate::path_in(&self.object.id.kind).join(field) }
+    /// Whether it is a network plugin that only adds to another.
+    pub fn is_chained(&self) -> bool {
+        self.programs.iter().any(|program| program.machinery.is_chained)
+    }
+
+    /// What somebody has to do to it after each start, before it answers.
+    pub fn task_for_person(&self) -> Option<&Text> {
+        self.dependencies
+            .iter()
+            .find_map(|it| if let Need::Person(task) = &it.need { Some(task) } else { None })
     }
 
     /// One of its pod template's fields.
@@ -117,10 +146,17 @@ impl Workload {
 
     /// Takes in a program that is recognised in it.
     pub(crate) fn add_program(&mut self, program: Program) {
-        self.provides.extend(&program.provides);
         let account = self.service_account().and_then(|account| self.needs.shift_take(&account));
         self.needs.extend(program.needs.iter().cloned().chain(account));
         self.programs.push(program);
+    }
+
+    /// Takes in a dependency. An object that it needs is one that can be lost.
+    pub(crate) fn add_dependency(&mut self, dependency: Dependency) {
+        if let Need::Object(id) = &dependency.need {
+            self.needs.insert(id.clone());
+        }
+        self.dependencies.push(dependency);
     }
 
     fn service_account(&self) -> Option<ObjectId> {

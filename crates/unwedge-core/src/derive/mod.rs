@@ -1,84 +1,184 @@
-//! Works out what the programs in an input register, need and provide, and makes the [`Cluster`] of it all.
+//! The one door for knowledge: readers turn a cluster into claims, and each claim says why it is believed.
 //!
-//! Only this module and the profiles know any program by name. What they find is plain data in the cluster.
+//! A reader is a pure function. The readers of one stage all see the cluster as the stage before left it, and only
+//! [`Claim::apply`] changes it. Only `programs`, `stated` and the profiles know any program by name, and only `guesses`
+//! makes a guess.
 
-mod barriers;
-mod certificates;
-mod cloud;
-mod draft;
-mod images;
-mod infrastructure;
-mod ingresses;
-mod kyverno;
-mod labels;
-mod meshes;
-mod nodes;
+mod claim;
+mod declared;
+mod guesses;
+mod kubernetes;
 mod programs;
-mod providers;
-mod rbac;
-mod refusals;
-mod registrars;
-mod resemblance;
-mod routes;
-mod secrets;
-pub mod vocabulary;
-mod volumes;
+pub mod reads;
+mod routing;
+mod stated;
+#[cfg(test)]
+mod tests;
 mod waits;
 
-pub(crate) use draft::draft_profile;
-pub(crate) use labels::is_read_by_platform;
-pub(crate) use registrars::unknown_registrars;
+pub(crate) use guesses::registrars::unknown_registrars;
+pub(crate) use programs::draft::draft_profile;
+pub(crate) use programs::labels::is_read_by_platform;
 
-use self::routes::Routes;
-use crate::cluster::{Cluster, Dependency, Input, Workload, WorkloadId};
-use crate::profile::Capability;
+use self::claim::Claim;
+use crate::cluster::{Cluster, Input};
+
+/// A reader, with its name. If it reads fields that no other does, `reads/fields.yaml` lists them under that name.
+type Reader = (&'static str, fn(&Cluster) -> Vec<Claim>);
+
+/// Readers that do not depend on one another.
+struct Stage {
+    readers: &'static [Reader],
+    /// Indexes what has been claimed so far.
+    then: Option<fn(&mut Cluster)>,
+}
+
+/// Which programs the input's workloads run.
+const PROGRAMS: Stage = Stage { readers: &[("programs", programs::recognition::in_input)], then: None };
+
+/// What each custom resource asks of its operator.
+const REQUESTS: Stage = Stage { readers: &[("requests", programs::requests::read)], then: None };
+
+/// The objects that programs make once they run.
+const MADE_OBJECTS: Stage = Stage {
+    readers: &[("registered", programs::objects::registered), ("made", programs::objects::made)],
+    then: None,
+};
+
+/// An operator's workloads may be known programs too.
+const MADE_PROGRAMS: Stage =
+    Stage { readers: &[("made-programs", programs::recognition::in_made_workloads)], then: None };
+
+/// What each workload is to the cluster, and what its program overwrites.
+const ROLES: Stage = Stage {
+    readers: &[
+        ("rewrites", programs::rewrites::webhooks),
+        ("conversions", programs::rewrites::conversions),
+        ("providers", programs::roles::providers),
+        ("operators", programs::roles::operators),
+        ("network-plugins", stated::network_plugins::read),
+        ("resource-effects", programs::effects::read),
+        ("autoscalers", kubernetes::autoscalers::read),
+    ],
+    then: None,
+};
+
+/// The platform's workloads, where the input brings none in their place.
+const PLATFORM: Stage = Stage { readers: &[("platform", programs::platform::workloads)], then: None };
+
+const PLATFORM_ROLES: Stage =
+    Stage { readers: &[("platform-providers", programs::platform::providers)], then: Some(Cluster::link) };
+
+/// What names lead to, and what each workload is said to wait for.
+const NAMES: Stage = Stage {
+    readers: &[
+        ("ingresses", kubernetes::ingresses::read),
+        ("routes", programs::routes::read),
+        ("machinery", programs::roles::machinery),
+        ("drivers", programs::storage::read),
+        ("waits", stated::waits::read),
+        ("needed-services", programs::needs::services),
+        ("declared", declared::needs),
+    ],
+    then: None,
+};
+
+/// Who makes each Secret and each `caBundle`.
+const SECRETS: Stage = Stage {
+    readers: &[("secrets", programs::secrets::read), ("certificates", programs::certificates::read)],
+    then: None,
+};
+
+/// The roles that nothing has settled, and that something suggests.
+const GUESSED_ROLES: Stage = Stage {
+    readers: &[
+        ("certificate-jobs", guesses::certificate_jobs::read),
+        ("driver-names", guesses::drivers::read),
+        ("cloud-controllers", guesses::cloud_controllers::read),
+    ],
+    then: None,
+};
+
+/// What each pod needs of the rest of the cluster.
+const DEPENDENCIES: Stage = Stage {
+    readers: &[
+        ("volumes", kubernetes::volumes::read),
+        ("images", kubernetes::images::read),
+        ("api-access", programs::api_server::read),
+        ("needed-programs", programs::needs::read),
+        ("awaited", waits::read),
+        ("proxies", programs::proxies::read),
+        ("serving-certificates", programs::certificates::of_backends),
+        ("api-clients", guesses::api_clients::read),
+        ("unseen-services", guesses::unseen_services::read),
+    ],
+    then: None,
+};
+
+/// The user has the last word on those.
+const DENIALS: Stage =
+    Stage { readers: &[("denials", declared::denials)], then: Some(Cluster::mark_essential_workloads) };
+
+const TAINTS: Stage = Stage { readers: &[("taint-names", guesses::taints::read)], then: None };
+
+const NODES: Stage = Stage { readers: &[("node-pools", kubernetes::nodes::pools::read)], then: None };
+
+/// What keeps a pod from being admitted, placed or called.
+const OBSTACLES: Stage = Stage {
+    readers: &[
+        ("placement", kubernetes::nodes::placement::read),
+        ("refusals", kubernetes::refusals::read),
+        ("barriers", kubernetes::barriers::read),
+        ("new-nodes", guesses::new_nodes::read),
+    ],
+    then: None,
+};
+
+/// Those obstacles that rest on the absence of something which may be there.
+const DOUBTS: Stage = Stage { readers: &[("absences", guesses::absences::read)], then: None };
+
+const STAGES: [Stage; 16] = [
+    PROGRAMS,
+    REQUESTS,
+    MADE_OBJECTS,
+    MADE_PROGRAMS,
+    ROLES,
+    PLATFORM,
+    PLATFORM_ROLES,
+    NAMES,
+    SECRETS,
+    GUESSED_ROLES,
+    DEPENDENCIES,
+    DENIALS,
+    TAINTS,
+    NODES,
+    OBSTACLES,
+    DOUBTS,
+];
 
 /// The cluster that `input` would make.
 pub(crate) fn cluster(input: &Input) -> Cluster {
-    let mut cluster = Cluster::indexing(input);
-    let mut written_by = programs::register(&mut cluster);
-    written_by.extend(programs::rewrite(&mut cluster));
-    programs::redirect_conversions(&mut cluster);
-    providers::find(&mut cluster);
-    cluster.link(&written_by);
-    let routes = Routes::of(&cluster);
-    secrets::find(&mut cluster, &routes);
-    certificates::find(&mut cluster, &routes);
-    for find in [volumes::find, images::find, infrastructure::find, waits::find, meshes::find] {
-        find(&mut cluster, &routes);
-    }
-    cluster.mark_essential_workloads();
-    nodes::find(&mut cluster);
-    refusals::find(&mut cluster);
-    barriers::find(&mut cluster);
+    let mut cluster = read(input, |_, _, _| {});
     if let Some(objects) = &input.previous {
-        cluster.follow(&self::cluster(&Input { previous: None, ..input.with_objects(objects.to_vec()) }));
+        cluster.follow(&read(&input.with_objects(objects.to_vec()), |_, _, _| {}));
     }
     cluster
 }
 
-/// Gives each workload the dependencies that `of` finds for it.
-fn add_dependencies(
-    cluster: &mut Cluster,
-    mut of: impl FnMut(&Cluster, WorkloadId, &Workload) -> Vec<Dependency>,
-) {
-    for id in cluster.workloads.indices() {
-        let found = of(cluster, id, &cluster[id]);
-        cluster.workloads[id].dependencies.extend(found);
-    }
-}
-
-/// Counts these workloads among the cluster's own machinery.
-fn add_providers(cluster: &mut Cluster, capability: Capability, ids: impl IntoIterator<Item = WorkloadId>) {
-    for id in ids {
-        if cluster[id].pods > 0 && !cluster[id].provides.contains(&capability) {
-            cluster.workloads[id].provides.push(capability);
-            cluster.providers.entry(capability).or_default().push(id);
+/// Runs all stages, and shows `watch` each claim with its reader's name.
+fn read(input: &Input, mut watch: impl FnMut(&Cluster, &'static str, &Claim)) -> Cluster {
+    let mut cluster = Cluster::indexing(input);
+    for stage in STAGES {
+        let mut claims = Vec::new();
+        for (name, reader) in stage.readers {
+            claims.extend(reader(&cluster).into_iter().inspect(|claim| watch(&cluster, name, claim)));
+        }
+        for claim in claims {
+            claim.apply(&mut cluster);
+        }
+        if let Some(index) = stage.then {
+            index(&mut cluster);
         }
     }
-}
-
-/// The first workload that runs the program of this profile.
-fn running(cluster: &Cluster, profile: &str) -> Option<WorkloadId> {
-    cluster.workloads().find(|(_, it)| it.pods > 0 && it.runs(profile)).map(|(id, _)| id)
+    cluster
 }

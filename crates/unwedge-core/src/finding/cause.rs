@@ -1,17 +1,16 @@
-//! Words one root cause: where to look, what else it blocks, and which profiles it rests on.
+//! Words one root cause: where to look, and what else it blocks.
 
 use indexmap::IndexSet;
 
 use super::pattern::Pattern;
-use super::{Finding, budget, catalog, headline, labels, some_of};
-use crate::cluster::{Cluster, GateName, Need, Refusal, Registration, WorkloadId};
+use super::{Finding, basis, budget, catalog, headline, labels, some_of};
+use crate::cluster::{Cluster, GateName, Need, Refusal, WorkloadId};
 use crate::graph::{Block, Cause, CauseKind, Needed};
-use crate::model::{NAME_LABEL, Origin};
-use crate::needs::Fact;
-use crate::profile::Program;
+use crate::model::NAME_LABEL;
+use crate::needs::{Doubt, Fact};
 use crate::scenario::{Scenario, Trial};
-use crate::value::{Path, Text};
-use crate::wording::{chain, doubts, order};
+use crate::value::Path;
+use crate::wording::{chain, doubts, guess, order};
 
 const HOW_TO_SETTLE: &str = "add what is missing to the input, state it in a profile (--profile), or check the \
                              live cluster; `unwedge drill` shows what a real server does";
@@ -20,7 +19,9 @@ const HOW_TO_SETTLE: &str = "add what is missing to the input, state it in a pro
 pub(super) fn describe(cluster: &Cluster, trial: &Trial, cause: &Cause) -> Finding {
     let occasion = headline::occasion(trial);
     let finding = match cause.kind {
-        CauseKind::Budget(workload) => return budget::describe(cluster, workload),
+        CauseKind::Budget(workload) => {
+            return basis::stated_in(budget::describe(cluster, workload), cluster, trial, cause);
+        }
         _ if cause.is_certain => {
             let pattern = Pattern::of(cluster, trial.scenario, cause);
             let kind = pattern.kind(cluster, trial.scenario);
@@ -32,9 +33,7 @@ pub(super) fn describe(cluster: &Cluster, trial: &Trial, cause: &Cause) -> Findi
         }
         _ => {
             let message = format!("{occasion}, recovery depends on {}", some_of(doubts(cluster, cause)));
-            let advice =
-                if order::lacks_dependency(cluster, cause) { order::HOW_TO_DEPEND } else { HOW_TO_SETTLE };
-            Finding::warning(catalog::UNKNOWN, message).advise(advice)
+            Finding::warning(catalog::UNKNOWN, message).advise(how_to_settle(cluster, cause))
         }
     };
     let at_fault = match cause.kind {
@@ -43,18 +42,35 @@ pub(super) fn describe(cluster: &Cluster, trial: &Trial, cause: &Cause) -> Findi
             cause.blocks.last().map(|block| block.gate).or_else(|| cluster.gate_of(*cause.backends.first()?))
         }
     };
-    let notes = unshown(cluster, cause)
+    let notes = cause
+        .guesses()
+        .map(|it| format!("the clue: {}", guess::clue(cluster, it)))
+        .chain(unshown(cluster, cause))
         .chain(worst_case(cluster, trial, cause))
         .chain(assumed_labels(cluster, cause));
-    Finding {
+    let finding = Finding {
         webhook: at_fault.and_then(|gate| cluster.webhook(gate)).map(|webhook| webhook.spec.name.clone()),
         notes: notes.collect(),
         chain: chain(cluster, cause),
         is_cycle: cause.kind == CauseKind::Cycle,
         needs_real_nodes: needs_real_nodes(cluster, cause),
-        profiles: profiles(cluster, cause),
         gates_on_chain: gate_names(cluster, cause.blocks.iter()),
         ..located(cluster, cause, finding)
+    };
+    basis::stated_in(finding, cluster, trial, cause)
+}
+
+fn how_to_settle(cluster: &Cluster, cause: &Cause) -> String {
+    match cause.doubts.first() {
+        Some(Doubt::Guess(it)) => guess::how_to_settle(cluster, cause, it),
+        Some(Doubt::Person(id, _)) => {
+            format!(
+                "have {:#} come up with no person's help, or accept this finding in unwedge.yaml",
+                cluster[*id].object.id
+            )
+        }
+        _ if order::lacks_dependency(cluster, cause) => order::HOW_TO_DEPEND.into(),
+        _ => HOW_TO_SETTLE.into(),
     }
 }
 
@@ -199,36 +215,4 @@ fn unshown(cluster: &Cluster, cause: &Cause) -> impl Iterator<Item = String> {
     let gates = some_of(gate_names(cluster, cause.all_blocks().filter(is_unshown)));
     let notes = [("also blocked", writes), ("also in the way", gates)].into_iter();
     notes.filter(|(_, list)| !list.is_empty()).map(|(opening, list)| format!("{opening}: {list}"))
-}
-
-/// The profiles without which the chain would not have been found.
-fn profiles(cluster: &Cluster, cause: &Cause) -> Vec<Text> {
-    let name = |program: &Program| program.profile.name.clone();
-    let mut names = IndexSet::new();
-    for webhook in cause.blocks.iter().filter_map(|block| cluster.webhook(block.gate)) {
-        let Registration::RunTime(owner) = webhook.registration else { continue };
-        let writes_webhooks = |it: &&Program| !it.registers.is_empty() || !it.rewrites.is_empty();
-        names.extend(cluster[owner].programs.iter().filter(writes_webhooks).map(name));
-    }
-    for workload in cause.workloads.iter().map(|id| &cluster[*id]) {
-        names.extend(workload.programs.iter().filter(|it| tells_of(it, &cause.needed)).map(name));
-        names.extend(match &workload.object.origin {
-            Origin::Program { profile, .. } => Some(profile.clone()),
-            Origin::Platform => cluster.settings.platform.as_ref().map(|platform| platform.name.clone()),
-            _ => None,
-        });
-    }
-    names.into_iter().collect()
-}
-
-fn tells_of(program: &Program, needed: &Needed) -> bool {
-    let writes = !program.writes.is_empty() || !program.writes_to_provide.is_empty();
-    match needed {
-        Needed::Object(object) => program.needs.contains(object) || program.may_need.contains(object),
-        Needed::Capability(it) => {
-            program.provides.contains(it) || program.needs_capabilities.contains(it) || writes
-        }
-        Needed::Certificate => program.certificate_secret.is_some() || writes,
-        Needed::OwnPod | Needed::ControlPlane => writes || !program.needs_services.is_empty(),
-    }
 }

@@ -3,6 +3,7 @@
 pub(crate) mod accept;
 mod advice;
 pub(crate) mod backends;
+mod basis;
 mod budget;
 pub mod catalog;
 mod cause;
@@ -34,7 +35,7 @@ pub use coverage::{Coverage, Extent, Reason, Tally, Unread};
 pub use live::{JOURNAL_ANNOTATION, RESCUE_MARK};
 pub use report::{Checked, Gravity, Report, ScenarioVerdict};
 
-use crate::cluster::GateName;
+use crate::cluster::{BasisKind, GateName};
 use crate::model::{ObjectId, Site};
 use crate::scenario::Scenario;
 use crate::value::Text;
@@ -99,6 +100,8 @@ pub struct Finding {
     pub group: Option<Group>,
     /// The object that sets it apart from those.
     pub subject: Option<ObjectId>,
+    /// The weakest claim that it rests on.
+    pub basis: BasisKind,
     /// The profiles that it rests on.
     pub profiles: Vec<Text>,
     /// Anything else worth knowing.
@@ -136,6 +139,7 @@ impl Finding {
             refused: Vec::new(),
             group: None,
             subject: None,
+            basis: kind.basis,
             profiles: Vec::new(),
             notes: Vec::new(),
             fix: None,

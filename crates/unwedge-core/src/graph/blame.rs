@@ -105,6 +105,20 @@ impl Search<'_> {
             }
             blocks.extend(self.blocks_by(node, &lifted));
         }
+        if seen.iter().any(|node| *self.fact(*node) == Fact::Node(NodeState::Registered)) {
+            blocks.extend(self.blocks_of_autoscalers(&blocks));
+        }
+        blocks
+    }
+
+    /// A gate that keeps nodes from joining is repaired for all of them, also for those that an autoscaler has to ask for.
+    fn blocks_of_autoscalers(&self, others: &[Block]) -> Vec<Block> {
+        let on_nodes = others.iter().filter(|block| block.request.resource == "nodes" && !block.is_slow);
+        let mut blocks = Vec::new();
+        for gate in on_nodes.map(|block| block.gate).collect::<IndexSet<_>>() {
+            let writes = self.needs.writes_for_new_nodes().filter(|write| others.iter().all(|it| it.write != *write));
+            blocks.extend(writes.filter_map(|write| Block::new(self.needs, &write, gate, false)));
+        }
         blocks
     }
 
@@ -147,23 +161,34 @@ impl Search<'_> {
     }
 
     fn doubts(&self, way: &[NodeId], root: &[NodeId]) -> Vec<Doubt> {
-        let bootstraps = self.bootstraps_along(way);
-        let nearest = [way, &bootstraps, root]
+        let between = self.doubts_along(way);
+        let nearest = [way, &between, root]
             .into_iter()
             .map(|nodes| self.doubts_around(nodes))
             .find(|it| !it.is_empty());
-        nearest.map(Vec::from_iter).unwrap_or_default()
+        // A guess on the way is always told, as it may be all that is wrong.
+        let mut doubts = self.doubts_around(&between);
+        doubts.retain(|doubt| matches!(doubt, Doubt::Guess(_)));
+        doubts.extend(nearest.into_iter().flatten());
+        doubts.into_iter().collect()
     }
 
-    /// The facts between two steps of `way` that say that a bootstrap may spare the second.
-    fn bootstraps_along(&self, way: &[NodeId]) -> Vec<NodeId> {
-        let between = |steps: &[NodeId]| {
-            self.obstacles(steps[0]).into_iter().find(|node| match self.fact(*node) {
-                Fact::UnlessBootstrapped(_, need) => **need == *self.fact(steps[1]),
-                _ => false,
-            })
-        };
-        way.windows(2).filter_map(between).collect()
+    /// The facts between two steps of `way` that say that the second may be needless.
+    fn doubts_along(&self, way: &[NodeId]) -> Vec<NodeId> {
+        way.windows(2).filter_map(|steps| self.doubt_between(steps[0], steps[1])).collect()
+    }
+
+    /// A pod's later state stands for its earlier ones in a way, so the fact may hang on one of those.
+    fn doubt_between(&self, from: NodeId, to: NodeId) -> Option<NodeId> {
+        let obstacles = self.obstacles(from);
+        if obstacles.contains(&to) {
+            return None;
+        }
+        obstacles.into_iter().find_map(|node| match self.fact(node) {
+            Fact::Unless(_, need) if **need == *self.fact(to) => Some(node),
+            _ if self.is_passed_over(from, node) => self.doubt_between(node, to),
+            _ => None,
+        })
     }
 
     fn doubts_around(&self, nodes: &[NodeId]) -> IndexSet<Doubt> {

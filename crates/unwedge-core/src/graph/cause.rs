@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashSet;
 
 use crate::admission::{Outcome, Request};
-use crate::cluster::{BackendId, DependencyId, Gate, PodState, WorkloadId};
+use crate::cluster::{BackendId, DependencyId, Gate, Guess, PodState, WorkloadId};
 use crate::model::ObjectId;
 use crate::needs::{Doubt, Fact, Needs};
 use crate::profile::Capability;
@@ -138,6 +138,13 @@ impl Cause {
             entangled: Vec::new(),
             cuts: vec![[first].into_iter().chain(others).collect()],
         }
+    }
+
+    /// The guesses that it rests on. Nothing is edited for a cause that has any.
+    pub fn guesses(&self) -> impl Iterator<Item = &Guess> {
+        self.doubts
+            .iter()
+            .filter_map(|doubt| if let Doubt::Guess(guess) = doubt { Some(&**guess) } else { None })
     }
 
     /// The dependencies on its way.

@@ -76,19 +76,24 @@ impl<'a> Search<'a> {
     }
 
     /// The same, looking through a pod's or node's earlier states, so that the earliest refused write comes first.
-    /// It also looks through a bootstrap that may spare a need, which is a doubt about a way and no step of it.
+    /// It also looks through what may make a need needless, which is a doubt about a way and no step of it.
     fn flat_obstacles(&self, at: NodeId) -> Vec<NodeId> {
-        let is_passed_over = |need: NodeId| match (self.fact(at), self.fact(need)) {
+        let each = self.obstacles(at).into_iter();
+        each.flat_map(
+            |need| if self.is_passed_over(at, need) { self.flat_obstacles(need) } else { vec![need] },
+        )
+        .collect()
+    }
+
+    pub fn is_passed_over(&self, at: NodeId, need: NodeId) -> bool {
+        match (self.fact(at), self.fact(need)) {
             (Fact::Pod(own, later), Fact::Pod(other, earlier)) => {
                 own == other && earlier < later && !self.graph.nodes[need].needs.is_empty()
             }
             (Fact::Node(later), Fact::Node(earlier)) => earlier < later,
-            (Fact::Serves(_), Fact::HasPod(_)) | (_, Fact::UnlessBootstrapped(..)) => true,
+            (Fact::Serves(_), Fact::HasPod(_)) | (_, Fact::Unless(..)) => true,
             _ => false,
-        };
-        let each = self.obstacles(at).into_iter();
-        each.flat_map(|need| if is_passed_over(need) { self.flat_obstacles(need) } else { vec![need] })
-            .collect()
+        }
     }
 
     /// Walks the false facts breadth first, through `allowed` ones only. Stops at the fact that needs `goal`.

@@ -61,7 +61,11 @@ impl Engine {
     /// The same for some of them.
     pub fn bystanders_among(&self, is_chosen: impl Fn(WorkloadId) -> bool) -> Vec<WorkloadId> {
         let state = State::healthy();
-        let others = self.cluster.workloads().filter(|(_, it)| !it.is_essential && it.is_kept_running());
+        // Too little is known of a sketch to say that admission refuses it.
+        let others = self
+            .cluster
+            .workloads()
+            .filter(|(_, it)| !it.is_essential && it.is_kept_running() && !it.object.is_sketch());
         let chosen = others.map(|(id, _)| id).filter(|id| is_chosen(*id));
         let groups = Grouping::new(self, &state).groups(chosen.map(Fact::PodAdmitted));
         let refusable = groups.into_iter().filter(|((_, traits), _)| !traits.is_empty());
@@ -228,7 +232,11 @@ impl<'a> Grouping<'a> {
         let shape = self.shape.filter(|(last, _)| *last == id).map(|(_, shape)| shape).unwrap_or_else(|| {
             let mut hasher = FxHasher::default();
             cluster[id].template.body.hash_shape(&mut hasher);
-            (cluster[id].template.controller, crate::write::automounts_token(cluster, &cluster[id]))
+            (
+                cluster[id].template.controller,
+                cluster[id].object.is_sketch(),
+                crate::write::automounts_token(cluster, &cluster[id]),
+            )
                 .hash(&mut hasher);
             hasher.finish()
         });

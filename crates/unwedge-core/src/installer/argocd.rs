@@ -5,20 +5,20 @@
 use std::sync::Arc;
 
 use super::{Awaited, Occasion, Phase, Step, helm};
-use crate::model::{Object, Spec};
+use crate::model::{Hook, Object, Spec};
 use crate::state::SYNC_WAVE;
 
 /// When an object is applied; never, for a hook of some other occasion.
 fn phase(object: &Object) -> Option<Phase> {
-    let Some(hooks) = object.annotation("argocd.argoproj.io/hook") else {
+    let Some(hooks) = object.argo_cd_hooks() else {
         // Every sync is both to a chart's hooks: https://argo-cd.readthedocs.io/en/stable/user-guide/helm/#helm-hooks
         return [Occasion::Install, Occasion::Upgrade]
             .into_iter()
             .filter_map(|it| helm::phase(object, it))
             .min();
     };
-    let phases = [("PreSync", Phase::Before), ("Sync", Phase::Main), ("PostSync", Phase::After)];
-    phases.into_iter().find(|(name, _)| hooks.split(',').any(|it| it.trim() == *name)).map(|(_, phase)| phase)
+    let phases = [(Hook::PreSync, Phase::Before), (Hook::Sync, Phase::Main), (Hook::PostSync, Phase::After)];
+    phases.into_iter().find(|(hook, _)| hooks.contains(hook)).map(|(_, phase)| phase)
 }
 
 fn wave(object: &Object) -> i64 {

@@ -5,9 +5,7 @@
 use std::sync::Arc;
 
 use super::{Awaited, Occasion, Phase, Step};
-use crate::model::{Object, Spec};
-
-pub(super) const HOOK: &str = "helm.sh/hook";
+use crate::model::{Hook, Object, Spec};
 
 /// Helm 4's order of kinds. Argo CD's is the same up to APIService.
 const KINDS: &[&str] = &[
@@ -60,20 +58,18 @@ pub(super) fn reorder_for_helm_3(objects: &mut [Arc<Object>]) -> bool {
 }
 
 pub(super) fn weight(object: &Object) -> Option<i64> {
-    object.annotation(HOOK).and(object.annotation("helm.sh/hook-weight"))?.trim().parse().ok()
+    object.helm_hooks().and(object.annotation("helm.sh/hook-weight"))?.trim().parse().ok()
 }
 
 /// When an object is applied; never, for a hook of some other occasion.
 pub(super) fn phase(object: &Object, occasion: Occasion) -> Option<Phase> {
-    let Some(hooks) = object.annotation(HOOK) else { return Some(Phase::Main) };
-    let of_hook = |hook: &str| match (hook.trim(), occasion) {
-        ("pre-install" | "crd-install", Occasion::Install) | ("pre-upgrade", Occasion::Upgrade) => {
-            Some(Phase::Before)
-        }
-        ("post-install", Occasion::Install) | ("post-upgrade", Occasion::Upgrade) => Some(Phase::After),
+    let Some(hooks) = object.helm_hooks() else { return Some(Phase::Main) };
+    let of_hook = |hook: Hook| match (hook, occasion) {
+        (Hook::PreInstall, Occasion::Install) | (Hook::PreUpgrade, Occasion::Upgrade) => Some(Phase::Before),
+        (Hook::PostInstall, Occasion::Install) | (Hook::PostUpgrade, Occasion::Upgrade) => Some(Phase::After),
         _ => None,
     };
-    hooks.split(',').filter_map(of_hook).min()
+    hooks.into_iter().filter_map(of_hook).min()
 }
 
 pub(super) fn steps(mut objects: Vec<Arc<Object>>, occasion: Occasion) -> Vec<Step> {

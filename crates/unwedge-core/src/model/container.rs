@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::PodTemplate;
+use super::{CommandLine, Image, PodTemplate};
 use crate::value::{Path, Value};
 
 /// What scaffolds and charts call the container that a pod is there for.
@@ -41,8 +41,8 @@ impl PodTemplate {
                 workload.contains(name) || MAIN_NAMES.contains(&name),
                 !container.body["ports"].items().is_empty(),
             ];
-            let settings = container.arguments().count() + container.body["env"].items().len();
-            (signs, settings, Reverse(name))
+            let settings = ["command", "args", "env"].map(|field| container.body[field].items().len());
+            (signs, settings.iter().sum::<usize>(), Reverse(name))
         })
     }
 }
@@ -58,34 +58,19 @@ impl<'a> Container<'a> {
         self.is_init && self.body["restartPolicy"].str() != "Always"
     }
 
-    /// Its image, with tag or digest.
-    pub fn image(&self) -> &'a str {
-        self.body["image"].str()
+    /// Its image.
+    pub fn image(&self) -> Image<'a> {
+        Image::parse(self.body["image"].str())
     }
 
-    /// Whether its name, its program or the last part of its image's path holds `word`.
-    pub fn is_called(&self, word: &str) -> bool {
-        let program = self.body["command"].items().first().map_or("", Value::str);
-        [self.body["name"].str(), program, self.image().rsplit('/').next().unwrap_or_default()]
-            .iter()
-            .any(|name| name.contains(word))
+    /// Its `imagePullPolicy`, after the server's default.
+    pub fn pull_policy(&self) -> &'a str {
+        self.body["imagePullPolicy"].as_str().unwrap_or(self.image().default_pull_policy())
     }
 
-    /// Its `command`, and then its `args`.
-    pub fn arguments(&self) -> impl Iterator<Item = &'a str> + Clone + use<'a> {
-        self.body["command"].items().iter().chain(self.body["args"].items()).map(Value::str)
-    }
-
-    /// Each value of `--name=value` or `--name value`, also within a shell's script.
-    pub fn flags(&self, name: &'a str) -> impl Iterator<Item = &'a str> + use<'a> {
-        let words = self.arguments().flat_map(str::split_whitespace);
-        let following = words.clone().skip(1).chain([""]);
-        words.zip(following).filter_map(move |(word, next)| {
-            match word.strip_prefix('-')?.trim_start_matches('-').strip_prefix(name)? {
-                "" => Some(if next.starts_with('-') { "" } else { next }),
-                rest => rest.strip_prefix('='),
-            }
-        })
+    /// Its command line, with the variables filled in whose values it states.
+    pub fn command_line(&self) -> CommandLine {
+        CommandLine::of(self.body, |name| self.variable(name)?["value"].as_str())
     }
 
     /// The entry of its `env` with this name.

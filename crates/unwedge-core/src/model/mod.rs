@@ -1,10 +1,14 @@
 //! Kubernetes objects, and the few fields of each that matter here, after the server's defaults.
 
+mod address;
 mod budget;
+mod command_line;
 mod container;
 mod crd;
 mod evidence;
+mod hook;
 mod id;
+mod image;
 mod node;
 mod object;
 mod placement;
@@ -19,11 +23,15 @@ mod version;
 mod webhook;
 mod workload;
 
+pub use address::Address;
 pub use budget::{DisruptionBudget, Limit, Share};
+pub use command_line::{CommandLine, expand_references};
 pub use container::Container;
 pub use crd::CustomResourceDefinition;
 pub use evidence::{Call, CallMetrics, Evidence, EvidenceSource, Expiry};
+pub use hook::Hook;
 pub use id::{GroupResource, ObjectId, WebhookKey};
+pub use image::Image;
 pub use node::{Effect as TaintEffect, NodePoolSpec, Taint};
 pub use object::{Document, Invalid, Object, Origin, Place, Site, Spec, read_objects};
 pub use placement::Placement;

@@ -58,6 +58,9 @@ impl Taint {
     pub const UNINITIALIZED: Self =
         Self::no_schedule("node.cloudprovider.kubernetes.io/uninitialized", "true");
 
+    /// A node has this until its cloud or its network plugin has set up its routes.
+    pub const NETWORK_UNAVAILABLE: Self = Self::no_schedule("node.kubernetes.io/network-unavailable", "");
+
     const fn no_schedule(key: &'static str, value: &'static str) -> Self {
         Self { key: Text::new_static(key), value: Text::new_static(value), effect: Effect::NoSchedule }
     }
@@ -76,20 +79,10 @@ impl Taint {
         list.items().iter().filter_map(|taint| taint.parse().ok()).collect()
     }
 
-    /// Whether it only tells of the moment, or of a state that the graph has as a fact.
+    /// Whether Kubernetes sets it only for the moment, or for a state that the graph has as a fact.
     pub fn is_passing(&self) -> bool {
-        let by_autoscaler =
-            ["ClusterAutoscaler", "karpenter.sh/disrupt", "node.cloudprovider.kubernetes.io/shutdown"];
-        (Self::tells_of_condition(&self.key) && !self.key.ends_with("/network-unavailable"))
-            || by_autoscaler.iter().any(|it| self.key.contains(it))
-    }
-
-    /// Whether its key says that it goes once something has seen to the node.
-    pub fn is_for_startup(&self) -> bool {
-        let key = self.key.to_lowercase().replace('-', "");
-        ["notready", "uninitialized", "unregistered", "networkunavailable"]
-            .iter()
-            .any(|end| key.ends_with(end))
+        let is_shut_down = self.key == "node.cloudprovider.kubernetes.io/shutdown";
+        is_shut_down || (Self::tells_of_condition(&self.key) && self.key != Self::NETWORK_UNAVAILABLE.key)
     }
 
     pub(super) fn is_tolerated_by(&self, tolerations: &[Value]) -> bool {

@@ -38,8 +38,10 @@ pub enum Origin {
     Program {
         /// The profile that says so.
         profile: Text,
-        /// The workload that runs the program.
-        workload: ObjectId,
+        /// The workload that runs the program; none if that is outside the input.
+        workload: Option<ObjectId>,
+        /// The custom resource that it is made for.
+        request: Option<ObjectId>,
     },
     /// The platform has it.
     Platform,
@@ -226,6 +228,20 @@ impl Object {
         !self.id.namespace.is_empty() && self.body["metadata"]["namespace"].str().is_empty()
     }
 
+    /// Its content, with the namespace that it goes to.
+    pub fn as_stored(&self) -> Value {
+        if self.takes_default_namespace() {
+            self.body.with_at(&Path::of("metadata.namespace"), &self.id.namespace)
+        } else {
+            self.body.clone()
+        }
+    }
+
+    /// Whether it stands for an object of which a profile gives only some fields.
+    pub fn is_sketch(&self) -> bool {
+        matches!(self.origin, Origin::Program { .. } | Origin::Platform)
+    }
+
     /// Whether applying it over `stored` would write anything.
     pub fn differs_from(&self, stored: &Object) -> bool {
         let differs = if stored.is_from_server() {
@@ -234,12 +250,6 @@ impl Object {
             self.body != stored.body
         };
         differs || self.secret_digest != stored.secret_digest
-    }
-
-    /// Whether it is a chart's test, which only `helm test` applies.
-    pub fn is_helm_test(&self) -> bool {
-        let is_test = |hook: &str| matches!(hook.trim(), "test" | "test-success" | "test-failure");
-        self.annotation("helm.sh/hook").is_some_and(|hooks| hooks.split(',').all(is_test))
     }
 
     /// One of its fields.

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{ObjectId, Rule, Selector, WebhookKey};
+use super::{Address, ObjectId, Rule, Selector, WebhookKey};
 use crate::cel::Expression;
 use crate::value::{FieldError, Path, Text, Value};
 
@@ -174,11 +174,8 @@ impl Endpoint {
 
     /// A URL that names a Service in full still leads into the cluster.
     pub(crate) fn from_url(url: &str) -> Self {
-        let authority = url.trim_start_matches("https://").split(['/', '?']).next().unwrap_or_default();
-        let address = authority.rsplit('@').next().unwrap_or_default();
-        let with_port = address.rsplit_once(':').and_then(|(host, port)| Some((host, port.parse().ok()?)));
-        let (host, port) = with_port.unwrap_or((address, 443));
-        let host = host.trim_matches(['[', ']', '.']).to_ascii_lowercase();
+        let address = Address::parse(url);
+        let (host, port) = (address.host.to_ascii_lowercase(), address.port.unwrap_or(443));
         match host.split('.').collect::<Vec<_>>().as_slice() {
             [name, namespace, "svc", ..] if host.ends_with(".svc") || host.contains(".svc.cluster.") => {
                 Self::Service(ObjectId::of("Service", namespace, name), port)

@@ -62,7 +62,7 @@ pub struct PodTemplate {
     pub host_network: bool,
     /// Whether they mount a token by a volume of their own.
     pub projects_token: bool,
-    /// Whether they put network configuration on the host, as a network plugin does.
+    /// Whether they use the node's network and may write its CNI configuration, as a network plugin does.
     pub writes_network_config: bool,
     /// Whether a claim is made for each of them, by a generic ephemeral volume.
     pub has_ephemeral_volume: bool,

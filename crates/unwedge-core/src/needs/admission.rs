@@ -68,7 +68,7 @@ impl Needs<'_> {
             let (stage, seconds, is_certain) =
                 (webhook.spec.stage, webhook.spec.timeout_seconds, matches!(outcome, Outcome::Called));
             let end = match self.state.calls {
-                _ if cluster[backend].barrier.is_some() => Fact::Reachable(backend),
+                _ if cluster[backend].barrier.is_some() => self.reachable(backend),
                 Calls::Fail => return None,
                 Calls::Hang => Fact::Serves(backend),
                 Calls::HangWhileListed => Fact::Responds(backend),

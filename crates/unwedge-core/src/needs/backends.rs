@@ -26,8 +26,14 @@ impl Needs<'_> {
         let is_needed =
             cluster[id].barrier.is_some() && cluster[id].gates.iter().any(|gate| cluster.fails_closed(*gate));
         Edges::all(
-            needs.into_iter().chain(self.service_routing()).chain(is_needed.then_some(Fact::Reachable(id))),
+            needs.into_iter().chain(self.service_routing()).chain(is_needed.then(|| self.reachable(id))),
         )
+    }
+
+    /// The fact that nothing drops the calls to a backend.
+    pub(super) fn reachable(&self, id: BackendId) -> Fact {
+        let barrier = self.cluster[id].barrier.as_ref();
+        barrier.map_or(Fact::Reachable(id), |barrier| Fact::Reachable(id).on(&barrier.basis))
     }
 
     /// Without aggregator routing, the API server dials the cluster IP:

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::{Doubt, Edges, Fact, Needs};
 use crate::admission::Outcome;
-use crate::cluster::{DependencyId, Gate, Need, PodState, Refusal, Route, Volume, WorkloadId};
+use crate::cluster::{DependencyId, Gate, Need, NodeState, PodState, Refusal, Route, Volume, WorkloadId};
 use crate::model::Operation::{Create, Update};
 use crate::model::{ObjectId, Stage};
 use crate::profile::Capability;
@@ -21,7 +21,7 @@ impl Needs<'_> {
         self.cluster
             .dependencies(id)
             .filter(move |(_, need)| stage_of(need) == stage)
-            .map(|(id, _)| Fact::Has(id))
+            .map(|(id, _)| Fact::Has(id).on(&self.cluster[id].basis))
     }
 
     pub(super) fn to_have(&self, id: DependencyId) -> Edges {
@@ -33,7 +33,7 @@ impl Needs<'_> {
                 | Refusal::OutOfRange { range: quota, .. },
             ) if !state.has(cluster, quota) => Vec::new(),
             Need::Permission(_) | Need::NoNode { .. } => return Edges::NEVER,
-            Need::Node(fits) => vec![Fact::Placed(*fits)],
+            Need::Node(fits) => vec![Fact::Placed(fits.clone())],
             Need::Volume(volume) => self.to_mount(id.workload, volume),
             Need::Image { route, is_always_pulled, .. }
                 if *is_always_pulled || !state.has_images(cluster, id.workload) =>
@@ -56,6 +56,14 @@ impl Needs<'_> {
             Need::UnknownName { .. } => return Edges::NEVER,
             Need::ApiServer => vec![Fact::ApiRouted],
             Need::Service(route) => self.along(route),
+            // Its pods are there unless all nodes have gone.
+            Need::UnseenService(_) if state.nodes == NodeState::Schedulable => Vec::new(),
+            Need::UnseenService(service) => {
+                vec![Write::to(ObjectId::of("Pod", &service.namespace, ""), Create, Actor::Stranger).into()]
+            }
+            Need::Object(object) => vec![Fact::exists(object.clone())],
+            // It starts without that; see `to_answer`.
+            Need::Person(_) => Vec::new(),
             Need::Workload { id, once: true } if !state.is_new(cluster, &cluster[*id].object.id) => {
                 Vec::new()
             }
@@ -83,9 +91,15 @@ impl Needs<'_> {
     }
 
     pub(super) fn to_answer(&self, service: &ObjectId) -> Edges {
-        match self.cluster.behind(service) {
-            elsewhere if elsewhere.is_empty() => Edges::GIVEN,
-            workloads => Edges::any(workloads.into_iter().map(|id| self.running(id, PodState::Reported))),
+        let workloads = self.cluster.behind(service);
+        let Some(first) = workloads.first() else { return Edges::GIVEN };
+        let running: Vec<Fact> = workloads.iter().map(|id| self.running(*id, PodState::Reported)).collect();
+        let tasks: Option<Vec<_>> = workloads.iter().map(|id| self.cluster[*id].task_for_person()).collect();
+        match tasks {
+            Some(tasks) if !running.iter().any(|fact| self.is_given(fact)) => {
+                Edges::all([running[0].clone(), Doubt::Person(*first, tasks[0].clone()).into()])
+            }
+            _ => Edges::any(running),
         }
     }
 

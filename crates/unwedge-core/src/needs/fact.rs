@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use crate::cluster::{
-    BackendId, DependencyId, Fit, FitsId, Gate, NodeState, PodState, StartupTaintId, WorkloadId,
+    BackendId, Basis, DependencyId, Fit, Gate, Guess, NodeState, PodState, StartupTaintId, WorkloadId,
 };
 use crate::model::{ObjectId, Stage};
 use crate::profile::Capability;
@@ -37,7 +37,7 @@ pub enum Fact {
     /// A pod has one thing that it depends on.
     Has(DependencyId),
     /// There is a node of one of these kinds.
-    Placed(FitsId),
+    Placed(Rc<[Fit]>),
     /// There is a node of one kind, without the taints that keep the pod off.
     Fits(Rc<Fit>),
     /// A new node has lost a start-up taint.
@@ -72,8 +72,8 @@ pub enum Fact {
     Updated(Rc<ObjectId>),
     /// An object exists, or a workload turns out to start without it.
     Perhaps(WorkloadId, Rc<ObjectId>),
-    /// Something that the making of a Secret needs holds, or a bootstrap turns out to have stored that Secret.
-    UnlessBootstrapped(Rc<ObjectId>, Rc<Fact>),
+    /// A fact holds, or a doubt turns out to make it needless: a guess is wrong, or a bootstrap has stored a Secret.
+    Unless(Rc<Doubt>, Rc<Fact>),
     /// The server knows the kind that Helm looks up.
     KindFound(Rc<EarlyLookup>),
     /// A deleted namespace, named here, finishes terminating.
@@ -121,6 +121,10 @@ pub enum Doubt {
     Replaced(ObjectId),
     /// Who issues a backend's certificate.
     Issuer(BackendId),
+    /// Whether somebody does to a workload what it needs after each start.
+    Person(WorkloadId, Text),
+    /// Whether a guess is wrong.
+    Guess(Rc<Guess>),
 }
 
 /// A call to a fail-open webhook, which costs its timeout while the backend hangs.
@@ -169,6 +173,14 @@ impl Fact {
         Self::Exists(Rc::new(id))
     }
 
+    /// This fact as a need that is believed on `basis`. A guessed one counts in the worst reading alone.
+    pub(crate) fn on(self, basis: &Basis) -> Self {
+        match basis.guess() {
+            Some(guess) => Self::Unless(Rc::new(Doubt::Guess(guess.clone())), Rc::new(self)),
+            None => self,
+        }
+    }
+
     /// Whether it takes a controller, a kubelet or a retry to make it true. The others follow at once.
     pub(crate) fn takes_time(&self) -> bool {
         use Fact::*;
@@ -187,7 +199,7 @@ impl Fact {
                 | Reachable(_)
                 | Evictable(_)
                 | Perhaps(..)
-                | UnlessBootstrapped(..)
+                | Unless(..)
                 | KindFound(_)
                 | Admitted(_)
                 | Passes(..)

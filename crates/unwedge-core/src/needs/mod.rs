@@ -53,9 +53,7 @@ impl Needs<'_> {
             Fact::NewPod(workload, state) => self.for_new_pod(*workload, *state),
             Fact::PodAdmitted(workload) => self.to_admit_pod(*workload),
             Fact::Has(dependency) => self.to_have(*dependency),
-            Fact::Placed(fits) => {
-                Edges::any(self.cluster[*fits].0.iter().map(|fit| Fact::Fits(fit.clone().into())))
-            }
+            Fact::Placed(fits) => Edges::any(fits.iter().map(|fit| Fact::Fits(fit.clone().into()))),
             Fact::Fits(fit) => self.to_fit(fit),
             Fact::Lifted(taint) => self.to_lift(*taint),
             Fact::Answers(service) => self.to_answer(service),
@@ -77,9 +75,7 @@ impl Needs<'_> {
                 let starts_anyway = Doubt::StartsWithout(*workload, (**object).clone());
                 Edges::any([Fact::Exists(object.clone()), starts_anyway.into()])
             }
-            Fact::UnlessBootstrapped(secret, need) => {
-                Edges::any([(**need).clone(), Doubt::Bootstrap((**secret).clone()).into()])
-            }
+            Fact::Unless(doubt, need) => Edges::any([(**need).clone(), Fact::Doubt(doubt.clone())]),
             Fact::KindFound(lookup) => Edges::all([Fact::exists(lookup.definition.clone())]),
             Fact::Finalized(namespace) => self.to_finalize(namespace),
             Fact::Wave => self.to_finish_wave(),

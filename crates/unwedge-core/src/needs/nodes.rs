@@ -1,8 +1,8 @@
 //! What it takes until there is a node that a pod may be scheduled to.
 
 use super::{Doubt, Edges, Fact, Needs};
-use crate::cluster::{Fit, Installer, NodeState, PodState, Remover, StartupTaintId};
-use crate::model::{ObjectId, Operation};
+use crate::cluster::{Fit, Installer, NodeState, PodState, Remover, StartupTaintId, WorkloadId};
+use crate::model::{Controller, ObjectId, Operation};
 use crate::profile::Capability;
 use crate::state::SYNC_WAVE;
 use crate::write::{Actor, Write};
@@ -35,32 +35,35 @@ impl Needs<'_> {
 
     pub(super) fn to_lift(&self, id: StartupTaintId) -> Edges {
         let cluster = self.cluster;
-        let (running, remover) = match &cluster[id].remover {
-            // A platform's or a live cluster's may run outside it.
-            Remover::CloudController
-                if cluster.providers(Capability::NodeSetup).is_empty()
-                    && cluster.settings.platform.is_none()
-                    && cluster.observed.is_none() =>
-            {
-                (vec![Doubt::CloudController.into()], None)
-            }
-            Remover::CloudController => (
-                vec![Fact::Provided(Capability::NodeSetup)],
-                cluster.providers(Capability::NodeSetup).first(),
-            ),
-            Remover::Autoscaler => {
-                (vec![Fact::Provided(Capability::Nodes)], cluster.providers(Capability::Nodes).first())
-            }
-            Remover::Network => (vec![Fact::Provided(Capability::Network)], None),
-            Remover::Plugin(all) => {
-                (all.iter().map(|id| self.running(*id, PodState::Started)).collect(), all.last())
-            }
+        let by_controller = cluster.providers(Capability::NodeSetup).first();
+        let lifting = |by: WorkloadId| {
+            Fact::from(Write::to(
+                ObjectId::of("Node", "", ""),
+                Operation::Update,
+                Actor::of_workload(cluster, by),
+            ))
         };
-        let write = remover.map(|by| {
-            Write::to(ObjectId::of("Node", "", ""), Operation::Update, Actor::of_workload(cluster, *by))
-        });
-        Edges::all(
-            [Fact::Node(NodeState::Registered)].into_iter().chain(running).chain(write.map(Fact::from)),
-        )
+        let mut needs = vec![Fact::Node(NodeState::Registered)];
+        match (&cluster[id].remover, by_controller) {
+            (Remover::CloudController, Some(by)) => {
+                needs.extend([Fact::Provided(Capability::NodeSetup), lifting(*by)])
+            }
+            // A platform's or a live cluster's may run outside it.
+            (Remover::CloudController, None)
+                if cluster.settings.platform.is_some() || cluster.observed.is_some() => {}
+            (Remover::CloudController, None) => needs.push(Doubt::CloudController.into()),
+            (Remover::Network, _) => needs.push(Fact::Provided(Capability::Network)),
+            (Remover::Plugin(parts), _) => {
+                needs.extend(
+                    parts.iter().map(|it| self.running(it.workload, PodState::Started).on(&it.basis)),
+                );
+                // Where an operator works with an agent on each node, the operator writes.
+                let writer = parts
+                    .iter()
+                    .max_by_key(|it| cluster[it.workload].template.controller != Controller::DaemonSet);
+                needs.extend(writer.map(|it| lifting(it.workload).on(&it.basis)));
+            }
+        }
+        Edges::all(needs)
     }
 }

@@ -33,10 +33,14 @@ impl Needs<'_> {
             needs.extend(is_replaced.then(|| Doubt::Replaced(id.clone()).into()));
         } else if let Some(controller) = default_object_controller(id) {
             needs.extend([Fact::Controllers, create(Actor::Controller(controller))]);
-        } else if let Some(Origin::Program { workload, .. }) = cluster.objects.get(id).map(|it| &it.origin)
-            && let Some(maker) = cluster.workload(workload)
+        } else if let Some(Origin::Program { workload, request, .. }) =
+            cluster.objects.get(id).map(|it| &it.origin)
         {
-            needs.extend([Fact::Pod(maker, PodState::Started), create(Actor::of_workload(cluster, maker))]);
+            // An operator that is not in the input is taken to run.
+            let maker = workload.as_ref().and_then(|id| cluster.workload(id));
+            needs.extend(request.clone().map(Fact::exists));
+            needs.extend(maker.map(|id| Fact::Pod(id, PodState::Started)));
+            needs.push(create(maker.map_or(Actor::Stranger, |id| Actor::of_workload(cluster, id))));
         } else if let Some(maker) = self.creator_of(id) {
             needs.extend([Fact::Pod(maker, PodState::Bound), create(Actor::of_workload(cluster, maker))]);
         } else if let Some(issuance) = cluster.issuance(id).filter(|it| !self.issuer_needs(it, id)) {
@@ -87,8 +91,9 @@ impl Needs<'_> {
             None if is_new => Vec::new(),
             None => vec![Doubt::Issuer(id).into()],
         };
-        let injectors = backend.ca_injectors.iter().filter(|_| is_new);
-        Edges::all(issued.into_iter().chain(injectors.map(|id| self.running(*id, PodState::Started))))
+        let injectors = cluster.ca_injectors(id).filter(|_| is_new);
+        let running = injectors.map(|it| self.running(it.workload, PodState::Started).on(&it.basis));
+        Edges::all(issued.into_iter().chain(running))
     }
 
     fn to_issue(&self, secret: &ObjectId, issuance: &Issuance, operation: Operation) -> Vec<Fact> {
@@ -112,6 +117,6 @@ impl Needs<'_> {
         needs.extend(issuance.route.iter().flat_map(|route| self.along(route)));
         needs.extend(issuance.writes.iter().map(|(id, part, operation)| write(id, part, *operation)));
         needs.push(write(secret, "", operation));
-        needs
+        needs.into_iter().map(|need| need.on(&issuance.basis)).collect()
     }
 }

@@ -82,7 +82,7 @@ impl Needs<'_> {
 pub(super) fn unless_bootstrapped(secret: &ObjectId, need: Fact) -> Fact {
     match need {
         Fact::Admitted(_) | Fact::Doubt(_) => need,
-        _ => Fact::UnlessBootstrapped(Rc::new(secret.clone()), Rc::new(need)),
+        _ => Fact::Unless(Rc::new(Doubt::Bootstrap(secret.clone())), Rc::new(need)),
     }
 }
 

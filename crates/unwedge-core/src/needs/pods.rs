@@ -63,6 +63,11 @@ impl Needs<'_> {
             Controller::Static => {
                 return Some(vec![Fact::Node(NodeState::Registered), step(PodStep::Create)]);
             }
+            Controller::Foreign if let Some(operator) = workload.operator => {
+                needs.push(self.running(operator, PodState::Started));
+            }
+            // An operator that is not in the input is taken to run.
+            Controller::Foreign if object.is_sketch() => {}
             Controller::Foreign => needs.push(Doubt::ForeignController(id).into()),
             _ => needs.push(Fact::Controllers),
         }
@@ -164,8 +169,6 @@ impl Needs<'_> {
         needs.extend(self.dependencies(id, PodState::Started));
         for program in &workload.programs {
             needs.extend(program.needs_capabilities.iter().map(|capability| Fact::Provided(*capability)));
-            let answering = program.needs_services.iter().flat_map(|service| cluster.behind(service));
-            needs.extend(answering.map(|id| self.running(id, PodState::Reported)));
             needs.extend(program.writes.iter().map(|write| Fact::from(self.startup_write(id, write))));
             needs.extend(
                 (!program.pod_labels.is_null()).then(|| Fact::from(Write::Pod(id, PodStep::Relabel))),

@@ -3,7 +3,7 @@
 use super::{Fact, Needs};
 use crate::cluster::WorkloadId;
 use crate::model::{ObjectId, resources};
-use crate::profile::StartupWrite;
+use crate::profile::{Capability, StartupWrite};
 use crate::write::{Actor, ObjectWrite, Write};
 
 impl Needs<'_> {
@@ -11,6 +11,12 @@ impl Needs<'_> {
     pub(super) fn writes_to_provide(&self, id: WorkloadId) -> impl Iterator<Item = Fact> {
         let writes = self.cluster[id].programs.iter().flat_map(|program| &program.writes_to_provide);
         writes.map(move |write| self.startup_write(id, write).into())
+    }
+
+    /// The writes with which autoscalers ask for a node.
+    pub fn writes_for_new_nodes(&self) -> impl Iterator<Item = Write> {
+        let facts = self.cluster.providers(Capability::Nodes).iter().flat_map(|id| self.writes_to_provide(*id));
+        facts.filter_map(|fact| if let Fact::Admitted(write) = fact { Some(write) } else { None })
     }
 
     /// The workload that creates `object` as it starts.

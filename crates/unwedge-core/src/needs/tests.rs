@@ -11,7 +11,7 @@ use crate::model::ObjectId;
 use crate::profile::Capability;
 use crate::state::{Calls, Course, EarlyLookup, Milestone, Order, Pending, State, Turn};
 
-const CNI: &str = "hostNetwork: true, volumes: [{name: cni, hostPath: {path: /etc/cni/net.d}}]";
+const CNI: &str = "hostNetwork: true, tolerations: [{operator: Exists}], volumes: [{name: cni, hostPath: {path: /etc/cni/net.d}}]";
 
 fn first_pod(progress: PodState) -> Fact {
     Fact::Pod(WorkloadId::new(0), progress)

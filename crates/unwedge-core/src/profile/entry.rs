@@ -1,27 +1,23 @@
-//! A profile in force. A built-in one is parsed only once its program turns up.
+//! A profile in force. A built-in one is parsed only once its program or its kind turns up.
 
 use std::sync::{Arc, OnceLock};
 
-use super::{Match, ProgramProfile};
+use serde::de::DeserializeOwned;
+
 use crate::value::{Text, yaml};
 
-/// What recognises a program, and its profile.
+/// A profile `P`, and the `match` `M` that recognises what it is about.
 #[derive(Debug)]
-pub(super) struct Entry {
+pub(super) struct Entry<M, P> {
     pub name: Text,
-    pub matches: Match,
-    profile: OnceLock<Arc<ProgramProfile>>,
+    pub matches: M,
+    profile: OnceLock<Arc<P>>,
     text: &'static str,
 }
 
-impl Entry {
-    pub fn parsed(profile: Arc<ProgramProfile>) -> Self {
-        Self {
-            name: profile.name.clone(),
-            matches: profile.matches.clone(),
-            profile: profile.into(),
-            text: "",
-        }
+impl<M: DeserializeOwned, P: DeserializeOwned> Entry<M, P> {
+    pub fn parsed(name: Text, matches: M, profile: Arc<P>) -> Self {
+        Self { name, matches, profile: profile.into(), text: "" }
     }
 
     /// Reads only the keys `name` and `match` of a built-in document.
@@ -38,7 +34,7 @@ impl Entry {
         Self { name: head["name"].str().into(), matches, profile: OnceLock::new(), text }
     }
 
-    pub fn profile(&self) -> &Arc<ProgramProfile> {
+    pub fn profile(&self) -> &Arc<P> {
         self.profile.get_or_init(|| {
             let document = yaml::parse(self.text).expect("built-in profiles are YAML");
             document.parse().expect("built-in profiles are valid")

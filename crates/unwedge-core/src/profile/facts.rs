@@ -6,7 +6,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::template::Template;
-use super::{Capability, Integration, Setting, StartupWrite};
+use super::{
+    ApiAccess, Capability, Integration, NeededProgram, NodeFacts, ProxyFacts, Setting, StartupWrite,
+    StorageFacts,
+};
 use crate::model::ObjectId;
 use crate::value::{Text, Value};
 
@@ -26,7 +29,7 @@ pub struct Facts {
     pub creates: Template<Vec<Reference>>,
     /// Objects that it might need; losing one gives an unknown verdict at worst.
     pub may_need: Template<Vec<Reference>>,
-    /// Names of Services in its namespace that must answer before it starts.
+    /// Services that must answer before it starts: by their name in its namespace, or by an address.
     pub needs_services: Template<Vec<Text>>,
     /// Writes that it must make in order to start.
     pub writes: Template<Vec<StartupWrite>>,
@@ -48,6 +51,33 @@ pub struct Facts {
     pub settings: Template<Vec<Setting>>,
     /// Its features that can be switched off.
     pub integrations: Template<Integrations>,
+    /// How it finds the API server, for a program that runs before the cluster's network or DNS does. One that
+    /// provides those, or nodes, is taken to do so `in-cluster`.
+    pub calls_api_server: Template<ApiAccess>,
+    /// Whether it calls its cloud's API by name. One that provides or sets up nodes always does.
+    pub calls_cloud: Template<bool>,
+    /// Other programs that have to run before it starts.
+    pub needs_programs: Template<Vec<NeededProgram>>,
+    /// What somebody has to do after each start before it answers, as in "unseals it".
+    pub needs_person: Template<Text>,
+    /// Whether it is a network plugin that only adds to another.
+    pub chained: Template<bool>,
+    /// Whether it enforces NetworkPolicies.
+    pub enforces_network_policy: Template<bool>,
+    /// The proxy that it gives pods.
+    pub proxy: Template<ProxyFacts>,
+    /// Its part in a storage driver.
+    pub storage: Template<StorageFacts>,
+    /// The names of the controllers and classes whose Ingresses and routes it carries.
+    pub carries_routes: Template<Vec<Text>>,
+    /// The names of the webhook configurations whose `caBundle` it writes.
+    pub injects_ca_into: Template<Vec<Text>>,
+    /// What it shows of nodes.
+    pub nodes: Template<NodeFacts>,
+    /// The keys of the start-up taints that it lifts.
+    pub lifts_taints: Template<Vec<Text>>,
+    /// The keys of taints for which a platform gives its pods a toleration.
+    pub admitted_to: Template<Vec<Text>>,
 }
 
 impl Facts {
@@ -70,6 +100,19 @@ impl Facts {
             &self.reverts_edits.written,
             &self.settings.written,
             &self.integrations.written,
+            &self.calls_api_server.written,
+            &self.calls_cloud.written,
+            &self.needs_programs.written,
+            &self.needs_person.written,
+            &self.chained.written,
+            &self.enforces_network_policy.written,
+            &self.proxy.written,
+            &self.storage.written,
+            &self.carries_routes.written,
+            &self.injects_ca_into.written,
+            &self.nodes.written,
+            &self.lifts_taints.written,
+            &self.admitted_to.written,
         ];
         fields.into_iter().chain(self.rewrites.iter().flat_map(|it| [&it.when.written, &it.set.written]))
     }

@@ -28,6 +28,9 @@ pub struct ProgramProfile {
     /// Whether it describes only a library that the program is built on, and so not all that it registers.
     #[serde(default)]
     pub framework: bool,
+    /// Whether recovery depends on the program only where something needs it. Its webhooks are then not described.
+    #[serde(default)]
+    pub bystander: bool,
     /// Objects that the program takes its settings from. Each becomes a variable.
     #[serde(default)]
     pub reads: Vec<Read>,
@@ -72,6 +75,9 @@ pub struct Read {
     /// With a name the variable holds that object, or an empty map; without, a list of all of the kind.
     #[serde(default)]
     pub name: Template<Text>,
+    /// Whether an object of the core group is looked for in every namespace.
+    #[serde(default)]
+    pub any_namespace: bool,
 }
 
 impl Read {

@@ -1,4 +1,6 @@
-//! Reads an image reference, as upstream publishes it or as a mirror renames it.
+//! Knows an image by its name, as upstream publishes it or as a mirror renames it.
+
+use crate::model::Image;
 
 /// Words that rebuilds put at the end of a name. A number may follow, as in `ubi9`.
 const VARIANTS: &[&str] = &[
@@ -24,13 +26,10 @@ const MOVING: &[&str] = &["", "latest", "main", "master", "edge", "devel", "nigh
 /// A mirror that has no nested paths joins their parts with any of these.
 const SEPARATORS: [char; 4] = ['/', '-', '_', '.'];
 
-/// The parts of an image reference.
+/// An image, with what is compared of its name.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Image<'a> {
-    /// All before the tag or digest.
-    pub path: &'a str,
-    tag: &'a str,
-    has_digest: bool,
+pub(super) struct ImageName<'a> {
+    pub image: Image<'a>,
     /// The path without what a rebuild or `ko` has added to its end.
     plain: &'a str,
     last_word: &'a str,
@@ -49,33 +48,32 @@ pub(super) enum Likeness<'a> {
     IfOwnedBy(&'a str),
 }
 
-impl<'a> Image<'a> {
+impl<'a> ImageName<'a> {
     pub fn new(reference: &'a str) -> Self {
-        let (named, digest) = reference.split_once('@').unwrap_or((reference, ""));
-        let (path, tag) = named.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((named, ""));
-        let mut plain = path;
+        let image = Image::parse(reference);
+        let mut plain = image.path;
         while let Some((rest, _)) = plain.rsplit_once(['-', '_']).filter(|(_, end)| is_added(end)) {
             plain = rest;
         }
         let last_word = words(plain).next_back().unwrap_or_default();
-        Self { path, tag, has_digest: !digest.is_empty(), plain, last_word }
+        Self { image, plain, last_word }
     }
 
     /// The release that its tag names.
     pub fn version(&self) -> Option<i64> {
-        version_number(self.tag)
+        version_number(self.image.tag)
     }
 
     /// Whether it stands for whatever build is the newest.
     pub fn is_moving(&self) -> bool {
-        !self.has_digest && MOVING.contains(&self.tag)
+        !self.image.has_digest && MOVING.contains(&self.image.tag)
     }
 
     /// Whether its path ends in these whole parts.
     pub fn ends_in(&self, end: &str) -> bool {
         let fits =
             |path: &str| path.strip_suffix(end).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'));
-        fits(self.path) || fits(self.plain)
+        fits(self.image.path) || fits(self.plain)
     }
 
     /// Compares it with `known`, the end of an upstream path.
@@ -103,11 +101,8 @@ impl<'a> Image<'a> {
 
 /// The path of an image without its registry, as a profile names it.
 pub(crate) fn upstream_name(reference: &str) -> &str {
-    let path = Image::new(reference).plain;
-    let is_registry = |first: &str| first.contains(['.', ':']) || first == "localhost";
-    path.split_once('/')
-        .filter(|(first, _)| is_registry(first))
-        .map_or(path, |(_, rest)| rest.trim_start_matches('/'))
+    let name = ImageName::new(reference);
+    name.plain[name.image.registry().map_or(0, str::len)..].trim_start_matches('/')
 }
 
 /// `ko` ends a path with a dash and 32 hexadecimal digits.
@@ -167,7 +162,7 @@ mod tests {
             ("a/webhook-0123456789abcdef0123456789abcdef:v0.0.0", "a/webhook", None, true),
         ];
         for (reference, path, version, is_moving) in cases {
-            let image = Image::new(reference);
+            let image = ImageName::new(reference);
             assert_eq!((image.plain, image.version(), image.is_moving()), (path, version, is_moving));
         }
     }
@@ -188,7 +183,7 @@ mod tests {
             ("rancher/mirrored-cmd-webhook", "serving/cmd/webhook", IfOwnedBy("serving")),
         ];
         for (reference, known, expected) in cases {
-            assert_eq!(Image::new(reference).likeness(known), expected, "{reference}");
+            assert_eq!(ImageName::new(reference).likeness(known), expected, "{reference}");
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Knowledge as data: what programs do at run time, and what platforms run and inject.
+//! Knowledge as data: what programs do at run time, what operators make of resources, and what platforms run and inject.
 //!
 //! A profile states facts. Only the recovery graph draws a verdict from them.
 
@@ -7,10 +7,13 @@ mod entry;
 mod facts;
 mod format;
 mod image;
+mod machinery;
 mod platform;
 mod program;
 mod recognition;
 mod release;
+mod request;
+mod resource;
 mod template;
 
 use std::collections::BTreeMap;
@@ -19,12 +22,21 @@ use std::sync::{Arc, LazyLock};
 pub use facts::{Conversions, Integrations, Rewrite};
 pub use format::{Builder, Capability, Effect, Integration, ProgramProfile, Read, Setting, StartupWrite};
 pub(crate) use image::{upstream_name, version_text};
+pub use machinery::{
+    ApiAccess, Machinery, MetadataField, NeededProgram, NodeFacts, NodeGroup, OptOut, ProxyFacts,
+    StorageFacts, StorageRole,
+};
 pub use platform::{Enforcer, PlatformProfile, Routing};
-pub(crate) use program::Surroundings;
 pub use program::{ProfileError, Program};
+pub(crate) use program::{Surroundings, sketch};
 pub(crate) use recognition::Candidate;
 pub use recognition::{KnownImage, Match};
 pub use release::Version;
+pub(crate) use request::Request;
+pub use resource::{
+    Namespaces, Operator, Reach, RelatedKinds, ResourceMatch, ResourceProfile, RouteFacts, ScaleFacts,
+    SecretFacts, StoreReference, VolumeFacts,
+};
 pub(crate) use template::literal;
 
 use self::entry::Entry;
@@ -37,14 +49,24 @@ pub const API_VERSION: &str = "unwedge/v1";
 const BUILT_IN: &[&str] = &[
     include_str!("../../profiles/platforms.yaml"),
     include_str!("../../profiles/infrastructure.yaml"),
-    include_str!("../../profiles/machinery.yaml"),
     include_str!("../../profiles/knative.yaml"),
     include_str!("../../profiles/schedulers.yaml"),
     include_str!("../../profiles/policy-engines.yaml"),
     include_str!("../../profiles/operators.yaml"),
     include_str!("../../profiles/add-ons.yaml"),
     include_str!("../../profiles/registrars.yaml"),
+    include_str!("../../profiles/network-plugins.yaml"),
+    include_str!("../../profiles/nodes.yaml"),
+    include_str!("../../profiles/meshes.yaml"),
+    include_str!("../../profiles/routes.yaml"),
+    include_str!("../../profiles/secrets.yaml"),
+    include_str!("../../profiles/certificates.yaml"),
+    include_str!("../../profiles/storage.yaml"),
+    include_str!("../../profiles/custom-resources.yaml"),
 ];
+
+type ProgramEntry = Entry<Match, ProgramProfile>;
+type ResourceEntry = Entry<ResourceMatch, ResourceProfile>;
 
 /// One document of a profile file.
 #[derive(schemars::JsonSchema)]
@@ -53,6 +75,8 @@ const BUILT_IN: &[&str] = &[
 pub enum Profile {
     /// Describes a program.
     Program(Box<ProgramProfile>),
+    /// Describes a kind of object.
+    Resource(Box<ResourceProfile>),
     /// Describes a platform.
     Platform(Box<PlatformProfile>),
 }
@@ -60,7 +84,8 @@ pub enum Profile {
 /// The profiles in force.
 #[derive(Clone, Debug, Default)]
 pub struct Profiles {
-    programs: Vec<Arc<Entry>>,
+    programs: Vec<Arc<ProgramEntry>>,
+    resources: Vec<Arc<ResourceEntry>>,
     images: Vec<KnownImage>,
     /// For a workload that could run any of several releases, the one to take.
     assumed_versions: BTreeMap<ObjectId, i64>,
@@ -76,6 +101,8 @@ impl Profiles {
             for text in BUILT_IN.iter().flat_map(|file| file.split("\n---\n")) {
                 if text.contains("\nkind: ProgramProfile\n") {
                     profiles.programs.push(Entry::built_in(text).into());
+                } else if text.contains("\nkind: ResourceProfile\n") {
+                    profiles.resources.push(Entry::built_in(text).into());
                 } else {
                     let document = yaml::parse(text).expect("built-in profiles are YAML");
                     profiles.insert(read(&document).expect("built-in profiles are valid"));
@@ -100,6 +127,14 @@ impl Profiles {
     /// Those of programs.
     pub fn programs(&self) -> impl Iterator<Item = &Arc<ProgramProfile>> {
         self.programs.iter().map(|entry| entry.profile())
+    }
+
+    /// Those of resources whose `match` passes `test`.
+    pub fn resources(
+        &self,
+        test: impl Fn(&ResourceMatch) -> bool,
+    ) -> impl Iterator<Item = &Arc<ResourceProfile>> {
+        self.resources.iter().filter(move |entry| test(&entry.matches)).map(|entry| entry.profile())
     }
 
     /// Whether a program's profile has this name.
@@ -129,7 +164,15 @@ impl Profiles {
         match profile {
             Profile::Program(program) => {
                 self.programs.retain(|other| other.name != program.name);
-                self.programs.push(Entry::parsed(program.into()).into());
+                self.programs.push(
+                    Entry::parsed(program.name.clone(), program.matches.clone(), program.into()).into(),
+                );
+            }
+            Profile::Resource(resource) => {
+                self.resources.retain(|other| other.name != resource.name);
+                self.resources.push(
+                    Entry::parsed(resource.name.clone(), resource.matches.clone(), resource.into()).into(),
+                );
             }
             Profile::Platform(platform) => {
                 self.platforms.retain(|other| other.name != platform.name);
@@ -153,8 +196,12 @@ fn read(document: &Value) -> Result<Profile, FieldError> {
     }
     match document["kind"].str() {
         "ProgramProfile" => document.parse().map(Profile::Program),
+        "ResourceProfile" => document.parse().map(Profile::Resource),
         "PlatformProfile" => document.parse().map(Profile::Platform),
-        _ => Err(FieldError::new(Path::of("kind"), "expected ProgramProfile or PlatformProfile")),
+        _ => Err(FieldError::new(
+            Path::of("kind"),
+            "expected ProgramProfile, ResourceProfile or PlatformProfile",
+        )),
     }
 }
 

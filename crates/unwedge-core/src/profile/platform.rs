@@ -36,6 +36,15 @@ pub struct PlatformProfile {
     /// Whether it fills in each pod's `securityContext` before Pod Security judges it.
     #[serde(default)]
     pub fills_security_contexts: bool,
+    /// Whether it enforces NetworkPolicies only if that is switched on.
+    #[serde(default)]
+    pub network_policy_is_optional: bool,
+    /// Labels by which a NetworkPolicy's `namespaceSelector` can mean the API server, each as `key=value` or `key`.
+    #[serde(default)]
+    pub api_server_labels: Vec<Text>,
+    /// The PriorityClasses that it brings.
+    #[serde(default)]
+    pub priority_classes: Vec<Text>,
     /// The only ports of a pod that its firewall lets the API server call; any, if empty.
     #[serde(default)]
     pub webhook_ports: Vec<u16>,

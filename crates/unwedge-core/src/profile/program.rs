@@ -3,15 +3,17 @@
 use std::sync::Arc;
 
 use super::facts::{Conversions, Facts, Reference};
-use super::image::Image;
+use super::image::ImageName;
 use super::recognition::Recognised;
 use super::template::fill;
-use super::{Capability, Integrations, ProgramProfile, Read, Rewrite, Setting, StartupWrite};
+use super::{
+    Capability, Integrations, Machinery, ProgramProfile, ProxyFacts, Read, Rewrite, Setting, StartupWrite,
+};
 use super::{container, release};
 use crate::cel::{Bindings, Expression};
 use crate::map;
 use crate::model::{CustomResourceDefinition, Document, Object, ObjectId, Origin, PodTemplate, resources};
-use crate::value::{Path, Text, Value};
+use crate::value::{Text, Value};
 
 /// A profile that could not be applied to a workload, often because the program's own settings are broken.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -19,7 +21,7 @@ use crate::value::{Path, Text, Value};
 pub struct ProfileError {
     /// The profile's name.
     pub profile: Text,
-    /// The workload that it matched.
+    /// The workload or the resource that it matched.
     pub workload: Box<ObjectId>,
     /// What went wrong.
     pub reason: String,
@@ -46,8 +48,8 @@ pub struct Program {
     pub creates: Vec<ObjectId>,
     /// Objects without which it might not start.
     pub may_need: Vec<ObjectId>,
-    /// Services that must answer before it starts.
-    pub needs_services: Vec<ObjectId>,
+    /// The addresses of Services that must answer before it starts.
+    pub needs_services: Vec<Text>,
     /// Writes without which it does not start.
     pub writes: Vec<StartupWrite>,
     /// Writes without which it runs, but provides nothing.
@@ -68,7 +70,9 @@ pub struct Program {
     pub settings: Vec<Setting>,
     /// Its integrations.
     pub integrations: Option<Integrations>,
-    /// The objects that it read by name, which a snapshot must keep whole.
+    /// What it does for others.
+    pub machinery: Machinery,
+    /// The objects of the core group that it asks for by name. One with no namespace may be in any.
     pub read: Vec<ObjectId>,
     /// Whether its workload and all that it read come from a server, which so shows what it makes of them.
     pub is_as_observed: bool,
@@ -92,7 +96,7 @@ pub(crate) struct Surroundings<'a> {
 impl Program {
     pub(crate) fn new(found: &Recognised<'_>, around: &Surroundings<'_>) -> Result<Self, String> {
         let (profile, container) = (found.profile, &around.template.containers()[found.container]);
-        let image = Image::new(container["image"].str());
+        let image = ImageName::new(container["image"].str());
         let bindings = container::variables(container, around.template, &around.workload.id.namespace)
             .with("version", found.version.or(image.version()).unwrap_or(0))
             .with("profiles", &around.profiles)
@@ -118,6 +122,7 @@ impl Program {
             reverts_edits: false,
             settings: Vec::new(),
             integrations: None,
+            machinery: Machinery::default(),
             read: Vec::new(),
             is_as_observed: around.workload.is_from_server(),
             bindings,
@@ -147,12 +152,9 @@ impl Program {
 
     fn read(&mut self, read: &Read, around: &Surroundings<'_>) -> Result<(), String> {
         let mut objects = (around.of_kind)(&read.group, &read.kind);
-        objects
-            .retain(|object| !read.group.is_empty() || object.id.namespace == around.workload.id.namespace);
-        let stored = |object: &&Object| match object.takes_default_namespace() {
-            true => object.body.with_at(&Path::of("metadata.namespace"), &object.id.namespace),
-            false => object.body.clone(),
-        };
+        let is_local = read.group.is_empty() && !read.any_namespace;
+        objects.retain(|object| !is_local || object.id.namespace == around.workload.id.namespace);
+        let stored = |object: &&Object| object.as_stored();
         let value = match read.name.filled("name", &self.bindings)? {
             None => {
                 self.is_as_observed &= objects.iter().all(|object| object.is_from_server());
@@ -161,7 +163,10 @@ impl Program {
             Some(name) => {
                 let found = objects.iter().find(|object| object.id.name == name);
                 self.is_as_observed &= found.is_none_or(|object| object.is_from_server());
-                self.read.extend(found.map(|object| object.id.clone()));
+                if read.group.is_empty() && !name.is_empty() {
+                    let namespace = if is_local { around.workload.id.namespace.as_str() } else { "" };
+                    self.read.push(ObjectId::of(&read.kind, namespace, &name));
+                }
                 found.map_or(map! {}, stored)
             }
         };
@@ -181,8 +186,8 @@ impl Program {
         self.needs.extend(placed(facts.needs.items("needs", bindings)?).chain(created.clone()));
         self.creates.extend(created);
         self.may_need.extend(placed(facts.may_need.items("mayNeed", bindings)?));
-        let services = facts.needs_services.items("needsServices", bindings)?;
-        self.needs_services.extend(services.iter().map(|name| ObjectId::of("Service", namespace, name)));
+        self.needs_services.extend(facts.needs_services.items("needsServices", bindings)?);
+        self.machinery.learn(facts, bindings)?;
         self.writes.extend(facts.writes.items("writes", bindings)?);
         self.writes_to_provide.extend(facts.writes_to_provide.items("writesToProvide", bindings)?);
         self.settings.extend(facts.settings.items("settings", bindings)?);
@@ -206,17 +211,23 @@ impl Program {
     /// Adds an object to those that it creates or overwrites.
     pub(crate) fn register(&mut self, body: &Value, around: &Surroundings<'_>) -> Result<(), String> {
         let workload = &around.workload.id;
-        let group = resources::split_api_version(body["apiVersion"].str()).0;
-        let definition =
-            around.definitions.iter().find(|it| it.group == group && it.kind == body["kind"].str());
-        let is_cluster_scoped = definition.is_some_and(|it| !it.namespaced);
-        let object = Object::new(Document {
-            body: body.clone(),
-            origin: Origin::Program { profile: self.profile.name.clone(), workload: workload.clone() },
-            default_namespace: if is_cluster_scoped { Text::default() } else { workload.namespace.clone() },
-        });
-        self.registers.push(Arc::new(object.map_err(|invalid| format!("it would register {invalid}"))?));
+        let origin = Origin::Program {
+            profile: self.profile.name.clone(),
+            workload: Some(workload.clone()),
+            request: None,
+        };
+        self.registers.push(sketch(body, origin, &workload.namespace, &around.definitions)?);
         Ok(())
+    }
+
+    /// The proxy that it gives the pod which `target` describes, if it gives that one any.
+    pub(crate) fn proxy_for(&self, target: &Value) -> Result<Option<ProxyFacts>, String> {
+        let Some(proxy) = &self.machinery.proxy else { return Ok(None) };
+        let bindings = self.bindings.clone().with("target", target);
+        if fill(&proxy.written["when"], &bindings)? != Value::Bool(true) {
+            return Ok(None);
+        }
+        proxy.filled("proxy", &bindings)
     }
 
     /// One of its profile's variables; null if there is none of that name.
@@ -241,6 +252,21 @@ impl Program {
         let expression = Expression::parse(setting.value.as_ref()?).ok()?;
         expression.evaluate(&self.bindings.clone().with(variable, argument)).ok()?.as_str().map(Text::from)
     }
+}
+
+/// The object that a profile writes as `body`. It goes to `namespace`, unless it names another or has none.
+pub(crate) fn sketch(
+    body: &Value,
+    origin: Origin,
+    namespace: &str,
+    definitions: &[&CustomResourceDefinition],
+) -> Result<Arc<Object>, String> {
+    let group = resources::split_api_version(body["apiVersion"].str()).0;
+    let definition = definitions.iter().find(|it| it.group == group && it.kind == body["kind"].str());
+    let is_cluster_scoped = definition.is_some_and(|it| !it.namespaced);
+    let default_namespace = if is_cluster_scoped { Text::default() } else { namespace.into() };
+    let object = Object::new(Document { body: body.clone(), origin, default_namespace });
+    object.map(Arc::new).map_err(|invalid| format!("it would register {invalid}"))
 }
 
 impl Surroundings<'_> {

@@ -6,10 +6,9 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::entry::Entry;
-use super::image::{Image, Likeness, has_words};
-use super::{Profiles, ProgramProfile, Version};
-use crate::model::{Container, Object, PodTemplate};
+use super::image::{ImageName, Likeness, has_words};
+use super::{Profiles, ProgramEntry, ProgramProfile, Version};
+use crate::model::{Container, Controller, Object, PodTemplate};
 use crate::value::{Text, Value};
 
 /// The labels by which a workload says what it is.
@@ -26,6 +25,8 @@ pub struct Match {
     pub env: Vec<Text>,
     /// What gives the program away whatever its image is called.
     pub signs: Vec<Sign>,
+    /// Whether it runs as a Job. If not, no Job is taken for it.
+    pub job: bool,
 }
 
 /// Things that together show a program. All of them have to hold.
@@ -73,14 +74,18 @@ pub(crate) struct Recognised<'a> {
 impl Profiles {
     /// The programs in a workload, each with the main container among those that run it.
     pub(crate) fn matching(&self, candidate: &Candidate<'_>) -> Vec<Recognised<'_>> {
-        let shown: Vec<(&Value, Image<'_>, Option<&KnownImage>)> = (candidate.template.containers().iter())
-            .map(|container| {
-                let (reference, image) = (container["image"].str(), Image::new(container["image"].str()));
-                let stated = self.images.iter().find(|it| it.image == reference);
-                (container, image, stated.or_else(|| self.images.iter().find(|it| image.ends_in(&it.image))))
-            })
-            .collect();
-        let each = self.programs.iter().filter_map(|entry| {
+        let shown: Vec<(&Value, ImageName<'_>, Option<&KnownImage>)> = (candidate
+            .template
+            .containers()
+            .iter())
+        .map(|container| {
+            let (reference, image) = (container["image"].str(), ImageName::new(container["image"].str()));
+            let stated = self.images.iter().find(|it| it.image == reference);
+            (container, image, stated.or_else(|| self.images.iter().find(|it| image.ends_in(&it.image))))
+        })
+        .collect();
+        let is_job = candidate.template.controller == Controller::Job;
+        let each = self.programs.iter().filter(|entry| entry.matches.job == is_job).filter_map(|entry| {
             let runs_it = |it: &Container<'_>| match &shown[it.position] {
                 (container, _, Some(stated)) => {
                     self.is_part_of(entry, &stated.program) || entry.matches.has_env(container)
@@ -103,7 +108,7 @@ impl Profiles {
     }
 
     /// Several profiles may each describe a part of what one image does.
-    fn is_part_of(&self, entry: &Entry, program: &str) -> bool {
+    fn is_part_of(&self, entry: &ProgramEntry, program: &str) -> bool {
         let mut images =
             self.programs.iter().filter(|it| it.name == program).flat_map(|it| &it.matches.images);
         entry.name == program || images.any(|image| entry.matches.images.contains(image))
@@ -111,7 +116,7 @@ impl Profiles {
 }
 
 impl Match {
-    fn fits(&self, candidate: &Candidate<'_>, container: &Value, image: &Image<'_>) -> bool {
+    fn fits(&self, candidate: &Candidate<'_>, container: &Value, image: &ImageName<'_>) -> bool {
         let is_like = |known: &Text| match image.likeness(known) {
             Likeness::None => false,
             Likeness::Same => true,

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::ProgramProfile;
-use super::image::{Image, version_number};
+use super::image::{ImageName, version_number};
 use super::template::Template;
 use crate::cel::Bindings;
 use crate::value::{Text, Value};
@@ -39,7 +39,7 @@ pub struct Release {
 /// The versions that `image` could be, newest first: one if that is known, none if nothing is.
 pub(super) fn possible_versions(
     profile: &ProgramProfile,
-    image: &Image<'_>,
+    image: &ImageName<'_>,
     labels: [&Value; 2],
     bindings: &Bindings,
 ) -> Result<Vec<i64>, String> {

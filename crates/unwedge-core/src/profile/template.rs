@@ -7,8 +7,9 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer};
 
-use super::ProgramProfile;
 use super::facts::Facts;
+use super::resource::ResourceFacts;
+use super::{ProgramProfile, ResourceProfile};
 use crate::cel::{Bindings, Expression, Stop, Vocabulary};
 use crate::value::{FieldError, Path, Step, Text, Value};
 
@@ -165,6 +166,17 @@ impl ProgramProfile {
             vocabulary.names.extend(sign.env.iter().filter_map(|it| Some(Text::from(it.split_once('=')?.0))));
             vocabulary.fragments.extend(sign.args.iter().cloned());
         }
+        templates.for_each(|template| add_words(template, &mut vocabulary));
+        vocabulary
+    }
+}
+
+impl ResourceProfile {
+    /// The words by which it could read a flag or a variable of its operator, or an annotation.
+    pub fn vocabulary(&self) -> Vocabulary {
+        let mut vocabulary = Vocabulary::default();
+        vocabulary.names.extend(self.matches.annotations.iter().cloned());
+        let templates = self.facts.iter().flat_map(ResourceFacts::templates).chain([&self.variables]);
         templates.for_each(|template| add_words(template, &mut vocabulary));
         vocabulary
     }

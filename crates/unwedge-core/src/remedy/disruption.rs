@@ -20,7 +20,7 @@ pub(super) fn missed_workloads<'a>(
         let cycles = trial
             .causes
             .iter()
-            .filter(|cause| cause.kind == CauseKind::Cycle)
+            .filter(|cause| cause.kind == CauseKind::Cycle && cause.guesses().next().is_none())
             .flat_map(|cause| &cause.blocks);
         for block in cycles.chain(trial.retries.iter().filter_map(|retry| retry.block.as_ref())) {
             for id in cluster.backend_of(block.gate).into_iter().flat_map(|it| &cluster[it].workloads) {
@@ -79,20 +79,13 @@ pub(super) fn keep_apart(cluster: &Cluster, id: WorkloadId) -> Option<(Remedy, V
 
 pub(super) fn add_replica(cluster: &Cluster, id: WorkloadId) -> Option<(Remedy, Vec<Change>)> {
     let workload = Some(&cluster[id]).filter(|it| is_replicated(it) && it.pods == 1)?;
-    let change = match cluster.autoscalers().find(|(scaled, _)| *scaled == id) {
-        Some((_, scaler))
-            if ["maxReplicas", "maxReplicaCount"]
-                .iter()
-                .any(|it| scaler.body["spec"][*it].as_int().is_some_and(|most| most < 2)) =>
-        {
-            return None;
-        }
-        Some((_, scaler)) => {
-            Change::set(scaler, Path::of("spec").key(crate::cluster::minimum_field(&scaler.id)), 2)
-        }
+    let change = match &workload.scaler {
+        Some(scaler) if scaler.maximum.is_some_and(|most| most < 2) => return None,
+        Some(scaler) => Change::set(&scaler.object, Path::of("spec").key(&scaler.minimum_field), 2),
         None => Change::set(&workload.object, Path::of("spec.replicas"), 2),
     };
-    Some((Remedy::AddReplica(change.object().clone()), vec![change]))
+    let field = workload.scaler.as_ref().map(|scaler| scaler.minimum_field.clone());
+    Some((Remedy::AddReplica { object: change.object().clone(), field }, vec![change]))
 }
 
 /// Two versions cannot run side by side if they share a volume or a port of their node.

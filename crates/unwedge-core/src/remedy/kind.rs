@@ -43,7 +43,12 @@ pub enum Remedy {
     /// Keep a gate out of namespaces. Those that are `unlabelled` get the name label, which their server does not set.
     SkipNamespaces { gate: GateName, namespaces: Vec<Text>, unlabelled: Vec<Text>, is_forgeable: bool },
     /// Give a workload a second replica, in this object: the workload itself, or its autoscaler.
-    AddReplica(ObjectId),
+    AddReplica {
+        /// The workload, or its autoscaler.
+        object: ObjectId,
+        /// The autoscaler's field for its fewest replicas.
+        field: Option<Text>,
+    },
     /// Have this Deployment start a new pod before it stops an old one.
     RollGradually(ObjectId),
     /// Shorten the timeout of a fail-open webhook.
@@ -156,7 +161,7 @@ impl Remedy {
             }
             Self::SkipNamespaces { .. }
             | Self::Setting { effect: Effect::SkipNamespaces | Effect::OptIn, .. } => Strategy::SkipNamespace,
-            Self::AddReplica(_) => Strategy::AddReplica,
+            Self::AddReplica { .. } => Strategy::AddReplica,
             Self::RollGradually(_) => Strategy::RollGradually,
             Self::ShortenTimeout { .. } | Self::Setting { effect: Effect::Timeout, .. } => {
                 Strategy::ShortenTimeout

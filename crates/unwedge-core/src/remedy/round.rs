@@ -165,8 +165,11 @@ impl<'a> Round<'a> {
     /// Remedies that leave no choice come first. A cycle through several backends may well end with the cut
     /// that one of them needs anyway.
     pub fn break_causes(&self, causes: &[&Cause]) -> Vec<Proposal> {
-        let forced = self.forced_remedies(causes);
-        if forced.is_empty() { self.lift_cheapest_cuts(causes) } else { forced }
+        // Nothing is edited because of a guess.
+        let causes: Vec<&Cause> =
+            causes.iter().copied().filter(|cause| cause.guesses().next().is_none()).collect();
+        let forced = self.forced_remedies(&causes);
+        if forced.is_empty() { self.lift_cheapest_cuts(&causes) } else { forced }
     }
 
     /// For the causes that have just one cut, a remedy in a pod's spec, or a budget to relax.

@@ -82,7 +82,9 @@ impl State {
                     part.as_ref().map_or_else(|| cluster.applied.contains_key(id), |it| it.contains(id))
                 };
                 let is_elsewhere = || match cluster.objects.get(id).map(|object| &object.origin) {
-                    Some(Origin::Program { workload, .. }) => !is_installed(workload),
+                    Some(Origin::Program { workload, request, .. }) => {
+                        !request.as_ref().or(workload.as_ref()).is_some_and(is_installed)
+                    }
                     Some(_) => true,
                     None => {
                         part.is_some()

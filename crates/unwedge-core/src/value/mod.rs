@@ -13,6 +13,9 @@ pub use path::{Path, Step};
 pub use smol_str::{SmolStr as Text, format_smolstr as text};
 pub use typed::FieldError;
 
+/// Marks an open map.
+const OTHER_KEYS: &str = "*";
+
 /// A piece of a Kubernetes object. Collections are shared, so an edit copies only the path it changes.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Value {
@@ -78,6 +81,25 @@ impl Value {
     /// A value of which nothing is known.
     pub fn opaque(what: &str) -> Self {
         Self::Unknown(Arc::new(Unknown { what: what.into(), prefix: None }))
+    }
+
+    /// This map, of which a key that it lacks is not absent but unknown, unless that is among `absent`.
+    pub(crate) fn open(&self, what: &str, absent: &[&str]) -> Self {
+        let nulls =
+            absent.iter().filter(|key| self.get(key).is_none()).map(|key| (Text::from(*key), Self::Null));
+        Self::Map(
+            self.entries()
+                .iter()
+                .cloned()
+                .chain(nulls)
+                .chain([(OTHER_KEYS.into(), Self::opaque(what))])
+                .collect(),
+        )
+    }
+
+    /// What stands for the keys that an open map lacks.
+    pub(crate) fn other_keys(&self) -> Option<&Unknown> {
+        if let Some(Self::Unknown(unknown)) = self.get(OTHER_KEYS) { Some(unknown) } else { None }
     }
 
     /// Whether this is null or absent.

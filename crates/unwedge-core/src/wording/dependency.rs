@@ -38,7 +38,16 @@ impl Cluster {
             }
             Need::Proxy(proxy) if proxy.injector.is_some() => needs("its injected sidecar".into()),
             Need::Proxy(_) => needs("its node's mesh proxy".into()),
-            Need::Node(_) | Need::PullSecret(_) | Need::Service(_) | Need::Workload { .. } => return None,
+            Need::UnseenService(service) => (
+                format!("{service:#}"),
+                format!("waits for {service:#}, whose pods are not in {}", self.place()),
+            ),
+            Need::Node(_)
+            | Need::PullSecret(_)
+            | Need::Service(_)
+            | Need::Object(_)
+            | Need::Person(_)
+            | Need::Workload { .. } => return None,
         })
     }
 
@@ -53,7 +62,10 @@ impl Cluster {
             Need::Lookup(_) => "this pod resolves names through cluster DNS",
             Need::UnknownName { .. } => "this pod does not use cluster DNS",
             Need::ApiServer => "no other address of the API server is given",
-            Need::Service(_) | Need::Workload { .. } => "this waits",
+            Need::Service(_) | Need::UnseenService(_) | Need::Object(_) | Need::Workload { .. } => {
+                "this waits"
+            }
+            Need::Person(_) => "this needs a person after each start",
             Need::Proxy(_) => "this pod is in the mesh",
         }
     }
@@ -163,7 +175,10 @@ impl Cluster {
             Need::ApiServer => format!(
                 "give {workload} the API server's own address, in KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT"
             ),
-            Need::Service(_) | Need::Workload { .. } => format!("let {workload} start without this wait"),
+            Need::Person(_) => format!("have {workload} come up by itself"),
+            Need::Service(_) | Need::UnseenService(_) | Need::Object(_) | Need::Workload { .. } => {
+                format!("let {workload} start without this wait")
+            }
             Need::Proxy(_) => format!("take {workload} out of the mesh"),
         }
     }
@@ -176,7 +191,11 @@ impl Cluster {
             Need::Image { .. } | Need::PullSecret(_) | Need::Volume(_) => 2,
             Need::Node(_) => 3,
             Need::ApiServer => 4,
-            Need::Service(_) | Need::Workload { .. } => 5,
+            Need::Service(_)
+            | Need::UnseenService(_)
+            | Need::Object(_)
+            | Need::Person(_)
+            | Need::Workload { .. } => 5,
         })
     }
 }

@@ -2,6 +2,7 @@
 
 mod chain;
 mod dependency;
+pub(crate) mod guess;
 mod impact;
 mod names;
 pub(crate) mod order;

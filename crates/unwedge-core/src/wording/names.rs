@@ -112,6 +112,8 @@ pub fn doubts(cluster: &Cluster, cause: &Cause) -> Vec<String> {
         Doubt::Replaced(object) => {
             format!("whether the installer deletes {object:#} first, as its spec.selector cannot be changed")
         }
+        Doubt::Person(id, task) => format!("a person: {:#} gives no answer until somebody {task}", name(*id)),
+        Doubt::Guess(guess) => super::guess::question(cluster, guess),
         Doubt::Issuer(id) => {
             format!("who issues the certificate of {:#}, which {place} does not show", cluster[*id].service)
         }

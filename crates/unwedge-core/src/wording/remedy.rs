@@ -54,12 +54,8 @@ impl Remedy {
                     if unlabelled.is_empty() { "" } else { ", and write the name label on the Namespace" };
                 format!("let {gate} skip {}{label}", namespaces.join(", "))
             }
-            Self::AddReplica(scaler)
-                if matches!(scaler.kind.as_str(), "HorizontalPodAutoscaler" | "ScaledObject") =>
-            {
-                format!("set {}: 2 in {scaler:#}", crate::cluster::minimum_field(scaler))
-            }
-            Self::AddReplica(workload) => format!("run at least two replicas of {workload:#}"),
+            Self::AddReplica { object, field: Some(field) } => format!("set {field}: 2 in {object:#}"),
+            Self::AddReplica { object, .. } => format!("run at least two replicas of {object:#}"),
             Self::RollGradually(workload) => {
                 format!("update {workload:#} with maxSurge: 1 and maxUnavailable: 0")
             }
@@ -118,7 +114,7 @@ impl Remedy {
                 let forgers = if *is_forgeable { ", or may label any Namespace, as this server does not own the label" } else { "" };
                 format!("nothing in {} is checked any more; {THERE}{forgers}", namespaces.join(", "))
             }
-            Self::AddReplica(_) => "nothing but the room for one more pod".into(),
+            Self::AddReplica { .. } => "nothing but the room for one more pod".into(),
             Self::RollGradually(_) => "nothing is exempted; an old and a new pod now run side by side for a moment".into(),
             Self::ShortenTimeout { seconds, .. } => format!("a call that takes over {seconds} s is admitted unchecked; {WHEN_SLOW}"),
             Self::FailOpenInPart { .. } => format!("while the backend is down, those writes are admitted unchecked; {WHILE_DOWN}"),

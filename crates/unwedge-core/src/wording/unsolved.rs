@@ -6,9 +6,10 @@ use super::{chain, doubts, some_of};
 use crate::admission::Outcome;
 use crate::cluster::{Cluster, Gate, Registration, WorkloadId};
 use crate::graph::{Block, Cause, CauseKind};
-use crate::model::{Limit, ObjectId};
+use crate::model::{Limit, ObjectId, Origin};
 use crate::needs::Fact;
 use crate::scenario::{Scenario, Trial};
+use crate::value::Value;
 
 /// Each reason once, with the first scenario that it shows in.
 pub(super) fn reasons(cluster: &Cluster, failed: &[Trial]) -> Vec<String> {
@@ -68,7 +69,18 @@ fn rewriter(cluster: &Cluster, block: &Block) -> Option<WorkloadId> {
 /// What a person can do about a certain cause for which the planner has no edit.
 pub fn instruction(cluster: &Cluster, cause: &Cause) -> String {
     let gone = cause.backends.last().and_then(|backend| cluster.gate_of(*backend));
+    let at_fault = match cause.kind {
+        CauseKind::Budget(id) => cluster[id].budgets.first().map(|budget| cluster[*budget].object.id.clone()),
+        CauseKind::Unmet(_) | CauseKind::Unreachable(_) => None,
+        _ => cause
+            .blocks
+            .last()
+            .map(|block| block.gate)
+            .or(gone)
+            .map(|gate| cluster.name_of(gate).object().clone()),
+    };
     match (cause.kind, cause.blocks.last()) {
+        _ if let Some(advice) = at_fault.and_then(|id| for_made_object(cluster, &id)) => advice,
         (CauseKind::BarePod(_), _) => "run it from a Deployment".into(),
         (CauseKind::Unreachable(id), _) => cluster.instruction_for_barrier(id),
         (CauseKind::Unmet(id), _) => cluster.instruction_for_dependency(id),
@@ -97,6 +109,15 @@ pub fn instruction(cluster: &Cluster, cause: &Cause) -> String {
             format!("let one of {workloads} start without what it waits for in this chain")
         }
     }
+}
+
+/// An operator would undo an edit to what it makes of a custom resource.
+fn for_made_object(cluster: &Cluster, id: &ObjectId) -> Option<String> {
+    let Origin::Program { request: Some(asking), .. } = &cluster.objects.get(id)?.origin else { return None };
+    let is_it = |body: &Value| body["kind"].str() == id.kind && body["metadata"]["name"].str() == id.name;
+    let mut requests = cluster.requests.iter().filter(|request| request.object.id == *asking);
+    let advice = requests.find(|request| request.makes.items().iter().any(is_it))?.advice.as_deref();
+    Some(format!("{id:#} is made of {asking:#}: {}", advice.unwrap_or("change that")))
 }
 
 fn made_secret<'a>(cluster: &'a Cluster, fact: &'a Fact) -> Option<&'a ObjectId> {
@@ -141,12 +162,10 @@ fn for_budget(cluster: &Cluster, id: WorkloadId) -> String {
         {
             format!("use maxUnavailable: 1 in {:#}", cluster[*only].object.id)
         }
-        [only] if let Some((_, scaler)) = cluster.autoscalers().find(|(scaled, _)| *scaled == id) => {
+        [only] if let Some(scaler) = &cluster[id].scaler => {
             format!(
                 "raise {} in {:#}, or use maxUnavailable: 1 in {:#}",
-                crate::cluster::minimum_field(&scaler.id),
-                scaler.id,
-                cluster[*only].object.id
+                scaler.minimum_field, scaler.object.id, cluster[*only].object.id
             )
         }
         [only] if cluster[*only].workloads.iter().any(|it| cluster[*it].object.id.kind == "DaemonSet") => {

@@ -149,7 +149,9 @@ impl Write {
                 Controller::DaemonSet => Actor::Controller("daemon-set-controller"),
                 Controller::Job => Actor::Controller("job-controller"),
                 Controller::Static => Actor::Kubelet,
-                Controller::Foreign => Actor::Stranger,
+                Controller::Foreign => {
+                    cluster[*workload].operator.map_or(Actor::Stranger, |id| Actor::of_workload(cluster, id))
+                }
                 Controller::Nobody => Actor::Person,
             },
         }

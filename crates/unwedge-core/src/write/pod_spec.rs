@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use super::stored::without_empty;
 use crate::cluster::{Cluster, Workload};
 use crate::map;
-use crate::model::{Controller, ObjectId};
+use crate::model::{Controller, Image, ObjectId};
 use crate::value::{Text, Value, text};
 
 const TOKEN_FOLDER: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
@@ -41,6 +41,9 @@ pub(crate) fn automounts_token(cluster: &Cluster, workload: &Workload) -> bool {
 pub(super) fn spec(cluster: &Cluster, workload: &Workload) -> Value {
     let template = &workload.template;
     let written = &template.body["spec"];
+    if workload.object.is_sketch() {
+        return sketched(written);
+    }
     let token = automounts_token(cluster, workload).then(|| token_volume(cluster));
     let token_name = token.as_ref().map(|volume| &volume["name"]);
     let containers =
@@ -57,6 +60,20 @@ pub(super) fn spec(cluster: &Cluster, workload: &Workload) -> Value {
         "affinity" => is_pinned.then(|| Value::opaque("the pod's affinity to its node")),
     };
     layered(&POD_DEFAULTS, written, &set)
+}
+
+/// A sketch tells who a pod runs as, in which network, and what its containers are called. All else is unknown.
+fn sketched(written: &Value) -> Value {
+    const REST: &str = "a field that a profile leaves out of its sketch of a pod";
+    let container = |it: &Value| {
+        map! { "name" => &it["name"], "image" => Value::unknown_text("the image of a pod that a profile sketches", "") }.open(REST, &[])
+    };
+    let spec = map! {
+        "serviceAccountName" => &written["serviceAccountName"],
+        "hostNetwork" => (written["hostNetwork"] == true.into()).then_some(true),
+        "containers" => written["containers"].items().iter().map(container).collect::<Value>(),
+    };
+    spec.open(REST, &["hostNetwork", "nodeName", "ephemeralContainers"])
 }
 
 fn token_volume(cluster: &Cluster) -> Value {
@@ -101,11 +118,8 @@ fn is_written_out(key: &Text, value: &Value) -> bool {
 }
 
 fn container(written: &Value, token: Option<&Value>) -> Value {
-    let image = written["image"].str();
-    let last_part = image.rsplit('/').next().unwrap_or_default();
-    let is_tagged = last_part.contains([':', '@']) && !image.ends_with(":latest");
     let defaults = map! {
-        "imagePullPolicy" => if is_tagged { "IfNotPresent" } else { "Always" },
+        "imagePullPolicy" => Image::parse(written["image"].str()).default_pull_policy(),
         "terminationMessagePath" => "/dev/termination-log",
         "terminationMessagePolicy" => "File",
     };

@@ -19,7 +19,7 @@ use super::config::DEFAULT_FILE;
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct ClusterConfig {
     /// Names it in reports, and for `--only`.
-    name: String,
+    pub name: String,
     /// The files, folders, charts and kustomizations that together make it.
     paths: Vec<PathBuf>,
     /// Files of values for the charts among them.

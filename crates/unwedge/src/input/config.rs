@@ -13,6 +13,7 @@ use unwedge_core::value::{FieldError, Path, Text, Value};
 use unwedge_manifest::Exclusion;
 
 use super::clusters::{self, ClusterConfig};
+use super::dependencies::{self, DependencyConfig};
 
 pub const DEFAULT_FILE: &str = "unwedge.yaml";
 
@@ -32,6 +33,8 @@ pub struct Config {
     namespaces: BTreeMap<Text, BTreeMap<Text, Text>>,
     /// The kinds of node, where the manifests hold no Node objects.
     pub node_pools: Vec<NodePoolSpec>,
+    /// What workloads need, or do without, where their manifests do not settle that.
+    pub dependencies: Vec<DependencyConfig>,
     /// Files of profiles, relative to this one.
     pub profiles: Vec<PathBuf>,
     /// Which program an image runs, where that is not recognised, and in which version.
@@ -45,6 +48,9 @@ pub struct Config {
     /// The folder that this file is in.
     #[serde(skip)]
     pub folder: PathBuf,
+    /// This file.
+    #[serde(skip)]
+    pub file: PathBuf,
 }
 
 impl Config {
@@ -68,6 +74,7 @@ impl Config {
             .chain(config.charts.values_mut());
         paths.for_each(|path| *path = folder.join(&path));
         config.folder = folder.to_owned();
+        config.file = file.to_owned();
         Ok(config)
     }
 
@@ -96,6 +103,7 @@ impl Config {
             Exclusion::new(pattern, []).map_err(|why| FieldError::new(Path::of("exclude").index(at), why))?;
         }
         clusters::validate(&config.clusters)?;
+        dependencies::validate(&config)?;
         Ok(config)
     }
 

@@ -109,7 +109,8 @@ impl LiveArgs {
     pub fn resolve(&self) -> anyhow::Result<(Reading, Options)> {
         let config = Config::find(self.config.as_deref())?;
         let profiles = read_profiles(&config, &self.profile)?;
-        let settings = Settings { version: self.kube_version, profiles, ..Settings::default() };
+        let dependencies = super::dependencies::declared(&config, None);
+        let settings = Settings { version: self.kube_version, profiles, dependencies, ..Settings::default() };
         let settings = settings.on_platform(self.platform.as_deref()).map_err(anyhow::Error::msg)?;
         let reading = Reading { settings, overlay: Vec::new() };
         Ok((reading, Options { accepted: config.accept, ..Options::default() }))

@@ -6,6 +6,7 @@ pub mod choices;
 mod clusters;
 pub mod config;
 mod copies;
+mod dependencies;
 pub mod live;
 mod previous;
 mod render;
@@ -21,7 +22,7 @@ use unwedge_cluster::{Reading, snapshot};
 use unwedge_core::Analysis;
 use unwedge_core::check::Options;
 use unwedge_core::cluster::{Input, Installer, Settings};
-use unwedge_core::finding::Report;
+use unwedge_core::finding::{Reason, Report};
 use unwedge_core::model::{KubeVersion, Object, Origin, Place};
 use unwedge_core::profile::Profiles;
 use unwedge_core::value::yaml::Detail;
@@ -142,7 +143,8 @@ impl InputArgs {
         };
         loaded.manifests.problems.iter().for_each(output::error);
         let loaded = self.with_base(self.with_previous(loaded, &config)?)?;
-        Ok(Loaded { status: loaded.status.max(live::completeness(&loaded.input)), ..loaded })
+        let of_names = dependencies::check_names(&loaded, &config)?;
+        Ok(Loaded { status: loaded.status.max(live::completeness(&loaded.input)).max(of_names), ..loaded })
     }
 
     /// An export that fails leaves an empty file, and the rest may pass without what that should have held.
@@ -176,6 +178,8 @@ impl InputArgs {
             installer,
             releases,
             has_unread_installer: manifests.has_unread_installer,
+            has_unread_parts: !manifests.problems.is_empty()
+                || manifests.coverage.unread.iter().any(|it| it.reason != Reason::OtherCluster),
             templated_definitions: manifests.templated_definitions(&objects),
             helm_waits: self.render.wait,
             ..self.settings(config)?
@@ -257,6 +261,7 @@ impl InputArgs {
             version: self.kube_version,
             node_pools: config.node_pools.clone(),
             namespace_labels: config.namespace_labels(),
+            dependencies: dependencies::declared(config, self.render.cluster_name.as_deref()),
             profiles: read_profiles(config, &self.profile)?,
             ..Settings::default()
         };

@@ -114,7 +114,8 @@ fn a_wait_for_any_name_needs_the_pods_resolver() {
 fn a_cloud_controller_is_told_from_what_is_published_beside_it() {
     let on_host = "hostNetwork: true, dnsPolicy: ClusterFirstWithHostNet, tolerations: [{operator: Exists}]";
     let cases = [
-        ("example.com/cloud-provider-sky/manager:1", "", "deadlock"),
+        ("example.com/sky-cloud-controller-manager:1", "", "deadlock"),
+        ("example.com/cloud-provider-sky/manager:1", "", "recovers"),
         ("example.com/cloud-provider-sky/csi-driver:1", "", "recovers"),
         ("example.com/sky-cloud-controller-manager:1", "args: ['--controllers=*,-cloud-node']", "recovers"),
     ];
@@ -125,7 +126,7 @@ fn a_cloud_controller_is_told_from_what_is_published_beside_it() {
     let intolerant = running(
         workload("Deployment", "sky", "kube-system", "hostNetwork: true"),
         "sky",
-        "example.com/sky-ccm:1",
+        "example.com/sky-cloud-controller-manager:1",
         "",
     );
     assert_eq!(cold_start("", &(dns() + &intolerant)), "deadlock");

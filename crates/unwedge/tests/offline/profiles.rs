@@ -126,7 +126,7 @@ fn users_add_profiles_labels_and_acceptances() {
     let guarded = gate(&rules("CREATE", "secrets"));
     let profile = "apiVersion: unwedge/v1\nkind: ProgramProfile\nname: mine\nsource: its code\nmatch: {images: [gate]}\nfacts:\n- needs: [Secret/licence]\n";
     let used = check_with("p.yaml", profile, "--profile p.yaml", &guarded);
-    assert!(used.status == 1 && used.stdout.contains("rests on the profile of mine"), "{}", used.stdout);
+    assert!(used.status == 1 && used.stdout.contains("basis: the profile of mine"), "{}", used.stdout);
     assert!(
         check_with("p.yaml", &profile.replace("needs", "need"), "--profile p.yaml", &guarded)
             .stderr

@@ -118,6 +118,8 @@ fn infrastructure_has_to_write_before_it_works() {
         "data: {cni_network_config: calico-ipam}",
     );
     let karpenter = program("Deployment", "karpenter", "kube-system", "karpenter/controller:1.8.0", ["", ""]);
+    // Only the autoscaler's own pod gets onto the one node that is always there.
+    let karpenter = karpenter + &object("v1", "Node", "name: system", "spec: {taints: [{key: eks.amazonaws.com/compute-type, effect: NoSchedule}]}");
     for (program, resource) in
         [(cilium(), "ciliumnodes"), (calico.clone(), "ipamhandles"), (karpenter, "nodeclaims")]
     {

@@ -172,7 +172,7 @@ fn cold_start() {
                 gate(PODS).replace("apps/v1, kind: Deployment", "argoproj.io/v1alpha1, kind: Rollout"),
                 "deadlock",
             ),
-            ("node provisioner", "", gate(&own_skipped) + &provisioner, "deadlock"),
+            ("a node provisioner, on nodes that nothing describes", "", gate(&own_skipped) + &provisioner, "unknown"),
             ("kube-system spared by AKS", "--platform aks", gate(&own_skipped), "recovers"),
             (
                 "AKS opted out",
@@ -255,7 +255,7 @@ fn install_follows_the_installer() {
         )
     };
     let job = workload("Job", "certgen", "gate", "")
-        .replace("name: main,", "name: main, args: [create, --secret-name=settings],");
+        .replace("name: main,", "name: main, args: [create, --host=gate, --secret-name=settings],");
     let nothing = rules("CREATE", "ingresses");
     assert_verdicts(
         "install",
@@ -295,6 +295,12 @@ fn install_follows_the_installer() {
                 "",
                 mounting("Secret") + &job + &webhook("gate", &rules("CREATE", "secrets")),
                 "deadlock",
+            ),
+            (
+                "a Job that only names it is refused",
+                "",
+                mounting("Secret") + &job.replace("--host=gate, ", "") + &webhook("gate", &rules("CREATE", "secrets")),
+                "unknown",
             ),
             (
                 "a Service's address",

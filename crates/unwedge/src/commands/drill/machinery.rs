@@ -11,7 +11,7 @@ use super::stage::lab_id;
 /// A Node for each that the input or the config describes. None beside an autoscaler, which could make others.
 pub(super) fn nodes(cluster: &Cluster) -> Vec<Value> {
     let node = |labels: Value, taints: Vec<Taint>| {
-        let lasting = taints.iter().filter(|taint| !taint.is_for_startup() && !taint.is_passing());
+        let lasting = taints.iter().filter(|taint| cluster.is_lasting(taint));
         let taints: Vec<_> =
             lasting.map(|it| json!({"key": it.key, "value": it.value, "effect": it.effect})).collect();
         json!({"apiVersion": "v1", "kind": "Node", "metadata": {"labels": labels}, "spec": {"taints": taints}})

@@ -1,0 +1,204 @@
+//! What a reader can say, and what that changes in the cluster.
+
+use std::sync::Arc;
+
+use crate::cluster::{
+    Awaited, BackendId, Barrier, Basis, Cluster, Dependency, DependencyId, Issuance, Misnomer, Need,
+    NodePool, Player, RouteRule, Scaler, StartupTaint, Wait, WorkloadId,
+};
+use crate::model::{Object, ObjectId, Site};
+use crate::profile::{Capability, ProfileError, Program, Request, StorageRole};
+use crate::value::{Path, Text};
+
+/// One thing that is believed.
+#[derive(Debug)]
+pub(super) struct Claim {
+    pub about: About,
+    pub what: What,
+    /// The field that it is read from; none for what is taken for granted.
+    pub site: Option<Site>,
+    pub basis: Basis,
+}
+
+/// What a claim is about.
+#[derive(Debug)]
+pub(super) enum About {
+    Cluster,
+    Workload(WorkloadId),
+    Dependency(DependencyId),
+    Backend(BackendId),
+    Object(ObjectId),
+}
+
+/// What a claim says.
+#[derive(Debug)]
+pub(super) enum What {
+    // Of the cluster.
+    /// It has this object, or has it like this.
+    Has(Arc<Object>),
+    ProfileFails(ProfileError),
+    Misnames(Misnomer),
+    /// Requests from outside for a host name go to a Service.
+    Routes {
+        host: Text,
+        prefix: Text,
+        service: ObjectId,
+        controller: Text,
+    },
+    /// The volumes that have this namespace, attribute and value are filled from an address.
+    FillsVolumes([Text; 3], Text),
+    /// Other kinds may allow traffic into a namespace, or into all if it is empty.
+    OpensNamespace(Text),
+    HasNodeGroup(Box<NodePool>),
+    HasOwnNodeLabel(Text),
+    HasPassingTaint(Text),
+    /// Something lifts the taint with this key.
+    HasStartupTaintKey(Text),
+    HasNodePool(Box<NodePool>),
+    HasStartupTaint(StartupTaint),
+
+    // Of a workload.
+    Runs(Box<Program>),
+    /// Its program creates or overwrites this object.
+    Writes(Arc<Object>),
+    Provides(Capability),
+    IsMadeBy(WorkloadId),
+    IsScaledBy(Scaler),
+    /// It carries the routes of this controller or class.
+    Carries(Text),
+    IsPartOfDriver(Text, StorageRole),
+    /// It lifts the taint with this key.
+    Lifts(Text),
+    WaitsFor(Awaited),
+    Needs(Need),
+    DoesNotNeed(ObjectId),
+
+    // Of an object.
+    Requests(Box<Request>),
+    IsIssued(Box<Issuance>),
+    GetsCaFrom(WorkloadId),
+
+    // Of a backend.
+    ServesWith(ObjectId),
+    /// Calls to this port are dropped, by the policy at the claim's site or else by the platform's firewall.
+    IsBarred(Text),
+
+    // Of a dependency, or of a backend's barrier.
+    /// It rests on this claim's basis, and no longer on its own.
+    IsInDoubt,
+}
+
+impl Claim {
+    /// A claim about the cluster that is read from `object`.
+    pub fn of_cluster(object: &Object, what: What, basis: Basis) -> Self {
+        Self { about: About::Cluster, what, site: Some(name_of(object)), basis }
+    }
+
+    /// A claim about a workload as a whole.
+    pub fn of_workload(cluster: &Cluster, id: WorkloadId, what: What, basis: Basis) -> Self {
+        Self { about: About::Workload(id), what, site: Some(name_of(&cluster[id].object)), basis }
+    }
+
+    /// A claim about a workload that is read from a field of its pod template.
+    pub fn of_pod(cluster: &Cluster, id: WorkloadId, field: &Path, what: What, basis: Basis) -> Self {
+        Self { about: About::Workload(id), what, site: Some(cluster[id].site(field)), basis }
+    }
+
+    /// Makes it part of `cluster`.
+    pub fn apply(self, cluster: &mut Cluster) {
+        let Self { about, what, site, basis } = self;
+        match (about, what) {
+            (About::Cluster, what) => apply_to_cluster(cluster, what, basis),
+            (About::Workload(id), what) => {
+                apply_to_workload(cluster, id, what, site.map(|it| it.path).unwrap_or_default(), basis);
+            }
+            (About::Object(_), What::Requests(request)) => cluster.requests.push(*request),
+            (About::Object(secret), What::IsIssued(issuance)) => {
+                cluster.issuances.entry(secret).or_insert(Issuance { basis, ..*issuance });
+            }
+            (About::Object(configuration), What::GetsCaFrom(workload)) => {
+                cluster.ca_injectors.entry(configuration).or_insert(Player { workload, basis });
+            }
+            (About::Backend(id), What::ServesWith(secret)) => cluster.backends[id].certificate = Some(secret),
+            (About::Backend(id), What::IsBarred(port)) => {
+                cluster.backends[id].barrier = Some(Barrier { port, policy: site, basis });
+            }
+            (About::Backend(id), What::IsInDoubt) => {
+                if let Some(barrier) = &mut cluster.backends[id].barrier {
+                    barrier.basis = basis;
+                }
+            }
+            (About::Dependency(id), What::IsInDoubt) => cluster[id].basis = basis,
+            (about, what) => unreachable!("{what:?} cannot be said of {about:?}"),
+        }
+    }
+}
+
+pub(super) fn name_of(object: &Object) -> Site {
+    object.site(Path::of("metadata.name"))
+}
+
+/// The basis of what `object` says of itself.
+pub(super) fn as_written(object: &Object) -> Basis {
+    match &object.origin {
+        crate::model::Origin::Program { profile, .. } => Basis::Profile(profile.clone()),
+        _ if object.is_from_server() => Basis::Observed,
+        _ => Basis::Stated,
+    }
+}
+
+fn apply_to_cluster(cluster: &mut Cluster, what: What, basis: Basis) {
+    match what {
+        What::Has(object) => cluster.add(object),
+        What::ProfileFails(error) => cluster.profile_errors.push(error),
+        What::Misnames(misnomer) => cluster.misnomers.push(misnomer),
+        What::Routes { host, prefix, service, controller } => {
+            cluster.routes.entry(host).or_default().push(RouteRule { prefix, service, controller, basis });
+        }
+        What::FillsVolumes(key, address) => _ = cluster.volume_sources.insert(key, (address, basis)),
+        What::OpensNamespace(name) => _ = cluster.open_namespaces.insert(name),
+        What::HasNodeGroup(group) => cluster.node_clues.groups.push(NodePool { basis, ..*group }),
+        What::HasOwnNodeLabel(key) => _ = cluster.node_clues.own_labels.insert(key),
+        What::HasPassingTaint(key) => _ = cluster.node_clues.passing_taints.insert(key),
+        What::HasStartupTaintKey(key) => _ = cluster.node_clues.lifters.entry(key).or_default(),
+        What::HasNodePool(pool) => _ = cluster.node_pools.push(NodePool { basis, ..*pool }),
+        What::HasStartupTaint(taint) => _ = cluster.startup_taints.push(taint),
+        other => unreachable!("{other:?} cannot be said of the cluster"),
+    }
+}
+
+fn apply_to_workload(cluster: &mut Cluster, id: WorkloadId, what: What, field: Path, basis: Basis) {
+    match what {
+        What::Runs(program) => cluster.workloads[id].add_program(*program),
+        What::Writes(object) => {
+            cluster.written_by.insert(object.id.clone(), id);
+            cluster.add(object);
+        }
+        What::Provides(capability) => cluster.add_provider(id, capability, &basis),
+        What::IsMadeBy(operator) => cluster.workloads[id].operator = Some(operator),
+        What::IsScaledBy(scaler) => {
+            let workload = &mut cluster.workloads[id];
+            // An autoscaler leaves a workload at zero alone. One that an operator's own kind stands behind comes second.
+            if workload.pods > 0 && workload.scaler.is_none() {
+                workload.pods = scaler.minimum();
+            }
+            workload.scaler.get_or_insert(scaler);
+        }
+        What::Carries(name) => cluster.route_carriers.entry(name).or_default().push(id),
+        What::IsPartOfDriver(name, role) => {
+            let parts = cluster.drivers.entry(name).or_default().entry(role).or_default();
+            parts.push(Player { workload: id, basis });
+        }
+        What::Lifts(key) => {
+            cluster.node_clues.lifters.entry(key).or_default().push(Player { workload: id, basis })
+        }
+        What::WaitsFor(awaited) => cluster.workloads[id].waits.push(Wait { awaited, field, basis }),
+        What::Needs(need) => cluster.workloads[id].add_dependency(Dependency { need, field, basis }),
+        What::DoesNotNeed(target) => {
+            let mut dependencies = std::mem::take(&mut cluster.workloads[id].dependencies);
+            dependencies.retain(|dependency| !dependency.is_overruled_for(cluster, &target));
+            cluster.workloads[id].dependencies = dependencies;
+        }
+        other => unreachable!("{other:?} cannot be said of a workload"),
+    }
+}

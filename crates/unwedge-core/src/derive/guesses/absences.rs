@@ -1,0 +1,42 @@
+//! Obstacles that rest on the absence of something, where the input cannot show that it is absent.
+
+use super::guessed;
+use crate::cluster::{Basis, Cluster, Guess, Need, Refusal};
+use crate::derive::claim::{About, Claim, What};
+use crate::derive::kubernetes::barriers::is_enforced;
+
+pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
+    let doubt = |about, site, guess| Claim { about, what: What::IsInDoubt, site, basis: guessed(guess) };
+    let (is_partial, mut claims) = (cluster.settings.has_unread_parts, Vec::new());
+    for (workload, _) in cluster.workloads().filter(|_| is_partial) {
+        for (id, need) in cluster.dependencies(workload) {
+            if let Some(kind) = kind_that_would_help(need) {
+                claims.push(doubt(
+                    About::Dependency(id),
+                    Some(cluster.site_of_dependency(id)),
+                    Guess::Unread(kind),
+                ));
+            }
+        }
+    }
+    for (id, backend) in cluster.backends() {
+        let Some(barrier) = backend.barrier.as_ref().filter(|it| it.basis == Basis::Stated) else { continue };
+        let is_optional = cluster.settings.platform.as_ref().is_some_and(|it| it.network_policy_is_optional);
+        if is_optional && is_enforced(cluster).is_none() {
+            claims.push(doubt(About::Backend(id), barrier.policy.clone(), Guess::PolicyEnforced));
+        } else if is_partial {
+            claims.push(doubt(About::Backend(id), barrier.policy.clone(), Guess::Unread("NetworkPolicy")));
+        }
+    }
+    claims
+}
+
+fn kind_that_would_help(need: &Need) -> Option<&'static str> {
+    match need {
+        Need::Permission(Refusal::NoPriorityClass(_)) => Some("PriorityClass"),
+        Need::Permission(Refusal::CriticalWithoutQuota(_)) => Some("ResourceQuota"),
+        Need::Permission(Refusal::Unstated { .. }) => Some("LimitRange"),
+        Need::NoNode { .. } => Some("node pool"),
+        _ => None,
+    }
+}

@@ -1,0 +1,10 @@
+//! What Kubernetes enforces. No file here names a program, or looks for one text within another.
+
+pub(super) mod autoscalers;
+pub(super) mod barriers;
+pub(super) mod images;
+pub(super) mod ingresses;
+pub(super) mod nodes;
+pub(super) mod rbac;
+pub(super) mod refusals;
+pub(super) mod volumes;

@@ -1,0 +1,207 @@
+//! Leads from a pod's volumes to their claims, classes and drivers.
+//!
+//! <https://kubernetes.io/docs/concepts/storage/persistent-volumes/#lifecycle-of-a-volume-and-claim>
+
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+use rustc_hash::FxHashMap;
+
+use crate::cluster::{Basis, Cluster, Need, Player, Volume, WorkloadId};
+use crate::derive::claim::{About, Claim, What};
+use crate::derive::routing;
+use crate::model::{Object, ObjectId, PodTemplate};
+use crate::profile::StorageRole::{self, Attach, Mount, Provision};
+use crate::value::{Path, Text, Value, text};
+
+const STORAGE: &str = "storage.k8s.io";
+const NFS_PORT: u16 = 2049;
+
+/// A volume without its driver's parts, and which of them it needs.
+#[derive(Default)]
+struct Source<'a> {
+    volume: Volume,
+    driver: &'a str,
+    roles: &'static [StorageRole],
+}
+
+struct Storage<'a> {
+    cluster: &'a Cluster,
+    default_class: &'a str,
+    /// The PersistentVolumes that are kept for one claim, and one of each class that any claim may take.
+    reserved: FxHashMap<ObjectId, &'a Arc<Object>>,
+    free: FxHashMap<&'a str, &'a Arc<Object>>,
+}
+
+pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
+    let (storage, mut claims) = (Storage::of(cluster), Vec::new());
+    for (id, workload) in cluster.workloads() {
+        let (object, own) = (&workload.object, &workload.object.id);
+        let mut add = |field: Path, needs: Vec<(Need, Basis)>| {
+            let claim = |(need, basis)| Claim {
+                about: About::Workload(id),
+                what: What::Needs(need),
+                site: Some(object.site(field.clone())),
+                basis,
+            };
+            claims.extend(needs.into_iter().map(claim));
+        };
+        for (at, template) in object.body["spec"]["volumeClaimTemplates"].items().iter().enumerate() {
+            let name = text!("{}-{}-0", template["metadata"]["name"].str(), own.name);
+            let source =
+                storage.claimed(&ObjectId::of("PersistentVolumeClaim", &own.namespace, &name), template);
+            add(Path::of("spec.volumeClaimTemplates").index(at), storage.with_driver(source));
+        }
+        for (at, volume) in workload.template.body["spec"]["volumes"].items().iter().enumerate() {
+            let source = storage.source_of(&own.namespace, volume);
+            let servers = servers_of(cluster, id, volume, source.as_ref());
+            let needs = [source.map(|it| storage.with_driver(it)).unwrap_or_default(), servers].concat();
+            if !needs.is_empty() {
+                add(PodTemplate::path_in(&own.kind).keys("spec.volumes").index(at), needs);
+            }
+        }
+    }
+    claims
+}
+
+/// The names by which classes, volumes and pods ask for a driver.
+pub(in crate::derive) fn driver_names(cluster: &Cluster) -> IndexSet<&str> {
+    let of_classes = cluster.of_kind(STORAGE, "StorageClass").map(|it| it.body["provisioner"].str());
+    let registered = cluster.of_kind(STORAGE, "CSIDriver").map(|it| it.id.name.as_str());
+    let persistent = cluster.of_kind("", "PersistentVolume").map(|it| &it.body["spec"]);
+    let inline = cluster.workloads().flat_map(|(_, it)| it.template.body["spec"]["volumes"].items());
+    let of_volumes = persistent.chain(inline).map(|volume| volume["csi"]["driver"].str());
+    of_classes.chain(registered).chain(of_volumes).filter(|name| !name.is_empty()).collect()
+}
+
+/// The Services in the cluster that a volume is served or filled from.
+fn servers_of(
+    cluster: &Cluster,
+    id: WorkloadId,
+    volume: &Value,
+    source: Option<&Source<'_>>,
+) -> Vec<(Need, Basis)> {
+    let persistent = source.and_then(|it| cluster.objects.get(it.volume.source.as_ref()?));
+    let nfs_server = persistent.map_or(volume, |it| &it.body["spec"])["nfs"]["server"].as_str();
+    let mut routes =
+        Vec::from_iter(nfs_server.and_then(|host| routing::for_node(cluster, &format!("{host}:{NFS_PORT}"))));
+    for (attribute, value) in volume["csi"]["volumeAttributes"].entries() {
+        let key = [cluster[id].object.id.namespace.clone(), attribute.clone(), Text::from(value.str())];
+        if let Some((address, basis)) = cluster.volume_sources.get(&key) {
+            routes.extend(
+                routing::for_pod(cluster, &cluster[id], address).map(|(route, _)| (route, basis.clone())),
+            );
+        }
+    }
+    routes.into_iter().map(|(route, basis)| (Need::Service(route), basis)).collect()
+}
+
+impl<'a> Storage<'a> {
+    fn of(cluster: &'a Cluster) -> Self {
+        let (reserved, free) = Default::default();
+        let mut storage = Self { cluster, default_class: default_class(cluster), reserved, free };
+        for volume in cluster.of_kind("", "PersistentVolume") {
+            let spec = &volume.body["spec"];
+            match (spec["claimRef"]["namespace"].as_str(), spec["claimRef"]["name"].as_str()) {
+                (Some(namespace), Some(name)) => {
+                    storage.reserved.insert(ObjectId::of("PersistentVolumeClaim", namespace, name), volume)
+                }
+                _ => storage.free.insert(spec["storageClassName"].str(), volume),
+            };
+        }
+        storage
+    }
+
+    fn source_of(&self, namespace: &str, volume: &'a Value) -> Option<Source<'a>> {
+        let claim = |name: &str| ObjectId::of("PersistentVolumeClaim", namespace, name);
+        if let Some(name) = volume["persistentVolumeClaim"]["claimName"].as_str() {
+            let mut source = self.claimed(&claim(name), &Value::Null);
+            source.volume.claim = Some(claim(name));
+            return Some(source);
+        }
+        if let Some(template) = volume["ephemeral"].get("volumeClaimTemplate") {
+            let mut source = self.claimed(&claim(""), template);
+            source.volume.is_ephemeral = true;
+            return Some(source);
+        }
+        Some(Source { volume: Volume::default(), driver: volume["csi"]["driver"].as_str()?, roles: &[Mount] })
+    }
+
+    /// The source of the claim `id`, which is made from `template` unless it is in the input.
+    fn claimed(&self, id: &ObjectId, template: &'a Value) -> Source<'a> {
+        let objects = &self.cluster.objects;
+        let claim = objects.get(id).map_or(template, |it| &it.body);
+        if claim.is_null() {
+            return Source::default();
+        }
+        let legacy = claim["metadata"]["annotations"]["volume.beta.kubernetes.io/storage-class"].as_str();
+        let class = claim["spec"]["storageClassName"].as_str().or(legacy).unwrap_or(self.default_class);
+        let bound_name = claim["spec"]["volumeName"].as_str();
+        let bound = bound_name.and_then(|name| objects.get(&ObjectId::of("PersistentVolume", "", name)));
+        let free = self.free.get(class).filter(|_| bound_name.is_none());
+        let from = |source: ObjectId| Volume { source: Some(source), ..Volume::default() };
+        if let Some(volume) = bound.or(self.reserved.get(id).or(free).copied()) {
+            let driver = volume.body["spec"]["csi"]["driver"].str();
+            return Source { volume: from(volume.id.clone()), driver, roles: &[Attach, Mount] };
+        }
+        let class = ObjectId::of("StorageClass", "", class);
+        match objects.get(&class) {
+            _ if bound_name.is_some() => Source::default(),
+            Some(found) => Source {
+                volume: from(class),
+                driver: found.body["provisioner"].str(),
+                roles: &[Provision, Attach, Mount],
+            },
+            // Platforms bring classes of their own.
+            None if class.name.is_empty() || self.cluster.settings.platform.is_some() => Source::default(),
+            None => Source { volume: from(class), ..Source::default() },
+        }
+    }
+
+    /// One need with the parts that are known, and one more for each part that is only guessed.
+    fn with_driver(&self, source: Source<'_>) -> Vec<(Need, Basis)> {
+        let mut volumes = vec![(source.volume.clone(), Basis::Enforced)];
+        for role in source.roles {
+            let parts = self.parts(source.driver, *role);
+            let basis = Basis::weakest(parts.iter().map(|part| &part.basis));
+            let at = if basis.guess().is_some() { volumes.len() } else { 0 };
+            if at > 0 {
+                volumes.push((source.volume.clone(), Basis::Enforced));
+            }
+            let (volume, own_basis) = &mut volumes[at];
+            *own_basis = Basis::weakest([&*own_basis, &basis]);
+            let workloads = parts.iter().map(|part| part.workload).collect();
+            match role {
+                Provision => volume.provisioners = workloads,
+                Attach => volume.attachers = workloads,
+                Mount => volume.node_plugins = workloads,
+            }
+        }
+        volumes.into_iter().map(|(volume, basis)| (Need::Volume(volume), basis)).collect()
+    }
+
+    fn parts(&self, driver: &str, role: StorageRole) -> &'a [Player] {
+        let of_role = |role| {
+            self.cluster.drivers.get(driver).and_then(|it| it.get(&role)).map_or(&[][..], Vec::as_slice)
+        };
+        if role != Attach {
+            return of_role(role);
+        }
+        let object = self.cluster.objects.get(&ObjectId::of("CSIDriver", "", driver));
+        match object.map(|it| &it.body["spec"]["attachRequired"]) {
+            Some(Value::Bool(false)) => &[],
+            // The attacher runs beside the provisioner, whatever it is called.
+            Some(Value::Bool(true)) if of_role(Attach).is_empty() => of_role(Provision),
+            _ => of_role(Attach),
+        }
+    }
+}
+
+/// Of several defaults the newest counts, which here is the last.
+fn default_class(cluster: &Cluster) -> &str {
+    let keys =
+        ["storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class"];
+    let classes = cluster.of_kind(STORAGE, "StorageClass");
+    let defaults = classes.filter(|it| keys.iter().any(|key| it.annotation(key) == Some("true")));
+    defaults.last().map_or("", |class| &class.id.name)
+}

@@ -1,0 +1,120 @@
+//! Where in the cluster an address leads: to a Service, by its name, its IP or a node port, or through an ingress.
+
+use std::rc::Rc;
+
+use crate::cluster::{Basis, Cluster, Route, Workload};
+use crate::model::{Address, Object, ObjectId};
+
+/// Ingresses and routes take requests on these ports.
+const INGRESS_PORTS: [i64; 2] = [80, 443];
+
+/// Whether a workload's pods look names up in cluster DNS, and not through their node:
+/// <https://kubernetes.io/docs/concepts/services-networking/dns-pod-service/#pod-s-dns-policy>
+pub(super) fn uses_cluster_dns(cluster: &Cluster, workload: &Workload) -> bool {
+    let spec = &workload.template.body["spec"];
+    match spec["dnsPolicy"].str() {
+        "Default" => false,
+        "ClusterFirstWithHostNet" => true,
+        "None" => {
+            let servers = spec["dnsConfig"]["nameservers"].items();
+            !servers.is_empty() && servers.iter().all(|it| cluster.service_at(it.str(), 53).is_some())
+        }
+        _ => !workload.template.host_network,
+    }
+}
+
+/// Whether a workload's pods ask their node for `host`, although it is a Service's name.
+pub(super) fn cannot_resolve(cluster: &Cluster, workload: &Workload, host: &str) -> bool {
+    let has_own_servers = !workload.template.body["spec"]["dnsConfig"]["nameservers"].items().is_empty();
+    !uses_cluster_dns(cluster, workload)
+        && !has_own_servers
+        && !has_alias(workload, host)
+        && service_named(cluster, host, &workload.object.id.namespace).is_some()
+}
+
+/// Whether a workload's pods have to ask cluster DNS for the host of `address`.
+pub(super) fn looks_up(cluster: &Cluster, workload: &Workload, address: &Address<'_>) -> bool {
+    !address.is_literal() && uses_cluster_dns(cluster, workload) && !has_alias(workload, address.host)
+}
+
+pub(super) fn has_alias(workload: &Workload, host: &str) -> bool {
+    let aliases = workload.template.body["spec"]["hostAliases"].items();
+    aliases.iter().flat_map(|it| it["hostnames"].items()).any(|alias| alias.str() == host)
+}
+
+/// The Service that `host` names for a pod in `namespace`, also by way of one of its pods.
+pub(super) fn service_named<'a>(cluster: &'a Cluster, host: &str, namespace: &str) -> Option<&'a Object> {
+    let find =
+        |name, namespace| cluster.objects.get(&ObjectId::of("Service", namespace, name)).map(|it| &**it);
+    let labels: Vec<&str> = host.split('.').take_while(|label| *label != "svc").collect();
+    match labels[..] {
+        [name] => find(name, namespace),
+        [first, second] => {
+            find(first, second).or_else(|| find(second, namespace).filter(|it| is_headless(it)))
+        }
+        [_, name, namespace] => find(name, namespace).filter(|it| is_headless(it)),
+        _ => None,
+    }
+}
+
+pub(super) fn is_headless(service: &Object) -> bool {
+    service.body["spec"]["clusterIP"].str() == "None"
+}
+
+/// The name that `service` is an alias of, if it is an ExternalName.
+pub(super) fn external_name(service: &Object) -> Option<&str> {
+    let spec = &service.body["spec"];
+    spec["externalName"]
+        .as_str()
+        .filter(|_| spec["type"].str() == "ExternalName")
+        .map(|it| it.trim_end_matches('.'))
+}
+
+/// Where `address` leads for the pods of `client`, and the basis of the rule that leads it there.
+pub(super) fn for_pod(cluster: &Cluster, client: &Workload, address: &str) -> Option<(Route, Basis)> {
+    let address = Address::parse(address);
+    let (route, basis) = match service_named(cluster, address.host, &client.object.id.namespace) {
+        _ if address.is_loopback() || has_alias(client, address.host) => return None,
+        Some(service) => {
+            let aliased = external_name(service).and_then(|name| service_named(cluster, name, ""));
+            (direct(aliased.unwrap_or(service)), Basis::Enforced)
+        }
+        None => by_address(cluster, &address)?,
+    };
+    Some((Route { is_looked_up: looks_up(cluster, client, &address), ..route }, basis))
+}
+
+/// Where `address` leads for a kubelet, which does not use cluster DNS unless its node is set up so.
+pub(super) fn for_node(cluster: &Cluster, address: &str) -> Option<(Route, Basis)> {
+    let address = Address::parse(address);
+    match service_named(cluster, address.host, "").filter(|_| address.host.split('.').any(|it| it == "svc")) {
+        Some(service) => Some((direct(service), Basis::Enforced)),
+        None => by_address(cluster, &address),
+    }
+}
+
+/// A rule for `*.example.com` leads nowhere here, since any one name in that domain may point elsewhere.
+fn by_address(cluster: &Cluster, address: &Address<'_>) -> Option<(Route, Basis)> {
+    let port = address.effective_port().unwrap_or(443);
+    if address.is_literal() {
+        let (service, _) =
+            cluster.service_at(address.host, port).or_else(|| cluster.service_at("localhost", port))?;
+        return Some((direct(&cluster.objects[&service]), Basis::Stated));
+    }
+    let rules = cluster.routes.get(address.host).filter(|_| INGRESS_PORTS.contains(&port))?;
+    let fitting =
+        rules.iter().filter(|rule| rule.prefix == "/" || address.path.starts_with(rule.prefix.as_str()));
+    let rule = fitting.max_by_key(|rule| rule.prefix.len())?;
+    let proxies = cluster.route_carriers.get(&rule.controller).map_or(Rc::default(), |it| it[..].into());
+    let route = Route { is_routed: false, proxies, ..direct(cluster.objects.get(&rule.service)?) };
+    Some((route, rule.basis.clone()))
+}
+
+fn direct(service: &Object) -> Route {
+    Route {
+        service: service.id.clone(),
+        is_looked_up: false,
+        is_routed: !is_headless(service),
+        proxies: Rc::default(),
+    }
+}

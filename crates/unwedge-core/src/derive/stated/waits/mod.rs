@@ -1,0 +1,160 @@
+//! Waits that a container's command states.
+//!
+//! A script waits for a peer if it has a way to end well, and none while that peer gives no answer. A host that is
+//! merely named in a setting is no wait: programs retry, and come up side by side.
+
+mod clients;
+mod files;
+mod kubectl;
+mod options;
+mod tools;
+
+use indexmap::IndexSet;
+
+use self::files::Files;
+use crate::cluster::{Awaited, Basis, Cluster, Workload};
+use crate::derive::claim::{Claim, What};
+use crate::model::{CommandLine, Container, ObjectId};
+use crate::shell::{self, Behaviour, Machine, Variables, program_name};
+use crate::value::Path;
+
+/// A script with more peers than this is not followed for each.
+const MOST_PEERS: usize = 32;
+
+/// What a command asks of others.
+struct Probe {
+    /// It succeeds only if all of these are there.
+    awaited: Vec<Awaited>,
+    /// What it does while one is not.
+    otherwise: Behaviour,
+    /// The command that it goes on to.
+    then: Vec<String>,
+}
+
+impl Probe {
+    fn failing_without(awaited: impl IntoIterator<Item = Awaited>) -> Self {
+        Self { awaited: awaited.into_iter().collect(), otherwise: Behaviour::Fails, then: Vec::new() }
+    }
+}
+
+/// A container, in which one peer may be away.
+struct Simulation<'a> {
+    files: Files<'a>,
+    namespace: &'a str,
+    away: Option<Awaited>,
+    asked_for: IndexSet<Awaited>,
+}
+
+pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
+    let mut claims = Vec::new();
+    for (id, workload) in cluster.workloads() {
+        let stored = cluster.observed.as_ref().filter(|_| workload.object.is_from_server());
+        let stored = stored
+            .and_then(|observed| observed.waits.get(&workload.object.id))
+            .map_or(&[][..], Vec::as_slice);
+        for container in workload.template.all_containers() {
+            let (mut awaited, _) = of_container(cluster, workload, container);
+            let own = stored.iter().filter(|wait| wait.container == container.body["name"].str());
+            awaited.extend(own.map(|wait| wait.awaited.clone()));
+            let claim =
+                |it| Claim::of_pod(cluster, id, &command_field(container), What::WaitsFor(it), Basis::Stated);
+            claims.extend(awaited.into_iter().map(claim));
+        }
+    }
+    claims
+}
+
+/// The field that a container's waits point at.
+pub(in crate::derive) fn command_field(container: Container<'_>) -> Path {
+    container.path().key(if container.body["args"].is_null() { "command" } else { "args" })
+}
+
+/// The ConfigMaps that a workload's waits are read from: its scripts, and its variables if it has a probe.
+pub(in crate::derive) fn config_maps(cluster: &Cluster, workload: &Workload) -> Vec<ObjectId> {
+    workload
+        .template
+        .all_containers()
+        .flat_map(|container| of_container(cluster, workload, container).1)
+        .collect()
+}
+
+/// What a container waits for, and the ConfigMaps that say so.
+fn of_container(
+    cluster: &Cluster,
+    workload: &Workload,
+    container: Container<'_>,
+) -> (IndexSet<Awaited>, Vec<ObjectId>) {
+    let namespace = &workload.object.id.namespace;
+    let files = Files::new(cluster, workload, container);
+    let mut awaited = tools::by_variables(container, namespace);
+    if !(awaited.len() > 0 || may_wait(container, &files)) || !holds_pod_up(workload, container) {
+        return Default::default();
+    }
+    let mut simulation = Simulation { files, namespace, away: None, asked_for: IndexSet::new() };
+    let environment = simulation.files.environment();
+    let line = CommandLine::of(container.body, |name| environment.variables.get(name).map(String::as_str));
+    let command = [tools::entry_point(container), line.words].concat();
+    let ends_well = |simulation: &mut Simulation<'_>| {
+        let ending = shell::follow(&command, &environment, simulation)?;
+        // What a container that keeps running starts with `&` may well be its server.
+        Some(ending.can_succeed || (ending.runs_in_background && !container.runs_first()))
+    };
+    if ends_well(&mut simulation) == Some(true) {
+        for peer in std::mem::take(&mut simulation.asked_for).into_iter().take(MOST_PEERS) {
+            simulation.away = Some(peer.clone());
+            if ends_well(&mut simulation) == Some(false) {
+                awaited.insert(peer);
+            }
+        }
+    }
+    (awaited, simulation.files.consulted())
+}
+
+/// Whether it is worth following: it names a client, or it may run a script that is mounted or in a variable.
+fn may_wait(container: Container<'_>, files: &Files<'_>) -> bool {
+    let is_client = |word: &str| word == "tcp" || clients::find(word).is_some() || tools::is_tool(word);
+    let mut words =
+        container.body["command"].items().iter().chain(container.body["args"].items()).map(|it| it.str());
+    !tools::entry_point(container).is_empty()
+        || words.any(|word| {
+            word.split(|it: char| !it.is_ascii_alphanumeric() && !"-_.".contains(it)).any(is_client)
+                || files.may_be_named_in(word)
+                || word.trim_start_matches("eval ").trim_start_matches('"').starts_with('$')
+        })
+}
+
+/// A container beside the main one may wait for ever in a pod that is ready, unless a probe asks it.
+fn holds_pod_up(workload: &Workload, container: Container<'_>) -> bool {
+    container.runs_first()
+        || workload.main_container().is_some_and(|main| std::ptr::eq(main.body, container.body))
+        || ["readinessProbe", "startupProbe"].iter().any(|probe| !container.body[*probe].is_null())
+}
+
+impl Simulation<'_> {
+    fn behaviour(&mut self, probe: Probe) -> Behaviour {
+        if self.away.as_ref().is_some_and(|away| probe.awaited.contains(away)) {
+            return probe.otherwise;
+        }
+        self.asked_for.extend(probe.awaited);
+        if probe.then.is_empty() { Behaviour::Unknown } else { Behaviour::Runs(probe.then) }
+    }
+}
+
+impl Machine for Simulation<'_> {
+    fn file(&mut self, path: &str) -> Option<String> {
+        self.files.content(path).map(str::to_owned)
+    }
+
+    fn run(&mut self, words: &[String], variables: &Variables) -> Behaviour {
+        let (name, arguments) = (program_name(&words[0]), &words[1..]);
+        let probe = match clients::find(name) {
+            Some(client) => client.probe(arguments, variables),
+            None => tools::probe(name, arguments, self.namespace),
+        };
+        probe.map_or(Behaviour::Unknown, |probe| self.behaviour(probe))
+    }
+
+    fn connect(&mut self, host: &str, port: &str) -> Behaviour {
+        self.behaviour(Probe::failing_without(clients::answer(host, port.parse().ok())))
+    }
+}
