@@ -116,7 +116,8 @@ impl Search<'_> {
         let on_nodes = others.iter().filter(|block| block.request.resource == "nodes" && !block.is_slow);
         let mut blocks = Vec::new();
         for gate in on_nodes.map(|block| block.gate).collect::<IndexSet<_>>() {
-            let writes = self.needs.writes_for_new_nodes().filter(|write| others.iter().all(|it| it.write != *write));
+            let writes =
+                self.needs.writes_for_new_nodes().filter(|write| others.iter().all(|it| it.write != *write));
             blocks.extend(writes.filter_map(|write| Block::new(self.needs, &write, gate, false)));
         }
         blocks

@@ -15,7 +15,8 @@ impl Needs<'_> {
 
     /// The writes with which autoscalers ask for a node.
     pub fn writes_for_new_nodes(&self) -> impl Iterator<Item = Write> {
-        let facts = self.cluster.providers(Capability::Nodes).iter().flat_map(|id| self.writes_to_provide(*id));
+        let facts =
+            self.cluster.providers(Capability::Nodes).iter().flat_map(|id| self.writes_to_provide(*id));
         facts.filter_map(|fact| if let Fact::Admitted(write) = fact { Some(write) } else { None })
     }
 

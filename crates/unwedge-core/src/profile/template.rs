@@ -175,7 +175,7 @@ impl ResourceProfile {
     /// The words by which it could read a flag or a variable of its operator, or an annotation.
     pub fn vocabulary(&self) -> Vocabulary {
         let mut vocabulary = Vocabulary::default();
-        vocabulary.names.extend(self.matches.annotations.iter().cloned());
+        vocabulary.names.extend(self.matches.annotations.iter().cloned().chain(["spec".into()]));
         let templates = self.facts.iter().flat_map(ResourceFacts::templates).chain([&self.variables]);
         templates.for_each(|template| add_words(template, &mut vocabulary));
         vocabulary

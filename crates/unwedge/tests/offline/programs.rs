@@ -119,7 +119,13 @@ fn infrastructure_has_to_write_before_it_works() {
     );
     let karpenter = program("Deployment", "karpenter", "kube-system", "karpenter/controller:1.8.0", ["", ""]);
     // Only the autoscaler's own pod gets onto the one node that is always there.
-    let karpenter = karpenter + &object("v1", "Node", "name: system", "spec: {taints: [{key: eks.amazonaws.com/compute-type, effect: NoSchedule}]}");
+    let karpenter = karpenter
+        + &object(
+            "v1",
+            "Node",
+            "name: system",
+            "spec: {taints: [{key: eks.amazonaws.com/compute-type, effect: NoSchedule}]}",
+        );
     for (program, resource) in
         [(cilium(), "ciliumnodes"), (calico.clone(), "ipamhandles"), (karpenter, "nodeclaims")]
     {

@@ -172,7 +172,12 @@ fn cold_start() {
                 gate(PODS).replace("apps/v1, kind: Deployment", "argoproj.io/v1alpha1, kind: Rollout"),
                 "deadlock",
             ),
-            ("a node provisioner, on nodes that nothing describes", "", gate(&own_skipped) + &provisioner, "unknown"),
+            (
+                "a node provisioner, on nodes that nothing describes",
+                "",
+                gate(&own_skipped) + &provisioner,
+                "unknown",
+            ),
             ("kube-system spared by AKS", "--platform aks", gate(&own_skipped), "recovers"),
             (
                 "AKS opted out",
@@ -299,7 +304,9 @@ fn install_follows_the_installer() {
             (
                 "a Job that only names it is refused",
                 "",
-                mounting("Secret") + &job.replace("--host=gate, ", "") + &webhook("gate", &rules("CREATE", "secrets")),
+                mounting("Secret")
+                    + &job.replace("--host=gate, ", "")
+                    + &webhook("gate", &rules("CREATE", "secrets")),
                 "unknown",
             ),
             (

@@ -71,14 +71,18 @@ fn names_driver(workload: &Workload, name: &str) -> bool {
         let variables = container.body["env"].items().iter().map(|variable| &variable["value"]);
         container.body["command"].items().iter().chain(container.body["args"].items()).chain(variables)
     });
-    let stands_in = |text: &str| {
-        let continues = |letter: char| letter.is_ascii_alphanumeric() || "-.".contains(letter);
-        text.match_indices(name).any(|(at, _)| {
-            !text[..at].ends_with(continues) && !text[at + name.len()..].starts_with(continues)
-        })
-    };
     storage.flat_map(|it| &it.drivers).any(|driver| driver == name)
-        || settings.map(|setting| setting.str()).chain(workload.template.host_paths()).any(stands_in)
+        || settings
+            .map(|setting| setting.str())
+            .chain(workload.template.host_paths())
+            .any(|text| spells_out(text, name))
+}
+
+/// Whether `name` stands in `text` as a whole: `disk.csi.io` does in `/plugins/disk.csi.io/`, and not in `ssd.disk.csi.io`.
+pub(in crate::derive) fn spells_out(text: &str, name: &str) -> bool {
+    let continues = |letter: char| letter.is_ascii_alphanumeric() || "-.".contains(letter);
+    text.match_indices(name)
+        .any(|(at, _)| !text[..at].ends_with(continues) && !text[at + name.len()..].starts_with(continues))
 }
 
 /// A driver's controller and its node plugin run the same image, beside sidecars that all drivers share.

@@ -221,7 +221,11 @@ impl Cutter<'_> {
         let kept = match file {
             Value::Map(_) | Value::List(_) if is_named => self.for_profiles(key, &file).unwrap_or_default(),
             Value::Map(_) if !file["metadata"].is_null() => self.of_object(&file),
-            _ if is_named && !written.trim().contains('\n') => return text::setting(written).into(),
+            _ if is_named && !written.trim().contains('\n') => {
+                let value = text::setting(written);
+                let rest = written.strip_prefix(&value).unwrap_or_default();
+                return format!("{value}{}", mentioned(profiles, rest)).into();
+            }
             _ => return format!("{REDACTED}{}", mentioned(profiles, written)).into(),
         };
         let mentioned =

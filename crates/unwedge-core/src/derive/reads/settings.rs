@@ -6,6 +6,7 @@ use super::shapes::{READ, lists};
 use super::text::{REDACTED, setting};
 use crate::cel::Vocabulary;
 use crate::cluster::{Cluster, Workload};
+use crate::derive::programs::storage::spells_out;
 use crate::map;
 use crate::model::{Controller, ObjectId};
 use crate::value::{Text, Value};
@@ -47,9 +48,17 @@ impl<'a> Settings<'a> {
         let value = variable["value"].as_str().map(|value| {
             let is_read =
                 self.is_known_setting(name) || self.is_expanded(name) || self.drivers.contains(value);
-            if is_read { setting(value) } else { REDACTED.into() }
+            if is_read {
+                setting(value)
+            } else {
+                [REDACTED].into_iter().chain(self.drivers_in(value)).collect::<Vec<_>>().join(" ")
+            }
         });
         map! { "name" => name, "value" => value, "valueFrom" => &variable["valueFrom"] }
+    }
+
+    fn drivers_in<'t>(&'t self, text: &'t str) -> impl Iterator<Item = &'t str> {
+        self.drivers.iter().copied().filter(|name| spells_out(text, name))
     }
 
     /// Whether a flag that a profile reads is given as `$(name)`.
@@ -123,10 +132,8 @@ impl<'a> Settings<'a> {
         };
         let words = argument.split(['=', ' ', '\n']).filter(|word| is_job && names(word));
         let fragments = self.profiles.iter().flat_map(|vocabulary| &vocabulary.fragments);
-        let quoted = fragments
-            .map(Text::as_str)
-            .chain(self.drivers.iter().copied())
-            .filter(|it| argument.contains(it));
+        let quoted =
+            fragments.map(Text::as_str).filter(|it| argument.contains(it)).chain(self.drivers_in(argument));
         words.chain(quoted).map(|word| format!(" {word}")).collect()
     }
 }

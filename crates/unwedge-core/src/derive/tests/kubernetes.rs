@@ -1,0 +1,186 @@
+//! What Kubernetes enforces.
+
+use super::{PLUGIN, Table, empty, table};
+use crate::fixture::{Fixture, gate};
+
+pub(super) fn tables() -> Vec<Table> {
+    vec![autoscalers(), ingresses(), images(), volumes(), node_pools(), placement(), refusals(), barriers()]
+}
+
+fn autoscalers() -> Table {
+    let scaler = |target: &str| {
+        let spec = format!("spec: {{minReplicas: 2, scaleTargetRef: {{kind: Deployment, name: {target}}}}}");
+        empty().served("shop/web").with("autoscaling/v2", "HorizontalPodAutoscaler", "shop/scaler", &spec)
+    };
+    table("autoscalers").claims("its target", scaler("web"), "web is scaled to 2").never(
+        "another",
+        scaler("api"),
+        "",
+    )
+}
+
+/// The Service `shop/web` behind an Ingress for `host`.
+pub(super) fn ingress(host: &str) -> Fixture {
+    let rule = format!("host: '{host}', http: {{paths: [{{path: /, backend: {{service: {{name: web}}}}}}]}}");
+    let spec = format!("spec: {{ingressClassName: nginx, rules: [{{{rule}}}]}}");
+    empty().served("shop/web").with("networking.k8s.io/v1", "Ingress", "shop/web", &spec)
+}
+
+fn ingresses() -> Table {
+    let classed = ingress("a.example.com").with(
+        "networking.k8s.io/v1",
+        "IngressClass",
+        "nginx",
+        "spec: {controller: x.io/y}",
+    );
+    table("ingresses")
+        .claims("a rule", ingress("a.example.com"), "routes a.example.com/ to Service/shop/web by nginx")
+        .claims("its class's controller", classed, "by x.io/y")
+        .never(
+            "a default backend",
+            empty().with("networking.k8s.io/v1", "Ingress", "shop/web", "spec: {defaultBackend: {}}"),
+            "",
+        )
+}
+
+fn images() -> Table {
+    let pulling = |host, image| ingress(host).deployment("gate/gate", image, "");
+    let proxied = pulling("r.example.com", "r.example.com/gate:1").deployment(
+        "edge/proxy",
+        "x.io/ingress-nginx/controller:v1",
+        "",
+    );
+    table("images")
+        .claims(
+            "a registry's host",
+            pulling("r.example.com", "r.example.com/gate:1"),
+            "gate needs Service/shop/web",
+        )
+        .claims("its proxy", proxied, "through [proxy]")
+        .never("a wildcard", pulling("*.example.com", "r.example.com/gate:1"), "")
+        .never("another port", pulling("r.example.com", "r.example.com:5000/gate:1"), "")
+        .never(
+            "never pulled",
+            ingress("r.example.com").deployment(
+                "gate/gate",
+                "r.example.com/gate:1",
+                "imagePullPolicy: Never",
+            ),
+            "",
+        )
+}
+
+/// `shop/db` has a claim of a class with this provisioner.
+pub(super) fn claiming(provisioner: &str) -> Fixture {
+    empty()
+        .with("storage.k8s.io/v1", "StorageClass", "fast", &format!("provisioner: {provisioner}"))
+        .with("v1", "PersistentVolumeClaim", "shop/data", "spec: {storageClassName: fast}")
+        .workload(
+            "Deployment",
+            "shop/db",
+            "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]",
+        )
+}
+
+fn volumes() -> Table {
+    let local = |provisioner| {
+        claiming(provisioner).deployment("disks/local", "rancher/local-path-provisioner:v1", "")
+    };
+    let nfs = |server: &str| {
+        empty().served("disks/nfs").workload(
+            "Deployment",
+            "shop/db",
+            &format!("volumes: [{{name: a, nfs: {{server: {server}}}}}]"),
+        )
+    };
+    table("volumes")
+        .claims("its class's provisioner", local("rancher.io/local-path"), "db needs [local] [profile]")
+        .never("another's", local("ebs.csi.aws.com"), "[local]")
+        .claims("a server in the cluster", nfs("nfs.disks.svc.cluster.local"), "db needs Service/disks/nfs")
+        .never("one outside", nfs("nas.example.com"), "")
+}
+
+pub(super) fn node(taint: &str) -> Fixture {
+    gate("CREATE", "ingresses").with(
+        "v1",
+        "Node",
+        "a",
+        &format!("spec: {{taints: [{{key: {taint}, effect: NoSchedule}}]}}"),
+    )
+}
+
+fn node_pools() -> Table {
+    let with_cilium = node("node.cilium.io/agent-not-ready").running(
+        "DaemonSet",
+        "net/cilium",
+        "cilium/cilium:v1",
+        "",
+        PLUGIN,
+    );
+    table("node-pools")
+        .claims("a Node", node("dedicated"), "has pool a, made: false, taints [dedicated]")
+        .claims("a start-up taint", with_cilium, "remover: Plugin([Player")
+        .never("a taint on the way out", node("ToBeDeletedByClusterAutoscaler"), "ToBeDeleted")
+        .never("no word of nodes", gate("CREATE", "pods"), "")
+}
+
+fn placement() -> Table {
+    table("placement")
+        .claims("a taint", node("dedicated"), "gate Needs(NoNode")
+        .claims(
+            "a toleration",
+            node("dedicated").pod("tolerations", "[{key: dedicated, operator: Exists}]"),
+            "gate Needs(Node(",
+        )
+        .never("an application", node("dedicated").workload("Deployment", "shop/web", ""), "web Needs")
+}
+
+pub(super) fn without_class() -> Fixture {
+    gate("CREATE", "ingresses").pod("priorityClassName", "high")
+}
+
+fn refusals() -> Table {
+    let restricted = gate("CREATE", "ingresses").set(
+        "Namespace",
+        "metadata labels",
+        "{pod-security.kubernetes.io/enforce: baseline}",
+    );
+    table("refusals")
+        .claims("a missing class", without_class(), "NoPriorityClass")
+        .never(
+            "a class that is there",
+            without_class().with("scheduling.k8s.io/v1", "PriorityClass", "high", "value: 1"),
+            "",
+        )
+        .claims("the node's network", restricted.clone().pod("hostNetwork", "true"), "PodSecurity")
+        .never("a plain pod", restricted, "")
+}
+
+pub(super) fn isolated(rules: &str) -> Fixture {
+    let spec = format!("spec: {{podSelector: {{}}, ingress: [{rules}]}}");
+    gate("CREATE", "pods").with("networking.k8s.io/v1", "NetworkPolicy", "gate/deny", &spec)
+}
+
+fn barriers() -> Table {
+    let plugin = |image| isolated("").running("DaemonSet", "net/plugin", image, "", PLUGIN);
+    let agent = |flag| {
+        plugin("amazon-k8s-cni:v1").running(
+            "DaemonSet",
+            "net/agent",
+            "amazon/aws-network-policy-agent:v1",
+            flag,
+            "",
+        )
+    };
+    table("barriers")
+        .claims("no rule", isolated(""), "IsBarred(443) [stated]")
+        .never("a rule for the port", isolated("{ports: [{port: 443}]}"), "")
+        .never("a plugin that enforces none", plugin("flannel/flannel:v1"), "")
+        .never("an agent that is off", agent("args: [--enable-network-policy=false]"), "")
+        .claims("an agent that is on", agent("args: [--enable-network-policy=true]"), "IsBarred")
+        .never(
+            "a plugin's own policy",
+            isolated("").with("cilium.io/v2", "CiliumNetworkPolicy", "gate/allow", ""),
+            "",
+        )
+}
