@@ -33,11 +33,18 @@ rules:
     resourceNames: [kube-controller-manager, kube-scheduler]
     verbs: [list, watch]
   # Listed only where the program that they configure is installed.
-  - {apiGroups: [cert-manager.io], resources: [certificates, clusterissuers, issuers], verbs: [list, watch]}
+  - {apiGroups: [cert-manager.io, certmanager.k8s.io], resources: [certificates, clusterissuers, issuers], verbs: [list, watch]}
   - {apiGroups: [karpenter.sh], resources: [nodepools, provisioners], verbs: [list, watch]}
-  - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes], verbs: [list, watch]}
-  - {apiGroups: [traefik.io], resources: [ingressroutes], verbs: [list, watch]}
-  - {apiGroups: [external-secrets.io], resources: [clustersecretstores, externalsecrets, secretstores], verbs: [list, watch]}
+  - {apiGroups: [gateway.networking.k8s.io], resources: [gatewayclasses, gateways, httproutes], verbs: [list, watch]}
+  - {apiGroups: [traefik.io, traefik.containo.us], resources: [ingressroutes], verbs: [list, watch]}
+  - {apiGroups: [route.openshift.io], resources: [routes], verbs: [list, watch]}
+  - {apiGroups: [networking.istio.io], resources: [virtualservices], verbs: [list, watch]}
+  - {apiGroups: [projectcontour.io], resources: [httpproxies], verbs: [list, watch]}
+  - {apiGroups: [keda.sh], resources: [scaledobjects], verbs: [list, watch]}
+  - {apiGroups: [isindir.github.com], resources: [sopssecrets], verbs: [list, watch]}
+  - apiGroups: [external-secrets.io]
+    resources: [clusterexternalsecrets, clustersecretstores, externalsecrets, secretstores]
+    verbs: [list, watch]
   - {apiGroups: [bitnami.com], resources: [sealedsecrets], verbs: [list, watch]}
   - {apiGroups: [onepassword.com], resources: [onepassworditems], verbs: [list, watch]}
   - apiGroups: [secrets.hashicorp.com]

@@ -159,3 +159,14 @@ facts:
     settings:
       - {effect: skip-namespaces, helmValue: admissionController.mutatingWebhookConfiguration.namespaceSelector}
       - {effect: fail-open, helmValue: admissionController.mutatingWebhookConfiguration.failurePolicy=Ignore}
+---
+apiVersion: unwedge/v1
+kind: ProgramProfile
+name: volcano-certificate
+source: volcano-sh/volcano installer/dockerfile/webhook-manager/gen-admission-secret.sh
+match:
+  job: true
+  signs: [{args: [gen-admission-secret.sh, --secret]}]
+bystander: true
+facts:
+  - certificateSecret: ${flags.?secret.orValue(null)}

@@ -2,7 +2,12 @@
 
 use std::process::Command;
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
+use unwedge_core::model::resources::plural;
+use unwedge_core::profile::Profiles;
+use unwedge_core::reads::live::{built_in_kinds, custom_kinds};
 
 use crate::control_plane::unwedge;
 use crate::shell::tool;
@@ -100,15 +105,25 @@ async fn the_charts_guard_keeps_its_report_to_itself(stage: &Stage) {
 }
 
 #[test]
-fn the_reading_role_covers_what_profiles_read() {
-    let rules = objects(&read("rbac/reader.yaml")).remove(0)["rules"].take();
-    let has = |list: &Value, name: &str| list.as_array().is_some_and(|list| list.contains(&name.into()));
-    for read in unwedge_core::profile::Profiles::built_in().programs().flat_map(|profile| &profile.reads) {
-        let resource = unwedge_core::model::resources::plural(&read.kind);
-        let covers =
-            |rule: &Value| has(&rule["apiGroups"], &read.group) && has(&rule["resources"], &resource);
-        assert!(rules.as_array().unwrap().iter().any(covers), "{resource}.{}", read.group);
+fn the_reading_role_allows_exactly_what_is_read() {
+    let profiles = Profiles::built_in();
+    let listed = built_in_kinds().chain(custom_kinds(&profiles, |_| true)).map(|it| (it.group, it.kind));
+    let by_programs =
+        profiles.programs().flat_map(|it| &it.reads).map(|it| (it.group.clone(), it.kind.clone()));
+    let kinds = listed.chain(by_programs).filter(|(_, kind)| kind != "Secret");
+    let mut wanted: BTreeSet<String> =
+        kinds.map(|(group, kind)| format!("{}.{group}", plural(&kind))).collect();
+    // These tell how the cluster fares, and make no claim.
+    wanted.extend(["endpoints.", "events.", "leases.coordination.k8s.io"].map(String::from));
+
+    let mut allowed = BTreeSet::new();
+    for rule in objects(&read("rbac/reader.yaml"))[0]["rules"].as_array().unwrap() {
+        let names = |field: &str| rule[field].as_array().into_iter().flatten().map(|it| it.as_str().unwrap());
+        for group in names("apiGroups") {
+            allowed.extend(names("resources").map(|resource| format!("{resource}.{group}")));
+        }
     }
+    assert_eq!(Vec::from_iter(wanted.symmetric_difference(&allowed)), [""; 0]);
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -1,9 +1,10 @@
 //! A snapshot of a cluster that has a secret in every place where people put one.
 
+use serde_json::json;
 use unwedge_core::model::resources;
 
 use crate::check::CHECK;
-use crate::stage::{Stage, objects, until};
+use crate::stage::{GUARD, Stage, objects, until};
 
 const SECRETS: &str = include_str!("../../../unwedge-cluster/src/snapshot/with-secrets.yaml");
 
@@ -48,4 +49,45 @@ async fn holds_none_of_them_and_checks_like_its_cluster() {
         (&offline.json()["scenarios"], offline.findings()),
         (&live.json()["scenarios"], live.findings())
     );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_script_and_a_route_are_read_live_and_its_waits_are_kept_as_data() {
+    let stage = Stage::start("1.34").await;
+    stage.make_sound().await;
+    let reader = stage.lab.kubeconfig_for(GUARD, &[]).unwrap();
+    stage.apply(&definition("projectcontour.io", "HTTPProxy", "v1")).await;
+    let behind_route = "
+{apiVersion: v1, kind: Service, metadata: {name: web, namespace: shop}, spec: {selector: {app: web}, ports: [{port: 80}]}}
+---
+apiVersion: projectcontour.io/v1
+kind: HTTPProxy
+metadata: {name: web, namespace: shop}
+spec: {virtualhost: {fqdn: shop.example.com}, routes: [{conditions: [{prefix: /hush}], services: [{name: web}]}]}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: scripts, namespace: gate-system}
+data: {wait.sh: 'until curl -u me:hush https://shop.example.com/hush; do sleep 1; done'}";
+    for object in objects(behind_route) {
+        until("its kind is served", async || stage.lab.apply(&object).await.is_ok()).await;
+    }
+    stage.spawn_as(&reader, CHECK).end().await.is(0, &[]);
+
+    let mount = json!({"name": "scripts", "mountPath": "/scripts"});
+    let init = json!({"name": "wait", "image": "busybox", "command": ["sh", "/scripts/wait.sh"], "volumeMounts": [mount]});
+    let pod =
+        json!({"initContainers": [init], "volumes": [{"name": "scripts", "configMap": {"name": "scripts"}}]});
+    stage
+        .merge(
+            "/apis/apps/v1/namespaces/gate-system/deployments/gate",
+            json!({"spec": {"template": {"spec": pod}}}),
+        )
+        .await;
+    let said = ["which waits for Service shop/web"];
+    stage.spawn_as(&reader, CHECK).end().await.is(1, &said);
+
+    let snapshot = stage.run(&["snapshot"]).await.is(0, &["address: web.shop.svc"]).stdout;
+    assert!(!snapshot.contains("hush") && !snapshot.contains("until"), "{snapshot}");
+    stage.run(&["check", &stage.file("snapshot.yaml", &snapshot)]).await.is(1, &said);
 }

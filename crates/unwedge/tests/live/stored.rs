@@ -56,3 +56,11 @@ async fn a_snapshot_still_shows_its_wedge() {
         assert_eq!(verdict(&ended.json(), "now"), "deadlock");
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_snapshot_still_has_the_waits_that_it_wrote_as_commands() {
+    let file = format!("{}/tests/live/stored/snapshot-0.2.0-waits.yaml", env!("CARGO_MANIFEST_DIR"));
+    Running::start(unwedge().args(["check", &file])).end().await.is(1, &["which waits for Service data/db"]);
+    let explained = ["explain", &file, "--down", "Deployment/gate/cache"];
+    Running::start(unwedge().args(explained)).end().await.is(0, &["Deployment gate/gate"]);
+}

@@ -56,6 +56,10 @@ fn each_outage_beyond_admission_is_an_error_and_no_twin_has_one() {
         let report = check(flags, &text);
         let first = Some(&report["findings"][0]).filter(|finding| finding["severity"] == "error");
         assert_eq!(first.and_then(|finding| finding["id"].as_str()).unwrap_or("clean"), expected, "{name}");
+        assert!(
+            first.is_none_or(|finding| finding["basis"].as_str().is_some_and(|it| it != "guessed")),
+            "{name}"
+        );
     }
 }
 

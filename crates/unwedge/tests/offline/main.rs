@@ -5,6 +5,7 @@ mod docs;
 
 mod accepted;
 mod all_clear;
+mod basis;
 mod changes;
 mod examples;
 mod fixing;

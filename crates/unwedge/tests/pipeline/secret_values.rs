@@ -18,7 +18,24 @@ fn a_variable_from_a_secret_matters_only_in_a_field_that_is_read() {
     let encrypted = format!(
         "---\n{{apiVersion: v1, kind: Secret, metadata: {{name: all, namespace: gate}}, stringData: {{DOMAIN: '{SOPS}'}}}}\n"
     );
+    let beside = |namespace: &str, api_version: &str, kind: &str, spec: &str| {
+        let metadata = format!("metadata: {{name: a, namespace: {namespace}}}");
+        addon("gate", "gate")
+            + &format!("---\n{{apiVersion: {api_version}, kind: {kind}, {metadata}, spec: {{{spec}}}}}\n")
+    };
+    let policy = |namespace, rule: &str| {
+        beside(
+            namespace,
+            "networking.k8s.io/v1",
+            "NetworkPolicy",
+            &format!("podSelector: {{}}, ingress: [{{}}, {{{rule}}}]"),
+        )
+    };
     let cases = [
+        (policy("gate", "ports: [{port: '${PORT}'}]"), "", "unknown"),
+        (policy("gate", "from: [{ipBlock: {cidr: '${NODES}'}}]"), "", "recovers"),
+        (policy("shop", "ports: [{port: '${PORT}'}]"), "", "recovers"),
+        (beside("gate", "v1", "ResourceQuota", "hard: {pods: '${PODS}'}"), "", "unknown"),
         (addon("gate", "gate") + ingress, "", "recovers"),
         (addon("gate", "other") + ingress, "", "deadlock"),
         (addon("gate", "'${OWN:=gate}'"), "", "unknown"),
