@@ -49,12 +49,12 @@ facts:
         'apiVersion': 'v1', 'kind': 'Pod',
         'metadata': {
           'name': instance,
-          'labels': {
+          'labels': spec.?inheritedMetadata.?labels.orValue({}).merged({
             'cnpg.io/cluster': name, 'cnpg.io/instanceName': instance, 'cnpg.io/podRole': 'instance',
             'cnpg.io/instanceRole': instance == instances[0] ? 'primary' : 'replica',
             'app.kubernetes.io/name': 'postgresql', 'app.kubernetes.io/instance': name,
             'app.kubernetes.io/component': 'database', 'app.kubernetes.io/managed-by': 'cloudnative-pg'
-          },
+          }),
           'ownerReferences': [{'apiVersion': object.apiVersion, 'kind': 'Cluster', 'name': name, 'controller': true}]
         },
         'spec': {
@@ -96,7 +96,7 @@ facts:
         spec:
           replicas: ${spec.?instances.orValue(1)}
           template:
-            metadata: {labels: "${labels}"}
+            metadata: {labels: "${spec.?template.?metadata.?labels.orValue({}).merged(labels)}"}
             spec: {containers: [{name: pgbouncer, image: ghcr.io/cloudnative-pg/pgbouncer}]}
 ---
 apiVersion: unwedge/v1
@@ -247,7 +247,7 @@ facts:
           replicas: ${spec.?replicas.orValue(1)}
           volumeClaimTemplates: "${claim == null ? null : [{'metadata': {'name': own.prefix + name + '-db'}, 'spec': claim.?spec.orValue({})}]}"
           template:
-            metadata: {labels: "${labels}"}
+            metadata: {labels: "${spec.?podMetadata.?labels.orValue({}).merged(labels)}"}
             spec:
               serviceAccountName: ${spec.?serviceAccountName.orValue(null)}
               tolerations: ${spec.?tolerations.orValue(null)}
@@ -302,7 +302,7 @@ facts:
         spec:
           replicas: ${spec.?autoscaler.?minReplicas.or(spec.?replicas).orValue(1)}
           template:
-            metadata: {labels: "${labels}"}
+            metadata: {labels: "${object.metadata.?labels.orValue({}).merged(labels)}"}
             spec:
               serviceAccountName: ${spec.?serviceAccount.orValue(collector)}
               hostNetwork: ${spec.?hostNetwork.orValue(null)}

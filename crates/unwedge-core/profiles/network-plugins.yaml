@@ -79,7 +79,8 @@ facts:
   - when: ${storesInKubernetes && givesAddresses}
     writesToProvide: >-
       ${accounts.map(account,
-        [['CREATE', 'BlockAffinity'], ['UPDATE', 'BlockAffinity'], ['CREATE', 'IPAMBlock'], ['UPDATE', 'IPAMBlock'], ['CREATE', 'IPAMHandle']]
+        [['CREATE', 'BlockAffinity'], ['UPDATE', 'BlockAffinity'], ['CREATE', 'IPAMBlock'], ['UPDATE', 'IPAMBlock'],
+          ['CREATE', 'IPAMHandle'], ['UPDATE', 'IPAMHandle']]
         .map(it, {'operation': it[0], 'apiVersion': 'crd.projectcalico.org/v1', 'kind': it[1], 'namespace': '',
           'serviceAccount': account == '' ? null : account})).flatten()}
   - when: ${env.?FELIX_BPFENABLED.orValue('') == 'true'}

@@ -18,8 +18,8 @@ variables:
   leavesNodes: "${flags[?'controllers'].orValue('').split(',').exists(it, it in ['-cloud-node', '-cloud-node-controller'])}"
   # Any one of these tells it from an application whose image merely ends alike.
   isOne: >-
-    ${'cloud-provider' in flags || ns == 'kube-system' || pod.spec.?hostNetwork.orValue(false)
-    || pod.spec.?tolerations.orValue([]).exists(it, it.?key.orValue('') in ['', 'node.cloudprovider.kubernetes.io/uninitialized'])}
+    ${'cloud-provider' in flags || ns == 'kube-system'
+    || pod.spec.?tolerations.orValue([]).exists(it, it.?key.orValue('') == 'node.cloudprovider.kubernetes.io/uninitialized')}
 facts:
   # Oracle's image also runs its storage driver.
   - when: "${isOne && !leavesNodes && !('endpoint' in flags)}"
@@ -34,8 +34,13 @@ source: kubernetes/autoscaler cluster-autoscaler
 match:
   images: [cluster-autoscaler]
   signs: [{args: [/cluster-autoscaler, --cloud-provider]}]
+bystander: true
 facts:
-  - provides: [nodes]
+  # Its flags or its namespace tell it from an application whose image merely ends alike.
+  - when: >-
+      ${ns == 'kube-system' || ns.contains('autoscaler')
+      || ['cloud-provider', 'nodes', 'node-group-auto-discovery'].exists(flag, flag in flags)}
+    provides: [nodes]
     admittedTo: [eks.amazonaws.com/compute-type]
     nodes:
       # Each is given as --nodes=MIN:MAX:…:NAME, where the name may end a URL.

@@ -1,4 +1,5 @@
 # The kinds that lead a host name from outside to a Service, and the proxies that carry those requests.
+# A rule that also asks for a header, a query or a pattern is left out: nothing shows that a request meets it.
 apiVersion: unwedge/v1
 kind: ResourceProfile
 name: http-routes
@@ -8,7 +9,7 @@ fields:
   spec:
     hostnames: name
     parentRefs: {name namespace: name}
-    rules: {matches: {path: {value: route-path}}, backendRefs: {name namespace: name}}
+    rules: {matches: {path: {value: route-path, type: name}, headers queryParams: presence}, backendRefs: {name namespace: name}}
 reads:
   - {as: gateways, kinds: [Gateway], fields: {spec: {gatewayClassName: name}}}
   - {as: classes, kinds: [GatewayClass], fields: {spec: {controllerName: name}}}
@@ -21,9 +22,12 @@ variables:
 facts:
   - routes: >-
       ${spec.?rules.orValue([]).filter(rule, rule.?backendRefs[?0].?name.hasValue()).map(rule,
-        (size(rule.?matches.orValue([])) > 0 ? rule.matches : [{}]).map(condition, spec.?hostnames.orValue([]).map(host, {
+        (size(rule.?matches.orValue([])) > 0 ? rule.matches : [{}])
+        .filter(it, !has(it.headers) && !has(it.queryParams) && it.?path.?type.orValue('') != 'RegularExpression')
+        .map(condition, spec.?hostnames.orValue([]).map(host, {
           'host': host,
           'prefix': condition.?path.?value.orValue(''),
+          'isExact': condition.?path.?type.orValue('') == 'Exact',
           'service': rule.backendRefs[0].name + '.' + rule.backendRefs[0].?namespace.orValue(ns),
           'controller': controller
         })).flatten()).flatten()}
@@ -47,10 +51,11 @@ match: {groups: [traefik.io, traefik.containo.us], kinds: [IngressRoute]}
 fields:
   spec:
     # A rule may also ask for a header with a token, and a path may be one.
-    routes: {match: 'only Host\(`[^`]*`\)|PathPrefix\((`/(v2/?)?`\))?', services: {name namespace: name}}
+    routes: {match: 'only Host\(`[^`]*`\)|PathPrefix\((`/(v2/?)?`\))?|!|(Path|Header|Query)[A-Za-z]*\(', services: {name namespace: name}}
 facts:
   - routes: >-
-      ${spec.?routes.orValue([]).filter(route, has(route.match) && route.?services[?0].?name.hasValue()).map(route,
+      ${spec.?routes.orValue([]).filter(route, has(route.match) && route.?services[?0].?name.hasValue())
+        .filter(route, !route.match.matches('!|(Path|PathRegexp|Header[A-Za-z]*|Query[A-Za-z]*)[(]')).map(route,
         route.match.findAll('Host[(]`[^`]*').map(host, {
           'host': host.split('`')[1],
           'prefix': route.match.contains('PathPrefix(') ? route.match.find('PathPrefix[(]`[^`]*').split('`')[?1].orValue('/redacted') : '',
@@ -66,15 +71,18 @@ match: {groups: [networking.istio.io], kinds: [VirtualService]}
 fields:
   spec:
     hosts gateways: name
-    http: {match: {uri: {prefix exact regex: route-path}}, route: {destination: {host: name}}}
+    http: {match: {uri: {prefix exact regex: route-path}, headers queryParams: presence}, route: {destination: {host: name}}}
 facts:
   # One that is bound to no gateway steers only the calls within the mesh.
   - when: ${spec.?gateways.orValue([]).exists(gateway, gateway != 'mesh')}
     routes: >-
       ${spec.?http.orValue([]).filter(rule, rule.?route[?0].?destination.?host.hasValue()).map(rule,
-        (size(rule.?match.orValue([])) > 0 ? rule.match : [{}]).map(condition, spec.?hosts.orValue([]).map(host, {
+        (size(rule.?match.orValue([])) > 0 ? rule.match : [{}])
+        .filter(it, !has(it.headers) && !has(it.queryParams) && !it.?uri.?regex.hasValue())
+        .map(condition, spec.?hosts.orValue([]).map(host, {
           'host': host,
-          'prefix': condition.?uri.?prefix.or(condition.?uri.?exact).or(condition.?uri.?regex).orValue(''),
+          'prefix': condition.?uri.?prefix.or(condition.?uri.?exact).orValue(''),
+          'isExact': condition.?uri.?exact.hasValue(),
           'service': rule.route[0].destination.host,
           'controller': 'istio'
         })).flatten()).flatten()}

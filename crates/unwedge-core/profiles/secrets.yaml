@@ -145,19 +145,24 @@ apiVersion: unwedge/v1
 kind: ProgramProfile
 name: vault
 source: hashicorp/vault internalshared/configutil/kms.go, hashicorp/vault-helm and openbao/openbao-helm
-match: {images: [hashicorp/vault, hashicorp/vault-enterprise, library/vault, openbao/openbao]}
+match: {images: [hashicorp/vault, hashicorp/vault-enterprise, vault, openbao/openbao]}
 bystander: true
 reads:
   - {as: config, kind: ConfigMap, name: "${mounts.configMaps.filter(name, name.endsWith('config'))[?0].or(mounts.configMaps[?0]).orValue('')}"}
 variables:
   files: >-
     ${config.?data.orValue({}).transformList(key, file, file) + [env.?VAULT_LOCAL_CONFIG.or(env.?BAO_LOCAL_CONFIG).orValue('')]}
+  text: ${files.join('\n')}
   # The charts' defaults have a seal in a comment.
-  lines: ${files.join('\n').split('\n').filter(line, !line.trim().startsWith('#'))}
+  lines: >-
+    ${text.split('/*').transformList(at, part, at == 0 ? part : part.split('*/', 2)[?1].orValue(part))
+    .join('').split('\n').filter(line, !line.trim().startsWith('#') && !line.trim().startsWith('//'))}
   showsConfig: ${lines.exists(line, line.contains('listener') || line.contains('storage'))}
+  seals: ${lines.filter(line, (line.contains('seal ') || line.contains('"seal"')) && !line.contains('shamir'))}
+  # A seal is disabled while Vault is moved off it.
+  disabledSeals: ${lines.filter(line, line.contains('disabled') && line.contains('true'))}
   hasAutoUnseal: >-
-    ${lines.exists(line, (line.contains('seal "') || line.contains('"seal"')) && !line.contains('shamir'))
-    || 'VAULT_SEAL_TYPE' in env || 'BAO_SEAL_TYPE' in env}
+    ${size(seals) > size(disabledSeals) || env.?VAULT_SEAL_TYPE.or(env.?BAO_SEAL_TYPE).orValue('shamir') != 'shamir'}
   # A second file may come from a Secret, and hold the seal.
   hasHiddenConfig: ${size(repeatedFlags.?config.orValue([])) > 1}
 facts:

@@ -6,8 +6,9 @@
 //! those listed before it:
 //!
 //! - [`words`]: text from the input, quoted for terminals and shells.
+//! - [`value`]: data in which some values are unknown.
 //! - `memo`: what has been parsed before.
-//! - [`value`] and [`cel`]: data and expressions in which some values are unknown.
+//! - [`cel`]: expressions over such data.
 //! - `shell`: how a script can end.
 //! - [`model`]: objects, and the fields of each that matter.
 //! - [`profile`]: what programs and platforms do, as data.

@@ -33,7 +33,8 @@ fn source_files() -> Vec<SourceFile> {
         SourceFile { path, module, code: code.join("\n") }
     };
     let files = WalkDir::new(source()).into_iter().map(Result::unwrap).filter(|it| it.file_type().is_file());
-    let code = files.filter(|it| it.path().extension().is_some_and(|it| it == "rs"));
+    let is_test = |path: &Path| path.parent().is_some_and(|folder| folder.ends_with("tests"));
+    let code = files.filter(|it| it.path().extension().is_some_and(|it| it == "rs") && !is_test(it.path()));
     code.filter(|it| !EXEMPT.iter().any(|name| it.file_name() == *name)).map(|it| read(it.path())).collect()
 }
 

@@ -1,5 +1,8 @@
 //! A report with its positions resolved. Serialised, this is the JSON output.
 
+use std::cell::LazyCell;
+use std::collections::HashMap;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 use unwedge_core::cluster::{BasisKind, Input};
@@ -140,11 +143,14 @@ pub struct LocationView {
 impl<'a> View<'a> {
     /// Resolves the positions of `report`, which was made from `input`.
     pub fn new(report: &'a Report, input: &Input, sources: &Sources) -> Self {
+        let origins =
+            LazyCell::new(|| input.objects.iter().map(|it| (&it.id, &it.origin)).collect::<HashMap<_, _>>());
+        let origin_of = |id: &ObjectId| origins.get(id).copied();
         let view = |finding: &'a Finding| {
             let owned = finding.labels.first().and_then(|label| locate_owned(label, sources));
             let others = finding.labels.iter().skip(usize::from(owned.is_some()));
             let mut locations =
-                owned.into_iter().flatten().chain(others.map(|label| locate(label, input, sources)));
+                owned.into_iter().flatten().chain(others.map(|label| locate(label, origin_of, sources)));
             let view = FindingView {
                 id: finding.kind.id,
                 severity: finding.severity,
@@ -243,18 +249,19 @@ fn locate_owned(Label { site, text }: &Label, sources: &Sources) -> Option<[Loca
 }
 
 /// What a program registers is in no file, so the reader is sent to the program, or to the resource that asks.
-fn locate(Label { site, text }: &Label, input: &Input, sources: &Sources) -> LocationView {
+fn locate<'a>(
+    Label { site, text }: &Label,
+    origin_of: impl Fn(&ObjectId) -> Option<&'a Origin>,
+    sources: &Sources,
+) -> LocationView {
     let (found, label) = match &site.origin {
         Origin::Program { workload, request, .. } => {
-            let cause = request.as_ref().or(workload.as_ref());
+            let cause = request.as_ref().or(workload.as_ref()).and_then(origin_of);
             let verb = if request.is_some() { "asks for" } else { "registers" };
-            let program = input.objects.iter().rfind(|object| Some(&object.id) == cause);
-            let found =
-                program.and_then(|program| sources.locate(&program.origin, &Path::of("metadata.name")));
-            (
-                found,
-                format!("{verb} {:#} at run time; there, {}: {text}", site.object, webhook_field(&site.path)),
-            )
+            let field = webhook_field(&site.path);
+            let place = if field.0.is_empty() { String::new() } else { format!("; there, {field}") };
+            let found = cause.and_then(|origin| sources.locate(origin, &Path::of("metadata.name")));
+            (found, format!("{verb} {:#} at run time{place}: {text}", site.object))
         }
         origin => (sources.locate(origin, &site.path), text.clone()),
     };

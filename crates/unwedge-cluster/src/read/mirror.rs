@@ -162,7 +162,9 @@ impl Mirror {
             let analysis = Analysis::new(&view.input);
             let cluster = analysis.cluster();
             let classic = (!has_slices).then(|| Source::of("Endpoints"));
-            if self.feed(Source::always().chain(classic).chain(needs::sources(cluster)).collect()) {
+            let kept = self.feeds.keys().filter(|source| needs::is_still_mounted(cluster, source)).cloned();
+            if self.feed(Source::always().chain(classic).chain(needs::sources(cluster)).chain(kept).collect())
+            {
                 return None;
             }
             self.chosen_for = objects.clone();

@@ -43,6 +43,13 @@ pub(super) fn sources(cluster: &Cluster) -> BTreeSet<Source> {
     sources
 }
 
+/// A ConfigMap's content may show that it need not have been read. Dropping it then would only have it asked for again.
+pub(super) fn is_still_mounted(cluster: &Cluster, source: &Source) -> bool {
+    let id = ObjectId::of("ConfigMap", &source.namespace, &source.name);
+    source.kind == id.kind
+        && cluster.workloads_in(&id.namespace).iter().any(|it| cluster[*it].needs().contains(&id))
+}
+
 /// The whole kinds that a program in `namespace` reads, by its profile.
 fn listed_by(cluster: &Cluster, program: &Program, namespace: &str) -> Vec<Source> {
     let mut sources = Vec::new();

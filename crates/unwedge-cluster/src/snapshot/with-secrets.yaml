@@ -127,3 +127,30 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata: {name: probes}
 spec: {policyName: probes, validationActions: [Deny]}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: vault, namespace: tools}
+spec:
+  selector: {matchLabels: {app: vault}}
+  template:
+    metadata: {labels: {app: vault}}
+    spec:
+      initContainers:
+        - name: wait
+          image: example.com/client:1
+          command: [sh, -c, 'until psql "postgres://me:a@hush#1@db/a" && cqlsh --key hush db; do sleep 1; done']
+      containers:
+        - name: main
+          image: example.com/hashicorp/vault:1.20.0
+          args: [server]
+          env: [{name: VAULT_LOCAL_CONFIG, value: '{"storage":{"s3":{"secret_key":"hush"}}}'}]
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: unrelated, namespace: tools}, data: {name: hush, data: hush, file: 'server: hush'}}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: client, namespace: tools}
+spec:
+  containers:
+    - {name: main, image: example.com/client:1, command: [nc, db, "1"], envFrom: [{configMapRef: {name: unrelated}}]}

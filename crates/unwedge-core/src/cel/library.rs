@@ -95,6 +95,9 @@ fn on_partly_known(function: &str, values: &[&Value]) -> Option<Outcome> {
         |all: &Value, some: &Value| logic(false, some.items().iter().map(|item| contains(all, item)));
     let answer = match (function, values) {
         ("dyn", [value]) => return Some(data(*value)),
+        // This one is for profiles, which add an operator's labels to the user's.
+        ("merged", [under @ Value::Map(_), over @ Value::Map(_)]) => return Some(data(under.merged(over))),
+        ("size", [map]) => Err(Stop::unknown(map.other_keys()?.what.clone())),
         (op::EQUALS, [a, b]) => equal(a, b),
         (op::NOT_EQUALS, [a, b]) => equal(a, b).map(|same| !same),
         (op::IN, [wanted, collection]) => contains(collection, wanted),

@@ -24,6 +24,9 @@ impl<'a> Evaluator<'a> {
             Val::Data(Value::List(items)) => {
                 Ok(((0..).map(Value::Int).zip(items.iter().cloned()).collect(), false))
             }
+            Val::Data(ref map) if let Some(others) = map.other_keys() => {
+                Err(Stop::unknown(others.what.clone()))
+            }
             Val::Data(Value::Map(entries)) => {
                 Ok((entries.iter().map(|(k, v)| (k.into(), v.clone())).collect(), true))
             }

@@ -44,6 +44,10 @@ fn could_be(unknown: &Unknown, other: &Value) -> bool {
 pub(super) fn contains(collection: &Value, wanted: &Value) -> Result<bool, Stop> {
     match collection {
         Value::List(items) => logic(true, items.iter().map(|item| equal(item, wanted))),
+        Value::Map(_) if let Some(others) = collection.other_keys() => match collection.get(wanted.str()) {
+            Some(value) => Ok(!value.is_null()),
+            None => Err(Stop::unknown(others.what.clone())),
+        },
         Value::Map(entries) => logic(true, entries.iter().map(|(key, _)| equal(&key.into(), wanted))),
         Value::Unknown(unknown) => Err(Stop::unknown(unknown.what.clone())),
         _ => Err(Stop::no_overload()),

@@ -54,8 +54,8 @@ pub enum BasisKind {
 pub enum Guess {
     /// A workload waits for a Service whose pods are not in the input, and they may be in that Service's namespace.
     UnseenService { workload: WorkloadId, service: ObjectId },
-    /// A workload waits for a host that is not shown, and a Service has the same port.
-    HiddenHost { workload: WorkloadId, service: ObjectId, port: i64 },
+    /// A workload waits for a host that is not shown, and a Service has the same port, or no port is shown.
+    HiddenHost { workload: WorkloadId, service: ObjectId, port: Option<i64> },
     /// A workload is named like a storage driver.
     DriverPart { workload: WorkloadId, driver: Text },
     /// A workload looks like a cloud controller.

@@ -42,5 +42,5 @@ pub enum DeclaredAt {
     /// In this field of the config's entry with this position.
     Config(usize, &'static str),
     /// In an annotation.
-    Annotation(Site),
+    Annotation(Box<Site>),
 }

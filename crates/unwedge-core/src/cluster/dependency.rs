@@ -69,6 +69,8 @@ pub enum Need {
 pub(crate) struct RouteRule {
     /// How their path starts.
     pub prefix: Text,
+    /// Whether that has to be all of the path.
+    pub is_exact: bool,
     pub service: ObjectId,
     /// The name of the controller or the class that carries them.
     pub controller: Text,

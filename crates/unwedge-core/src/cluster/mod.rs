@@ -84,8 +84,14 @@ pub struct Cluster {
     pub(crate) node_clues: NodeClues,
     /// The workload whose program registers or rewrites each object.
     pub(crate) written_by: FxHashMap<ObjectId, WorkloadId>,
+    /// The namespaces of which it is only guessed that they have no labels of their own.
+    pub(crate) doubted_namespaces: FxHashMap<Text, Basis>,
+    /// The workloads that need an object from outside their own namespace.
+    pub(crate) users_elsewhere: FxHashMap<ObjectId, Vec<WorkloadId>>,
     /// What each custom resource asks of its operator.
     pub(crate) requests: Vec<Request>,
+    /// What to change in a custom resource, by that and by the kind and name of what is made of it.
+    pub(crate) advice: FxHashMap<(ObjectId, [Text; 2]), Text>,
     /// What writes the `caBundle` of each webhook configuration.
     pub(crate) ca_injectors: FxHashMap<ObjectId, Player>,
     /// The rules of Ingresses and routes, by host name.

@@ -47,6 +47,8 @@ pub(crate) struct NodeClues {
     pub passing_taints: IndexSet<Text>,
     /// For the key of each start-up taint, the workloads that lift it together.
     pub lifters: IndexMap<Text, Vec<Player>>,
+    /// The keys of the taints on Nodes of which it is only guessed that they ever go.
+    pub doubted_taints: IndexMap<Text, Basis>,
 }
 
 impl NodeClues {
@@ -97,5 +99,13 @@ impl Cluster {
     pub(crate) fn is_for_startup(&self, taint: &Taint) -> bool {
         [Taint::UNINITIALIZED.key, Taint::NETWORK_UNAVAILABLE.key].contains(&taint.key)
             || self.node_clues.lifters.contains_key(&taint.key)
+            || self.node_clues.doubted_taints.contains_key(&taint.key)
+            || self.listed_startup_taints().any(|listed| listed.key == taint.key)
+    }
+
+    /// The start-up taints that the config or an autoscaler's pool lists as such.
+    pub(crate) fn listed_startup_taints(&self) -> impl Iterator<Item = &Taint> {
+        let of_groups = self.node_clues.groups.iter().flat_map(|group| &group.startup_taints);
+        of_groups.chain(self.settings.node_pools.iter().flat_map(|pool| &pool.startup_taints))
     }
 }

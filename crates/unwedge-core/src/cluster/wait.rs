@@ -33,12 +33,26 @@ pub struct StoredWait {
 pub enum Awaited {
     /// An answer from an address.
     Answer { address: Text },
-    /// An answer on a port of a host that the input does not show.
-    HiddenHost { port: i64 },
+    /// An answer from a host that the input does not show, on this port if that is shown.
+    HiddenHost { port: Option<i64> },
     /// That a name is found.
     Lookup { host: Text },
     /// That the API server has an object, and shows it as ready if it is a workload or a Service.
     Object { kind: Text, namespace: Text, name: Text },
     /// The same for the objects that a label selector picks.
     Selection { kind: Text, namespace: Text, selector: Text },
+}
+
+impl Awaited {
+    /// The names by which it is found.
+    pub(crate) fn names(&self) -> Vec<&str> {
+        match self {
+            Self::Answer { address } => vec![crate::model::Address::parse(address).host],
+            Self::HiddenHost { .. } => Vec::new(),
+            Self::Lookup { host } => vec![host],
+            Self::Object { namespace, name, .. } | Self::Selection { namespace, selector: name, .. } => {
+                vec![namespace, name]
+            }
+        }
+    }
 }

@@ -42,6 +42,7 @@ pub(super) enum What {
     Routes {
         host: Text,
         prefix: Text,
+        is_exact: bool,
         service: ObjectId,
         controller: Text,
     },
@@ -52,8 +53,8 @@ pub(super) enum What {
     HasNodeGroup(Box<NodePool>),
     HasOwnNodeLabel(Text),
     HasPassingTaint(Text),
-    /// Something lifts the taint with this key.
-    HasStartupTaintKey(Text),
+    /// The taint with this key, which a Node has, goes in the end.
+    LosesTaint(Text),
     HasNodePool(Box<NodePool>),
     HasStartupTaint(StartupTaint),
 
@@ -112,7 +113,17 @@ impl Claim {
             (About::Workload(id), what) => {
                 apply_to_workload(cluster, id, what, site.map(|it| it.path).unwrap_or_default(), basis);
             }
-            (About::Object(_), What::Requests(request)) => cluster.requests.push(*request),
+            (About::Object(_), What::Requests(request)) => {
+                let made = request
+                    .makes
+                    .items()
+                    .iter()
+                    .map(|body| [body["kind"].str().into(), body["metadata"]["name"].str().into()]);
+                for (made, advice) in made.zip(request.advice.iter().cycle()) {
+                    cluster.advice.insert((request.object.id.clone(), made), advice.clone());
+                }
+                cluster.requests.push(*request);
+            }
             (About::Object(secret), What::IsIssued(issuance)) => {
                 cluster.issuances.entry(secret).or_insert(Issuance { basis, ..*issuance });
             }
@@ -127,6 +138,9 @@ impl Claim {
                 if let Some(barrier) = &mut cluster.backends[id].barrier {
                     barrier.basis = basis;
                 }
+            }
+            (About::Object(namespace), What::IsInDoubt) => {
+                cluster.doubted_namespaces.insert(namespace.name, basis);
             }
             (About::Dependency(id), What::IsInDoubt) => cluster[id].basis = basis,
             (about, what) => unreachable!("{what:?} cannot be said of {about:?}"),
@@ -152,15 +166,21 @@ fn apply_to_cluster(cluster: &mut Cluster, what: What, basis: Basis) {
         What::Has(object) => cluster.add(object),
         What::ProfileFails(error) => cluster.profile_errors.push(error),
         What::Misnames(misnomer) => cluster.misnomers.push(misnomer),
-        What::Routes { host, prefix, service, controller } => {
-            cluster.routes.entry(host).or_default().push(RouteRule { prefix, service, controller, basis });
+        What::Routes { host, prefix, is_exact, service, controller } => {
+            cluster.routes.entry(host).or_default().push(RouteRule {
+                prefix,
+                is_exact,
+                service,
+                controller,
+                basis,
+            });
         }
         What::FillsVolumes(key, address) => _ = cluster.volume_sources.insert(key, (address, basis)),
         What::OpensNamespace(name) => _ = cluster.open_namespaces.insert(name),
         What::HasNodeGroup(group) => cluster.node_clues.groups.push(NodePool { basis, ..*group }),
         What::HasOwnNodeLabel(key) => _ = cluster.node_clues.own_labels.insert(key),
         What::HasPassingTaint(key) => _ = cluster.node_clues.passing_taints.insert(key),
-        What::HasStartupTaintKey(key) => _ = cluster.node_clues.lifters.entry(key).or_default(),
+        What::LosesTaint(key) => _ = cluster.node_clues.doubted_taints.insert(key, basis),
         What::HasNodePool(pool) => _ = cluster.node_pools.push(NodePool { basis, ..*pool }),
         What::HasStartupTaint(taint) => _ = cluster.startup_taints.push(taint),
         other => unreachable!("{other:?} cannot be said of the cluster"),
@@ -193,7 +213,14 @@ fn apply_to_workload(cluster: &mut Cluster, id: WorkloadId, what: What, field: P
             cluster.node_clues.lifters.entry(key).or_default().push(Player { workload: id, basis })
         }
         What::WaitsFor(awaited) => cluster.workloads[id].waits.push(Wait { awaited, field, basis }),
-        What::Needs(need) => cluster.workloads[id].add_dependency(Dependency { need, field, basis }),
+        What::Needs(need) => {
+            if let Need::Object(object) = &need
+                && object.namespace != cluster[id].object.id.namespace
+            {
+                cluster.users_elsewhere.entry(object.clone()).or_default().push(id);
+            }
+            cluster.workloads[id].add_dependency(Dependency { need, field, basis });
+        }
         What::DoesNotNeed(target) => {
             let mut dependencies = std::mem::take(&mut cluster.workloads[id].dependencies);
             dependencies.retain(|dependency| !dependency.is_overruled_for(cluster, &target));

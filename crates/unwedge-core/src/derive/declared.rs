@@ -13,7 +13,7 @@ pub(super) fn needs(cluster: &Cluster) -> Vec<Claim> {
     for (id, workload) in cluster.workloads() {
         for (site, names) in annotations(workload) {
             for name in names.split(',').map(str::trim).filter(|name| !name.is_empty()) {
-                let place = DeclaredAt::Annotation(site.clone());
+                let place = DeclaredAt::Annotation(site.clone().into());
                 claims.extend(match name.parse() {
                     Ok(target) => need(cluster, id, &target, site.clone(), place),
                     Err(message) => Some(misnomer(place, message)),
@@ -52,6 +52,14 @@ pub(super) fn denials(cluster: &Cluster) -> Vec<Claim> {
         .filter(|it| it.stance == Stance::DoesNotNeed)
         .filter_map(of_declaration)
         .collect()
+}
+
+/// All that any declaration is about.
+pub(super) fn targets(cluster: &Cluster) -> impl Iterator<Item = ObjectId> {
+    let annotated = cluster.workloads().flat_map(|(_, workload)| annotations(workload));
+    let annotated =
+        annotated.flat_map(|(_, names)| names.split(',')).filter_map(|name| name.trim().parse().ok());
+    annotated.chain(cluster.settings.dependencies.iter().map(|declaration| declaration.target.clone()))
 }
 
 /// The annotation may stand on the workload or on its pods.

@@ -1,7 +1,7 @@
 //! The one door for knowledge: readers turn a cluster into claims, and each claim says why it is believed.
 //!
 //! A reader is a pure function. The readers of one stage all see the cluster as the stage before left it, and only
-//! [`Claim::apply`] changes it. Only `programs`, `stated` and the profiles know any program by name, and only `guesses`
+//! [`Claim::apply`] adds to it; a stage may then index what it has claimed. Only `programs`, `stated` and the profiles know any program by name, and only `guesses`
 //! makes a guess.
 
 mod claim;

@@ -2,11 +2,13 @@
 
 use std::rc::Rc;
 
-use crate::cluster::{Basis, Cluster, Route, Workload};
+use crate::cluster::{Basis, Cluster, Route, RouteRule, Workload};
 use crate::model::{Address, Object, ObjectId};
 
 /// Ingresses and routes take requests on these ports.
 const INGRESS_PORTS: [i64; 2] = [80, 443];
+/// A longer chain of ExternalNames is taken for a loop.
+const MOST_ALIASES: usize = 8;
 
 /// Whether a workload's pods look names up in cluster DNS, and not through their node:
 /// <https://kubernetes.io/docs/concepts/services-networking/dns-pod-service/#pod-s-dns-policy>
@@ -70,15 +72,18 @@ pub(super) fn external_name(service: &Object) -> Option<&str> {
         .map(|it| it.trim_end_matches('.'))
 }
 
+/// The last Service of the input that `service` leads to by ExternalNames, or `service` itself.
+pub(super) fn behind_aliases<'a>(cluster: &'a Cluster, service: &'a Object) -> &'a Object {
+    let aliased = |service: &&'a Object| service_named(cluster, external_name(service)?, "");
+    std::iter::successors(Some(service), aliased).take(MOST_ALIASES).last().unwrap_or(service)
+}
+
 /// Where `address` leads for the pods of `client`, and the basis of the rule that leads it there.
 pub(super) fn for_pod(cluster: &Cluster, client: &Workload, address: &str) -> Option<(Route, Basis)> {
     let address = Address::parse(address);
     let (route, basis) = match service_named(cluster, address.host, &client.object.id.namespace) {
         _ if address.is_loopback() || has_alias(client, address.host) => return None,
-        Some(service) => {
-            let aliased = external_name(service).and_then(|name| service_named(cluster, name, ""));
-            (direct(aliased.unwrap_or(service)), Basis::Enforced)
-        }
+        Some(service) => (direct(behind_aliases(cluster, service)), Basis::Enforced),
         None => by_address(cluster, &address)?,
     };
     Some((Route { is_looked_up: looks_up(cluster, client, &address), ..route }, basis))
@@ -102,12 +107,20 @@ fn by_address(cluster: &Cluster, address: &Address<'_>) -> Option<(Route, Basis)
         return Some((direct(&cluster.objects[&service]), Basis::Stated));
     }
     let rules = cluster.routes.get(address.host).filter(|_| INGRESS_PORTS.contains(&port))?;
-    let fitting =
-        rules.iter().filter(|rule| rule.prefix == "/" || address.path.starts_with(rule.prefix.as_str()));
-    let rule = fitting.max_by_key(|rule| rule.prefix.len())?;
+    let fitting = rules.iter().filter(|rule| takes(rule, address.path));
+    let rule = fitting.max_by_key(|rule| (rule.is_exact, rule.prefix.len()))?;
     let proxies = cluster.route_carriers.get(&rule.controller).map_or(Rc::default(), |it| it[..].into());
     let route = Route { is_routed: false, proxies, ..direct(cluster.objects.get(&rule.service)?) };
     Some((route, rule.basis.clone()))
+}
+
+/// The prefix `/api` takes `/api/v1`, but not `/apis`.
+fn takes(rule: &RouteRule, path: &str) -> bool {
+    if rule.is_exact {
+        return rule.prefix == if path.is_empty() { "/" } else { path };
+    }
+    let rest = path.strip_prefix(rule.prefix.trim_end_matches('/'));
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '?']))
 }
 
 fn direct(service: &Object) -> Route {

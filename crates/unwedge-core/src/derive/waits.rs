@@ -3,7 +3,7 @@
 use super::claim::{About, Claim, What};
 use super::routing::{self, cannot_resolve, is_headless, looks_up};
 use crate::cluster::{Awaited, Basis, Cluster, Need, Route, Wait, WorkloadId};
-use crate::model::{Address, Controller, ObjectId};
+use crate::model::{Address, Controller, ObjectId, Origin};
 use crate::value::Text;
 
 pub(super) fn read(cluster: &Cluster) -> Vec<Claim> {
@@ -53,9 +53,8 @@ fn at_address(cluster: &Cluster, id: WorkloadId, wait: &Wait, text: &str) -> Vec
     let is_needed = |route: &Route| {
         let is_found_anyway =
             matches!(wait.awaited, Awaited::Lookup { .. }) && !lists_only_ready_pods(cluster, route);
-        !is_found_anyway
-            && !cluster.behind(&route.service).is_empty()
-            && !(is_literal && is_among_peers(cluster, id, route))
+        let is_own_set = is_literal && is_among_peers(cluster, id, route);
+        !(is_found_anyway || is_own_set || cluster.behind(&route.service).is_empty())
     };
     match routing::for_pod(cluster, workload, text) {
         Some((route, basis)) if is_needed(&route) => needs.push((Need::Service(route), basis)),
@@ -90,7 +89,11 @@ fn of_object(cluster: &Cluster, own: WorkloadId, target: &ObjectId) -> Vec<Need>
         let is_needed = !cluster.behind(target).is_empty() && !is_among_peers(cluster, own, &route);
         return if is_needed { vec![Need::Service(route)] } else { Vec::new() };
     }
-    Vec::from_iter(cluster.object_called(target).cloned().map(Need::Object))
+    let Some(object) = cluster.object_called(target) else { return Vec::new() };
+    // To need a database's custom resource is to need the pods that its operator makes of it.
+    let is_made_of_it = |id: &&WorkloadId| matches!(&cluster[**id].object.origin, Origin::Program { request: Some(it), .. } if it == object);
+    let made = cluster.workloads_in(&object.namespace).iter().filter(is_made_of_it);
+    made.map(|id| of_workload(cluster, *id)).chain([Need::Object(object.clone())]).collect()
 }
 
 fn of_workload(cluster: &Cluster, id: WorkloadId) -> Need {

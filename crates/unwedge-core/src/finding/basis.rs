@@ -20,7 +20,7 @@ pub(super) fn stated_in(finding: Finding, cluster: &Cluster, trial: &Trial, caus
         .filter_map(|basis| if let Basis::Profile(name) = basis { Some(name.clone()) } else { None })
         .collect();
     let basis = match Basis::weakest(&bases).kind() {
-        _ if cause.guesses().next().is_some() => BasisKind::Guessed,
+        _ if cause.rests_on_guess() => BasisKind::Guessed,
         kind if trial.scenario == Scenario::Now => kind.max(BasisKind::Observed),
         kind => kind,
     };

@@ -140,7 +140,12 @@ impl Cause {
         }
     }
 
-    /// The guesses that it rests on. Nothing is edited for a cause that has any.
+    /// Whether it may be no cause at all, so that nothing is edited for it.
+    pub fn rests_on_guess(&self) -> bool {
+        self.guesses().next().is_some()
+    }
+
+    /// The guesses that it rests on.
     pub fn guesses(&self) -> impl Iterator<Item = &Guess> {
         self.doubts
             .iter()

@@ -3,6 +3,7 @@
 use super::{Call, Doubt, Edges, Fact, Needs, Rule};
 use crate::admission::{Outcome, required_param};
 use crate::cluster::Gate;
+use crate::model::NAME_LABEL;
 use crate::state::Calls;
 use crate::write::Write;
 
@@ -40,6 +41,9 @@ impl Needs<'_> {
             (Some(Outcome::Unknown { what, .. }), _) if let Some(backend) = backend => {
                 Edges::any([Fact::Serves(backend), Doubt::Value(what, gate).into()])
             }
+            _ if let Some((backend, doubt)) = backend.zip(self.unless_labelled(write, gate)) => {
+                Edges::any([Fact::Serves(backend), doubt.into()])
+            }
             (_, Gate::Policy(id)) => {
                 let request = self.outcomes.request(cluster, write);
                 Edges::all(required_param(cluster, &cluster[id], &request).map(Fact::exists))
@@ -49,6 +53,16 @@ impl Needs<'_> {
                 Edges::all(backend.map(Fact::Serves).into_iter().chain(scaled_up.map(Fact::from)))
             }
         }
+    }
+
+    /// The doubt whether `gate` skips the namespace of `write` after all, by a label that was not read.
+    fn unless_labelled(&self, write: &Write, gate: Gate) -> Option<Doubt> {
+        let cluster = self.cluster;
+        let webhook = cluster.webhook(gate).filter(|_| !cluster.doubted_namespaces.is_empty())?;
+        let basis = cluster.doubted_namespaces.get(&self.outcomes.request(cluster, write).namespace)?;
+        let skips_by_label =
+            webhook.spec.namespace_selector.terms.iter().any(|it| it.excludes() && it.key != NAME_LABEL);
+        basis.guess().filter(|_| skips_by_label).cloned().map(Doubt::Guess)
     }
 
     pub(super) fn to_be_in_time(&self, write: &Write) -> Edges {

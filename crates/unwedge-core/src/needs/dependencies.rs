@@ -67,7 +67,9 @@ impl Needs<'_> {
             Need::Workload { id, once: true } if !state.is_new(cluster, &cluster[*id].object.id) => {
                 Vec::new()
             }
-            Need::Workload { id, .. } => vec![self.running(*id, PodState::Reported)],
+            Need::Workload { id, .. } => {
+                [self.running(*id, PodState::Reported)].into_iter().chain(self.scaled_up(&[*id])).collect()
+            }
             Need::Proxy(proxy)
                 if proxy.injector.is_none_or(|injector| self.is_injected(id.workload, injector)) =>
             {
@@ -93,6 +95,9 @@ impl Needs<'_> {
     pub(super) fn to_answer(&self, service: &ObjectId) -> Edges {
         let workloads = self.cluster.behind(service);
         let Some(first) = workloads.first() else { return Edges::GIVEN };
+        if let Some(doubt) = self.scaled_up(&workloads) {
+            return Edges::all([self.running(*first, PodState::Reported), doubt]);
+        }
         let running: Vec<Fact> = workloads.iter().map(|id| self.running(*id, PodState::Reported)).collect();
         let tasks: Option<Vec<_>> = workloads.iter().map(|id| self.cluster[*id].task_for_person()).collect();
         match tasks {
@@ -101,6 +106,15 @@ impl Needs<'_> {
             }
             _ => Edges::any(running),
         }
+    }
+
+    /// If all of `workloads` are at zero replicas, somebody has to change that.
+    fn scaled_up(&self, workloads: &[WorkloadId]) -> Option<Fact> {
+        let is_at_zero = |id: &WorkloadId| {
+            let workload = &self.cluster[*id];
+            workload.pods == 0 && workload.template.replicas == 0
+        };
+        workloads.first().filter(|_| workloads.iter().all(is_at_zero)).map(|id| Doubt::ScaledUp(*id).into())
     }
 
     pub(super) fn to_route_to_api_server(&self) -> Edges {

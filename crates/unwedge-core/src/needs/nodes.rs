@@ -1,7 +1,7 @@
 //! What it takes until there is a node that a pod may be scheduled to.
 
 use super::{Doubt, Edges, Fact, Needs};
-use crate::cluster::{Fit, Installer, NodeState, PodState, Remover, StartupTaintId, WorkloadId};
+use crate::cluster::{Basis, Fit, Installer, NodeState, PodState, Remover, StartupTaintId, WorkloadId};
 use crate::model::{Controller, ObjectId, Operation};
 use crate::profile::Capability;
 use crate::state::SYNC_WAVE;
@@ -44,6 +44,9 @@ impl Needs<'_> {
             ))
         };
         let mut needs = vec![Fact::Node(NodeState::Registered)];
+        let only_guessed =
+            cluster.node_clues.doubted_taints.get(&cluster[id].taint.key).and_then(Basis::guess);
+        needs.extend(only_guessed.map(|guess| Fact::from(Doubt::Guess(guess.clone()))));
         match (&cluster[id].remover, by_controller) {
             (Remover::CloudController, Some(by)) => {
                 needs.extend([Fact::Provided(Capability::NodeSetup), lifting(*by)])

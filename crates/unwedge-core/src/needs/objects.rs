@@ -117,6 +117,8 @@ impl Needs<'_> {
         needs.extend(issuance.route.iter().flat_map(|route| self.along(route)));
         needs.extend(issuance.writes.iter().map(|(id, part, operation)| write(id, part, *operation)));
         needs.push(write(secret, "", operation));
-        needs.into_iter().map(|need| need.on(&issuance.basis)).collect()
+        // If the guess is wrong, nothing is known to issue it.
+        let doubt = issuance.basis.guess().map(|guess| Doubt::Guess(guess.clone()).into());
+        needs.into_iter().map(|need| need.on(&issuance.basis)).chain(doubt).collect()
     }
 }

@@ -11,6 +11,10 @@ use crate::map;
 use crate::model::Object;
 use crate::value::{Text, Value};
 
+/// Under these keys an empty string means something.
+const MAY_BE_EMPTY: [&str; 7] =
+    ["labels", "matchLabels", "annotations", "selector", "nodeSelector", "storageClass", "storageClassName"];
+
 /// One entry of a profile's `facts`, filled in for one object.
 #[derive(Debug)]
 pub(crate) struct Request {
@@ -53,10 +57,11 @@ impl ResourceProfile {
         object: &Arc<Object>,
         shared: &Bindings,
     ) -> Result<Vec<Request>, String> {
+        let spec = without_blanks(&object.body["spec"]).or(map! {});
         let mut bindings = shared
             .clone()
             .with("object", &object.body)
-            .with("spec", object.body["spec"].or(map! {}))
+            .with("spec", spec)
             .with("name", &object.id.name)
             .with("ns", &object.id.namespace);
         for (name, template) in self.variables.entries() {
@@ -83,5 +88,17 @@ impl ResourceProfile {
             }
         }
         Ok(requests)
+    }
+}
+
+/// Charts write `serviceAccountName: ""` for what is not set, and an operator reads it so.
+fn without_blanks(value: &Value) -> Value {
+    match value {
+        Value::Text(text) if text.is_empty() => Value::Null,
+        Value::List(items) => items.iter().map(|it| without_blanks(it).or(it)).collect(),
+        Value::Map(entries) => Value::map(entries.iter().map(|(key, it)| {
+            (key.clone(), if MAY_BE_EMPTY.contains(&key.as_str()) { it.clone() } else { without_blanks(it) })
+        })),
+        other => other.clone(),
     }
 }

@@ -191,13 +191,16 @@ pub struct StoreReference {
 
 /// Requests from outside that go to a Service.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct RouteFacts {
     /// Their host name.
     pub host: Text,
     /// How their path starts; any path, if absent.
     #[serde(default)]
     pub prefix: Text,
+    /// Whether that has to be all of their path.
+    #[serde(default)]
+    pub is_exact: bool,
     /// The Service, as a pod beside the object would name it.
     pub service: Text,
     /// The controller that carries them, as in a program's `carriesRoutes`.

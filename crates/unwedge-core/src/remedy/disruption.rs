@@ -20,7 +20,7 @@ pub(super) fn missed_workloads<'a>(
         let cycles = trial
             .causes
             .iter()
-            .filter(|cause| cause.kind == CauseKind::Cycle && cause.guesses().next().is_none())
+            .filter(|cause| cause.kind == CauseKind::Cycle && !cause.rests_on_guess())
             .flat_map(|cause| &cause.blocks);
         for block in cycles.chain(trial.retries.iter().filter_map(|retry| retry.block.as_ref())) {
             for id in cluster.backend_of(block.gate).into_iter().flat_map(|it| &cluster[it].workloads) {

@@ -18,7 +18,7 @@ const BY_NAMESPACE_CONTROLLER: &str = "request.userInfo.username in \
 pub(super) fn kept_out(trial: &Trial) -> Option<&ObjectId> {
     let lost = trial.subject.as_ref().filter(|_| trial.scenario == Scenario::LostObject)?;
     let restores_it = |block: &Block| matches!(&block.write, Write::Object(write) if write.id == *lost);
-    let hinges_on_it = trial.causes.iter().any(|cause| {
+    let hinges_on_it = trial.causes.iter().filter(|cause| !cause.rests_on_guess()).any(|cause| {
         matches!(&cause.needed, Needed::Object(id) if id == lost)
             || cause.cuts.iter().flatten().any(restores_it)
     });

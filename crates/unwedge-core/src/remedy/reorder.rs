@@ -43,7 +43,9 @@ fn early_blocks(trials: &[Trial]) -> Vec<(Scenario, &Block)> {
     let of_trial = |trial| {
         let Trial { scenario, retries, causes, .. }: &Trial = trial;
         let delaying = retries.iter().filter_map(|retry| retry.block.as_ref());
-        let for_objects = causes.iter().filter(|cause| matches!(cause.needed, Needed::Object(_)));
+        let for_objects = causes
+            .iter()
+            .filter(|cause| matches!(cause.needed, Needed::Object(_)) && !cause.rests_on_guess());
         delaying.chain(for_objects.flat_map(|cause| &cause.blocks)).map(|block| (*scenario, block))
     };
     trials

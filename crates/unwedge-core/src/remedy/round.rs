@@ -166,8 +166,7 @@ impl<'a> Round<'a> {
     /// that one of them needs anyway.
     pub fn break_causes(&self, causes: &[&Cause]) -> Vec<Proposal> {
         // Nothing is edited because of a guess.
-        let causes: Vec<&Cause> =
-            causes.iter().copied().filter(|cause| cause.guesses().next().is_none()).collect();
+        let causes: Vec<&Cause> = causes.iter().copied().filter(|cause| !cause.rests_on_guess()).collect();
         let forced = self.forced_remedies(&causes);
         if forced.is_empty() { self.lift_cheapest_cuts(&causes) } else { forced }
     }

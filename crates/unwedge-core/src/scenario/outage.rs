@@ -102,7 +102,10 @@ fn users_of(cluster: &Cluster, object: &ObjectId) -> Vec<WorkloadId> {
         _ if object.namespace.is_empty() => {
             cluster.backend_workloads().into_iter().filter(needs_it).collect()
         }
-        local => local.iter().copied().filter(needs_it).filter(serves).collect(),
+        local => {
+            let elsewhere = cluster.users_elsewhere.get(object).into_iter().flatten();
+            local.iter().chain(elsewhere).copied().filter(needs_it).filter(serves).collect()
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! The shell's own commands, and the few tools by which scripts wrap and filter others.
 
 use super::state::{Jump, State};
-use super::{Ends, Shell, UNKNOWN, is_known, test_command};
+use super::{Ends, Shell, UNKNOWN, Unsettled, is_known};
 
 /// These run their operands as a command. Each has its options that take a value, and the operands that come first.
 const WRAPPERS: [(&str, &[&str], usize); 10] = [
@@ -27,14 +27,24 @@ impl Shell<'_> {
         let (mut state, first) = (state.clone(), arguments.first().map(String::as_str));
         let count = first.and_then(|it| it.parse::<u32>().ok()).unwrap_or(1).max(1);
         let ends = match name {
-            ":" | "true" | "sleep" | "trap" | "wait" => vec![state.ending(true)],
+            "trap" if may_change_status(arguments) => return Some(Err(Unsettled)),
+            ":" | "true" | "sleep" | "trap" => vec![state.ending(true)],
+            "wait" => state.waiting_for(arguments),
             "false" => vec![state.ending(false)],
             "exit" => leave(state, first, Jump::Exit),
             "return" => leave(state, first, Jump::Return),
             "break" => vec![state.ending(true).jumping(Jump::Break(count))],
             "continue" => vec![state.ending(true).jumping(Jump::Continue(count))],
-            "[" => state.deciding(test_command::holds(&arguments[..arguments.len().saturating_sub(1)])),
-            "test" => state.deciding(test_command::holds(arguments)),
+            "[" => state.deciding(self.test(&arguments[..arguments.len().saturating_sub(1)])),
+            "test" => state.deciding(self.test(arguments)),
+            "dirname" if let Some((folder, _)) = first.and_then(|path| path.rsplit_once('/')) => {
+                vec![state.printing(folder).ending(true)]
+            }
+            "cp" if let [.., from, to] = arguments => {
+                self.copy(&state, from, to);
+                state.deciding(None)
+            }
+            "let" if self.counters.step(&mut state, &arguments.join(" ")) => state.deciding(None),
             "echo" => vec![state.printing(&echoed(arguments)).ending(true)],
             "printf" if first != Some("-v") => vec![state.printing(&UNKNOWN.to_string()).ending(true)],
             "seq" => vec![state.printing(&counted(arguments)).ending(true)],
@@ -151,6 +161,12 @@ impl State {
         }
         at
     }
+}
+
+/// Whether these arguments of `trap` set a handler that may turn a failure into a success, as `'exit 0' EXIT` does.
+fn may_change_status(arguments: &[String]) -> bool {
+    let [handler, events @ ..] = arguments else { return false };
+    handler.contains("exit") && events.iter().any(|event| matches!(event.as_str(), "EXIT" | "ERR" | "0"))
 }
 
 fn leave(state: State, status: Option<&str>, jump: Jump) -> Vec<State> {

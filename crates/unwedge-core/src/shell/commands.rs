@@ -47,7 +47,8 @@ impl Shell<'_> {
             return Ok(vec![state.ending(true)]);
         }
         if words.is_empty() && redirects.is_empty() {
-            let may_fail = assignments.iter().any(|it| it.value.to_string().contains(['(', '`']));
+            let has_command = |value: String| value.replace("$((", "").contains("$(") || value.contains('`');
+            let may_fail = assignments.iter().any(|it| has_command(it.value.to_string()));
             return Ok(state.deciding(if self.substitution_fails {
                 Some(false)
             } else {
@@ -67,6 +68,9 @@ impl Shell<'_> {
 
     /// None if a command in its value never ends.
     fn assign(&mut self, state: &mut State, assignment: &Assignment) -> Result<Option<()>, Unsettled> {
+        if !assignment.append && self.counters.step(state, &assignment.to_string()) {
+            return Ok(Some(()));
+        }
         let value = match (&assignment.name, &assignment.value) {
             (AssignmentName::VariableName(_), AssignmentValue::Scalar(word)) if !assignment.append => {
                 self.expand_whole(state, &word.value)?
@@ -145,6 +149,7 @@ impl Shell<'_> {
         Ok(match self.machine.run(words, &state.variables) {
             Behaviour::Unknown => state.printing(&UNKNOWN.to_string()).deciding(None),
             Behaviour::Fails => state.deciding(Some(false)),
+            Behaviour::FailsPrinting(text) => state.printing(&text).deciding(Some(false)),
             Behaviour::Silent => state.deciding(None),
             Behaviour::Runs(command) => self.nested(|shell| shell.run_words(state, &command))?,
         })
@@ -152,11 +157,15 @@ impl Shell<'_> {
 
     /// The content of a file, if that is known.
     pub(super) fn file(&mut self, state: &State, path: &str) -> Option<String> {
-        if path.starts_with('/') {
-            return self.machine.file(path);
-        }
-        let folder = state.variables.get("PWD")?.trim_end_matches('/');
-        self.machine.file(&format!("{folder}/{}", path.trim_start_matches("./")))
+        let path = absolute(state, path)?;
+        self.copies.get(&path).cloned().or_else(|| self.machine.file(&path))
+    }
+
+    /// `cp FROM TO`, where `TO` may be a file or a folder. Scripts are copied because a ConfigMap's are not executable.
+    pub(super) fn copy(&mut self, state: &State, from: &str, to: &str) {
+        let Some((content, to)) = self.file(state, from).zip(absolute(state, to)) else { return };
+        let in_folder = format!("{}/{}", to.trim_end_matches('/'), program_name(from));
+        self.copies.extend([(in_folder, content.clone()), (to, content)]);
     }
 
     /// The same for the file that a command's first word stands for.
@@ -186,13 +195,19 @@ impl Shell<'_> {
 
     /// `sh OPTIONS -c SCRIPT NAME ARGUMENTS`, or `sh OPTIONS FILE ARGUMENTS`.
     fn run_shell(&mut self, state: State, arguments: &[String]) -> Ends {
-        let mut child = State { exits_on_error: false, has_pipefail: false, ..state.clone() };
+        let mut child =
+            State { exits_on_error: false, has_pipefail: false, jobs: Vec::new(), ..state.clone() };
         let (options, operands) = arguments.split_at(child.set_options(arguments));
-        let is_inline =
-            options.iter().any(|it| !it.starts_with("--") && it.starts_with('-') && it.contains('c'));
-        let (script, arguments) = match operands {
-            [script, rest @ ..] if is_inline => (Some(script.clone()), rest.get(1..).unwrap_or_default()),
-            [path, rest @ ..] => (self.file(&state, path), rest),
+        let has_option = |letter| {
+            options.iter().any(|it| !it.starts_with("--") && it.starts_with('-') && it.contains(letter))
+        };
+        // With `-n` it only checks the syntax.
+        if has_option('n') {
+            return Ok(state.deciding(None));
+        }
+        let (script, name_and_arguments) = match operands {
+            [script, rest @ ..] if has_option('c') => (Some(script.clone()), rest),
+            [path, ..] => (self.file(&state, path), operands),
             [] => (child.input.take(), operands),
         };
         let Some(script) = script else {
@@ -202,10 +217,19 @@ impl Shell<'_> {
                 _ => self.nested(|shell| shell.run_words(state, operands)),
             };
         };
-        child.arguments = arguments.into();
+        child.name = name_and_arguments.first().cloned().unwrap_or("sh".into());
+        child.arguments = name_and_arguments.get(1..).unwrap_or_default().into();
         let ends = self.with_tested(false, |shell| shell.run_script(child, &script))?;
         Ok(ends.into_iter().map(|end| state.after(end)).collect())
     }
+}
+
+fn absolute(state: &State, path: &str) -> Option<String> {
+    if path.starts_with('/') {
+        return Some(path.to_owned());
+    }
+    let folder = state.variables.get("PWD")?.trim_end_matches('/');
+    Some(format!("{folder}/{}", path.trim_start_matches("./")))
 }
 
 fn name_of(assignment: &Assignment) -> &str {

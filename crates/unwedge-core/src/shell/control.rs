@@ -12,7 +12,7 @@ use super::state::{self, Jump, State};
 use super::{Ends, Shell, UNKNOWN, Unsettled, is_known, pattern, syntax};
 
 /// After this many rounds, what a loop still changes is taken as unknown, so that it comes to rest.
-const EXACT_ROUNDS: usize = 4;
+const EXACT_ROUNDS: usize = 8;
 
 /// What the head of a loop makes of a state: those that go into its body, and those that are done.
 #[derive(Default)]
@@ -38,7 +38,8 @@ impl Shell<'_> {
                 SeparatorOperator::Sequence => shell.run_chain(state, chain),
                 SeparatorOperator::Async => {
                     shell.runs_in_background = true;
-                    Ok(vec![state.ending(true)])
+                    let ends = shell.run_chain(state.clone(), chain)?;
+                    Ok(vec![state.starting_job(&ends)])
                 }
             })?;
         }
@@ -145,7 +146,9 @@ impl Shell<'_> {
                 })
             }
             CompoundCommand::Arithmetic(command) => {
-                state.forget(&command.expr.value);
+                if !self.counters.step(&mut state, &command.expr.value) {
+                    state.forget(&command.expr.value);
+                }
                 Ok(state.deciding(None))
             }
         }
@@ -254,6 +257,9 @@ impl Shell<'_> {
             let Fork { entering, leaving } = head(self, waiting)?;
             left.extend(leaving);
             waiting = self.run_round(entering, body, &mut left)?;
+        }
+        if left.is_empty() {
+            self.endless_loops.push(body.to_string());
         }
         Ok(left)
     }

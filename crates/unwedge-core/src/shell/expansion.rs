@@ -5,7 +5,7 @@ use brush_parser::word::{self, Parameter, ParameterExpr, ParameterTestType, Spec
 
 use super::pattern::{self, Trim};
 use super::state::State;
-use super::{HIDDEN, Shell, UNKNOWN, Unsettled};
+use super::{HIDDEN, Shell, UNKNOWN, Unsettled, is_known};
 
 /// The shell changes these by itself.
 const MOVING: [&str; 4] = ["SECONDS", "RANDOM", "EPOCHSECONDS", "BASH_REMATCH"];
@@ -44,8 +44,14 @@ impl Words {
         if quoting == Quoting::Quoted {
             return self.push(value);
         }
-        if state.variables.contains_key("IFS") {
-            return self.push(&UNKNOWN.to_string());
+        if let Some(separators) = state.variables.get("IFS") {
+            let is_one_word = is_known(separators) && !value.contains(|it| separators.contains(it));
+            if !is_one_word {
+                self.push(&UNKNOWN.to_string());
+            } else if !value.is_empty() {
+                self.push(value);
+            }
+            return;
         }
         for (at, part) in value.split(char::is_whitespace).enumerate() {
             if at > 0 {
@@ -221,7 +227,13 @@ impl Shell<'_> {
                 let may_be_hidden = self.has_hidden_variables && !name.contains(char::is_lowercase);
                 state.variables.get(name).cloned().or(may_be_hidden.then(|| HIDDEN.into()))
             }
-            Parameter::Positional(number @ 1..) => state.arguments.get(*number as usize - 1).cloned(),
+            Parameter::Positional(0) | Parameter::Special(SpecialParameter::ShellName) => {
+                Some(state.name.clone())
+            }
+            Parameter::Special(SpecialParameter::LastBackgroundProcessId) => {
+                Some(state.jobs.len().to_string())
+            }
+            Parameter::Positional(number) => state.arguments.get(*number as usize - 1).cloned(),
             Parameter::Special(SpecialParameter::AllPositionalParameters { .. }) => {
                 Some(state.arguments.join(" "))
             }

@@ -7,7 +7,9 @@
 mod builtins;
 mod commands;
 mod control;
+mod counters;
 mod expansion;
+mod jobs;
 mod pattern;
 mod state;
 mod syntax;
@@ -22,6 +24,7 @@ use brush_parser::ast::FunctionBody;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::commands::program_name;
+use self::counters::Counters;
 use self::state::State;
 
 /// Stands in a text for a part that only a run would show, such as the output of `date`.
@@ -58,6 +61,8 @@ pub enum Behaviour {
     Unknown,
     /// It prints nothing, and fails.
     Fails,
+    /// It prints this, and fails.
+    FailsPrinting(String),
     /// It prints nothing, and may succeed or fail.
     Silent,
     /// It runs this command in its place.
@@ -75,12 +80,14 @@ pub trait Machine {
 }
 
 /// How a command can end.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Ending {
     /// Whether some way through it ends with status 0.
     pub can_succeed: bool,
     /// Whether some way starts a command with `&`.
     pub runs_in_background: bool,
+    /// The body of each loop that some way enters, and none leaves.
+    pub endless_loops: Vec<String>,
 }
 
 /// How `command` can end; none if a script in it does not parse, or passes a limit.
@@ -90,15 +97,22 @@ pub fn follow(command: &[String], environment: &Environment, machine: &mut dyn M
         has_hidden_variables: environment.has_hidden_variables,
         functions: FxHashMap::default(),
         assigned: FxHashSet::default(),
+        counters: Counters::default(),
+        copies: FxHashMap::default(),
         is_tested: false,
         substitution_fails: false,
         runs_in_background: false,
+        endless_loops: Vec::new(),
         steps: 0,
         calls: 0,
     };
     let ends = shell.run_words(State::new(environment.variables.clone()), command).ok()?;
     let can_succeed = ends.iter().any(|state| state.has_succeeded);
-    Some(Ending { can_succeed, runs_in_background: shell.runs_in_background })
+    Some(Ending {
+        can_succeed,
+        runs_in_background: shell.runs_in_background,
+        endless_loops: shell.endless_loops,
+    })
 }
 
 /// A script does not parse, or passes a limit.
@@ -114,11 +128,15 @@ struct Shell<'a> {
     functions: FxHashMap<String, Rc<FunctionBody>>,
     /// The variables that some script sets, and that so are not expected from the image.
     assigned: FxHashSet<String>,
+    counters: Counters,
+    /// The content of each file that `cp` has made of a known one.
+    copies: FxHashMap<String, String>,
     /// Whether the command at hand is a condition, whose failure `set -e` ignores.
     is_tested: bool,
     /// Whether the last `$(…)` surely failed, which makes an assignment fail.
     substitution_fails: bool,
     runs_in_background: bool,
+    endless_loops: Vec<String>,
     steps: u32,
     calls: u32,
 }

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::jobs::Job;
 use super::{UNKNOWN, Variables};
 
 /// Past this many ways, those that end alike are followed as one.
@@ -25,6 +26,8 @@ pub(super) enum Jump {
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct State {
     pub variables: Rc<Variables>,
+    /// `$0`.
+    pub name: String,
     /// `$1` and those after it.
     pub arguments: Rc<[String]>,
     /// Whether the last command did. Any failure is taken as status 1.
@@ -37,6 +40,7 @@ pub(super) struct State {
     pub input: Option<String>,
     /// What has been printed, while a pipe or a substitution takes it.
     pub output: Option<String>,
+    pub jobs: Vec<Job>,
     pub jump: Option<Jump>,
 }
 
@@ -44,12 +48,14 @@ impl State {
     pub fn new(variables: Variables) -> Self {
         Self {
             variables: Rc::new(variables),
+            name: UNKNOWN.into(),
             arguments: Rc::default(),
             has_succeeded: true,
             exits_on_error: false,
             has_pipefail: false,
             input: None,
             output: None,
+            jobs: Vec::new(),
             jump: None,
         }
     }
@@ -106,6 +112,9 @@ impl State {
         }
         if self.output != other.output {
             self.output = Some(UNKNOWN.into());
+        }
+        if self.jobs != other.jobs {
+            self.jobs.clear();
         }
         self.exits_on_error &= other.exits_on_error;
         self.has_pipefail &= other.has_pipefail;

@@ -1,18 +1,13 @@
 //! `test`, `[` and `[[`. An answer is none where the script does not settle it, as for any test of a file.
 
 use brush_parser::ast::{BinaryPredicate, ExtendedTestExpr, UnaryPredicate};
+use regex::Regex;
 
 use super::state::State;
 use super::{Ends, HIDDEN, Shell, UNKNOWN, Unsettled, is_known, pattern};
 
 /// A longer test is not tried.
 const MOST_WORDS: usize = 32;
-
-/// Whether `test` succeeds with these arguments.
-pub(super) fn holds(arguments: &[String]) -> Option<bool> {
-    let words: Vec<&str> = arguments.iter().map(String::as_str).collect();
-    if words.len() > MOST_WORDS { None } else { of_words(&words) }
-}
 
 fn of_words(words: &[&str]) -> Option<bool> {
     let around = |operator| {
@@ -77,6 +72,15 @@ fn either(left: Option<bool>, right: Option<bool>) -> Option<bool> {
 }
 
 impl Shell<'_> {
+    /// Whether `test` succeeds with these arguments.
+    pub(super) fn test(&mut self, arguments: &[String]) -> Option<bool> {
+        let words: Vec<&str> = arguments.iter().map(String::as_str).collect();
+        for pair in words.windows(2) {
+            self.counters.note_comparison(pair[0], pair[1]);
+        }
+        if words.len() > MOST_WORDS { None } else { of_words(&words) }
+    }
+
     pub(super) fn run_extended_test(&mut self, mut state: State, test: &ExtendedTestExpr) -> Ends {
         let holds = self.evaluate(&mut state, test)?;
         Ok(state.deciding(holds))
@@ -109,7 +113,13 @@ impl Shell<'_> {
                     BinaryPredicate::StringDoesNotExactlyMatchPattern => {
                         pattern::matches(&right, &left).map(|it| !it)
                     }
-                    other => compares(&left, &other.to_string(), &right),
+                    BinaryPredicate::StringContainsSubstring => {
+                        (is_known(&left) && is_known(&right)).then(|| left.contains(&right))
+                    }
+                    BinaryPredicate::StringMatchesRegex if is_known(&left) && is_known(&right) => {
+                        Some(Regex::new(&right).ok()?.is_match(&left))
+                    }
+                    other => self.test(&[left, other.to_string(), right]),
                 })
             }
         })

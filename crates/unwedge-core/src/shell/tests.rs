@@ -17,6 +17,7 @@ impl Machine for WithoutDatabase {
             "/s/strict" => "#!/bin/bash -e\nprobe db\necho up",
             "/s/python" => "#!/usr/bin/env python3\nprobe db",
             "/s/library" => "await() { until probe $1; do :; done; }",
+            "/s/beside" => ". $(dirname \"$0\")/library; await db",
             _ => return None,
         };
         Some(text.to_owned())
@@ -73,6 +74,14 @@ const HELD_UP: &[&str] = &[
     "bash -e < /s/strict",
     "sh <<EOF\nprobe db\nEOF",
     ". /s/library; await db",
+    "n=0; while [ $n -lt 30 ]; do probe db && break; n=$((n + 1)); done; [ $n -eq 30 ] && exit 1; echo up",
+    "left=600; until probe db || [ $left -le 0 ]; do let left-=5; done; if [[ $left -le 0 ]]; then exit 1; fi",
+    "until [[ $(probe db) =~ ^2[0-9]+$ ]]; do :; done",
+    "until probe db; do :; done & probe other & wait",
+    "probe db & first=$!; probe other & wait $! && wait $first",
+    "sh -c 'until probe $0; do :; done' db",
+    "/s/beside",
+    "cp /s/wait /tmp && chmod +x /tmp/wait && /tmp/wait db",
 ];
 
 const GOING_ON: &[&str] = &[
@@ -98,6 +107,11 @@ const GOING_ON: &[&str] = &[
     "until probe db; do :; done & exec app",
     "(probe db || exit 1); echo up",
     "/s/python",
+    "n=0; while [ $n -lt 30 ]; do probe db && exit; [ $n -eq 10 ] && exit 0; n=$((n + 1)); done; exit 1",
+    "n=0; while [ $n -lt 30 ]; do probe db && break; n=$((n + 1)); done; [ $n -gt 30 ] && exit 1; echo up",
+    "probe db & wait",
+    "until probe db; do :; done & probe other & wait $!",
+    "sh -n /s/strict",
 ];
 
 #[test]
@@ -118,6 +132,7 @@ fn a_script_past_a_limit_is_unsettled() {
         format!("[[ {}a ]]", "! ".repeat(9999)),
         "echo 99999999999>file".to_owned(),
         "until probe db; do".to_owned(),
+        "trap 'exit 0' EXIT; probe db".to_owned(),
     ];
     for script in cases {
         assert_eq!(can_succeed(&script), None);
@@ -158,6 +173,7 @@ fn ending_script() -> impl Strategy<Value = String> {
                 "for i in 1 2; do A; B; done",
                 "f() { A; B; }; f; C",
                 "while A; do B; break; done; C",
+                "( A ) & wait $!; B",
             ][..],
         );
         (forms, inner.clone(), inner.clone(), inner).prop_map(|(form, a, b, c)| {
@@ -176,6 +192,17 @@ proptest! {
         let script = format!("x=1; {script}");
         let real = Command::new("bash").args(["-c", &format!("probe() {{ return 1; }}; {script}")]).output().unwrap();
         prop_assert_eq!(can_succeed(&script), Some(real.status.success()));
+    }
+
+    #[test]
+    fn counts_as_bash_does(
+        (start, step, limit, last) in (0..3, 1..4, 5..40, 5..43),
+        (during, after) in (prop::sample::select(&["lt", "le"][..]), prop::sample::select(&["lt", "le", "ge", "gt"][..])),
+    ) {
+        let (limit, last) = (start + limit * step, start + last * step);
+        let script = format!("n={start}; while [ $n -{during} {limit} ]; do n=$((n + {step})); done; [ $n -{after} {last} ]");
+        let real = Command::new("bash").args(["-c", &script]).status().unwrap();
+        prop_assert_eq!(can_succeed(&script), Some(real.success()));
     }
 
     #[test]

@@ -47,7 +47,8 @@ pub(crate) fn clue(cluster: &Cluster, guess: &Guess) -> String {
                 cluster.place()
             )
         }
-        Guess::HiddenHost { service, port, .. } => {
+        Guess::HiddenHost { port: None, .. } => "it waits for an address that is not shown".into(),
+        Guess::HiddenHost { service, port: Some(port), .. } => {
             format!("it waits for port {port} of a host that is not shown, and {service:#} has that port")
         }
         Guess::DriverPart { driver, .. } => {

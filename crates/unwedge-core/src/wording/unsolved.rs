@@ -9,7 +9,6 @@ use crate::graph::{Block, Cause, CauseKind};
 use crate::model::{Limit, ObjectId, Origin};
 use crate::needs::Fact;
 use crate::scenario::{Scenario, Trial};
-use crate::value::Value;
 
 /// Each reason once, with the first scenario that it shows in.
 pub(super) fn reasons(cluster: &Cluster, failed: &[Trial]) -> Vec<String> {
@@ -114,10 +113,8 @@ pub fn instruction(cluster: &Cluster, cause: &Cause) -> String {
 /// An operator would undo an edit to what it makes of a custom resource.
 fn for_made_object(cluster: &Cluster, id: &ObjectId) -> Option<String> {
     let Origin::Program { request: Some(asking), .. } = &cluster.objects.get(id)?.origin else { return None };
-    let is_it = |body: &Value| body["kind"].str() == id.kind && body["metadata"]["name"].str() == id.name;
-    let mut requests = cluster.requests.iter().filter(|request| request.object.id == *asking);
-    let advice = requests.find(|request| request.makes.items().iter().any(is_it))?.advice.as_deref();
-    Some(format!("{id:#} is made of {asking:#}: {}", advice.unwrap_or("change that")))
+    let advice = cluster.advice.get(&(asking.clone(), [id.kind.clone(), id.name.clone()]));
+    Some(format!("{id:#} is made of {asking:#}: {}", advice.map_or("change that", |it| it)))
 }
 
 fn made_secret<'a>(cluster: &'a Cluster, fact: &'a Fact) -> Option<&'a ObjectId> {

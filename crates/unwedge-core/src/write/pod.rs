@@ -2,7 +2,7 @@
 
 use super::PodStep;
 use super::pod_spec::spec;
-use super::stored::{metadata, token_request, without_empty};
+use super::stored::{LEFT_OUT, metadata, token_request, without_empty};
 use crate::cluster::{Cluster, Workload};
 use crate::model::Controller;
 use crate::value::{Path, Value, text};
@@ -133,7 +133,7 @@ fn pod(cluster: &Cluster, workload: &Workload) -> Value {
     let written = map! {
         "generateName" => generate_name,
         "labels" => labels(cluster, workload),
-        "annotations" => &own["annotations"],
+        "annotations" => if workload.object.is_sketch() { Value::opaque(LEFT_OUT) } else { own["annotations"].clone() },
         "ownerReferences" => owners,
     };
     map! {

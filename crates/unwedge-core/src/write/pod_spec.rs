@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use super::stored::LEFT_OUT;
 use super::stored::without_empty;
 use crate::cluster::{Cluster, Workload};
 use crate::map;
@@ -62,18 +63,13 @@ pub(super) fn spec(cluster: &Cluster, workload: &Workload) -> Value {
     layered(&POD_DEFAULTS, written, &set)
 }
 
-/// A sketch tells who a pod runs as, in which network, and what its containers are called. All else is unknown.
+/// A sketch tells who a pod runs as, and in which network. All else is unknown.
 fn sketched(written: &Value) -> Value {
-    const REST: &str = "a field that a profile leaves out of its sketch of a pod";
-    let container = |it: &Value| {
-        map! { "name" => &it["name"], "image" => Value::unknown_text("the image of a pod that a profile sketches", "") }.open(REST, &[])
-    };
     let spec = map! {
         "serviceAccountName" => &written["serviceAccountName"],
         "hostNetwork" => (written["hostNetwork"] == true.into()).then_some(true),
-        "containers" => written["containers"].items().iter().map(container).collect::<Value>(),
     };
-    spec.open(REST, &["hostNetwork", "nodeName", "ephemeralContainers"])
+    spec.open(LEFT_OUT, &["hostNetwork", "nodeName", "ephemeralContainers"])
 }
 
 fn token_volume(cluster: &Cluster) -> Value {

@@ -6,11 +6,13 @@ use super::ObjectWrite;
 use super::address::reads_endpoints;
 use crate::cluster::Cluster;
 use crate::map;
-use crate::model::{Object, ObjectId, Spec};
+use crate::model::{Object, ObjectId, Origin, Spec};
 use crate::value::{Path, Text, Value, text};
 
 /// The ConfigMap that every namespace gets, and that every token volume mounts.
 pub(crate) const ROOT_CA: &str = "kube-root-ca.crt";
+
+pub(super) const LEFT_OUT: &str = "a field that a profile leaves out of its sketch";
 
 /// The objects that controllers give every namespace.
 pub fn default_objects(namespace: &str) -> [ObjectId; 2] {
@@ -73,8 +75,12 @@ pub(super) fn object(cluster: &Cluster, write: &ObjectWrite) -> Value {
     }
 }
 
-/// An object of the input, as the server stores it.
+/// An object of the input, as the server stores it. Of one that an operator makes, only the name and labels are known.
 pub(super) fn declared(object: &Object) -> Value {
+    if let Origin::Program { request: Some(_), .. } = object.origin {
+        let known = object.body["metadata"].with("annotations", Value::opaque(LEFT_OUT));
+        return completed(&object.id, &map! { "metadata" => known }).open(LEFT_OUT, &[]);
+    }
     completed(&object.id, &with_defaults(object))
 }
 

@@ -18,7 +18,6 @@ const OTHER_INSTALLERS: &[(&str, &str, &str)] = &[
     ("kubernetes.crossplane.io", "Object", "Crossplane"),
     ("kubernetes.m.crossplane.io", "Object", "Crossplane"),
     ("operators.coreos.com", "Subscription", "OLM"),
-    ("operators.coreos.com", "ClusterServiceVersion", "OLM"),
     ("olm.operatorframework.io", "ClusterExtension", "OLM"),
     ("fluxcd.controlplane.io", "ResourceSet", "the Flux Operator"),
     ("template.openshift.io", "Template", "OpenShift"),

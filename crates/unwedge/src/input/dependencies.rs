@@ -86,7 +86,7 @@ pub fn check_names(loaded: &Loaded, config: &Config) -> anyhow::Result<Status> {
                 if let Some(location) = loaded.manifests.sources.locate(&site.origin, &site.path) {
                     bail!(one_line(&format!("{location}: {problem}")));
                 }
-                output::error(&one_line(&problem));
+                output::error(one_line(&problem));
                 status = Status::Incomplete;
             }
         }

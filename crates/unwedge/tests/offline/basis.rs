@@ -26,11 +26,7 @@ fn with_config(command: &str, config: &str, manifest: &str) -> Run {
 
 #[test]
 fn a_finding_has_the_weakest_basis_on_its_chain() {
-    let annotated = beside_database("").replacen(
-        "kind: Deployment, metadata: {",
-        "kind: Deployment, metadata: {annotations: {unwedge/needs: Service/db/db}, ",
-        1,
-    );
+    let annotated = needing("Service/db/db", beside_database(""));
     let cases = [
         ("", gate(PODS), "error", "enforced"),
         ("", beside_database(&waiting_for("db.db")), "error", "stated"),
@@ -64,6 +60,39 @@ fn a_guess_fails_the_run_is_not_edited_and_the_line_that_it_offers_settles_it() 
     assert!(!confirmed.stdout.contains("the clue"), "{}", confirmed.stdout);
     assert_eq!(with_config("fix", line, &manifest).status, 0);
     assert_eq!(with_config("check", &line.replace("needs", "doesNotNeed"), &manifest).status, 0);
+}
+
+#[test]
+fn a_guess_gives_no_all_clear() {
+    let harmless =
+        |pod_spec: &str| backend("gate", pod_spec) + &webhook("gate", &rules("CREATE", "ingresses"));
+    let tainted = |key: &str| {
+        object("v1", "Node", "name: a", &format!("spec: {{taints: [{{key: {key}, effect: NoSchedule}}]}}"))
+    };
+    let uninitialized = "node.cloudprovider.kubernetes.io/uninitialized";
+    let with_args = |workload: String, args: &str| {
+        workload.replace("name: main,", &format!("name: main, args: [{args}],"))
+    };
+    let backup = with_args(workload("Job", "backup", "gate", ""), "get, secret, tls");
+    let agent = workload(
+        "Deployment",
+        "agent",
+        "gate",
+        &format!("dnsPolicy: Default, tolerations: [{{key: {uninitialized}, operator: Exists}}]"),
+    );
+    let cases = [
+        ("install", harmless("volumes: [{name: a, secret: {secretName: tls}}]") + &backup),
+        ("cold-start", harmless("") + &tainted("example.com/maintenance-not-ready")),
+        ("cold-start", harmless("") + &tainted(uninitialized) + &with_args(agent, "--cloud-provider=sky")),
+    ];
+    for (scenario, manifest) in cases {
+        let report = check(&format!("--scenario {scenario}"), &manifest);
+        assert_eq!(
+            [&report["scenarios"][0]["verdict"], &report["findings"][0]["basis"]],
+            ["unknown", "guessed"],
+            "{manifest}"
+        );
+    }
 }
 
 #[test]
@@ -132,7 +161,9 @@ fn what_a_sketch_leaves_out_is_unknown_and_what_it_says_is_known() {
     let cases = [
         ("object.spec.containers.all(it, size(it.args) > 0)", "unknown"),
         ("object.spec.containers.all(it, has(it.resources.limits))", "unknown"),
-        ("object.spec.containers.all(it, it.name != '')", "recovers"),
+        ("object.spec.containers.exists(it, it.name == 'proxy')", "unknown"),
+        ("'securityContext' in object.spec", "unknown"),
+        ("!has(object.spec.nodeName)", "recovers"),
         ("!has(object.spec.hostNetwork)", "deadlock"),
     ];
     for (expression, expected) in cases {
@@ -142,4 +173,79 @@ fn what_a_sketch_leaves_out_is_unknown_and_what_it_says_is_known() {
             "{expression}"
         );
     }
+}
+
+#[test]
+fn a_registry_is_behind_an_ingress_only_if_its_path_is() {
+    let cases = [
+        ("/", "Prefix", "deadlock"),
+        ("/v2/", "Exact", "deadlock"),
+        ("/", "Exact", "recovers"),
+        ("/v", "Prefix", "recovers"),
+    ];
+    for (path, kind, expected) in cases {
+        let paths = format!("[{{path: {path}, pathType: {kind}, backend: {{service: {{name: db}}}}}}]");
+        let rules = format!("spec: {{rules: [{{host: r.example.com, http: {{paths: {paths}}}}}]}}");
+        let manifest = beside_database("initContainers: [{name: a, image: r.example.com/a}]")
+            + &object("networking.k8s.io/v1", "Ingress", "name: a, namespace: db", &rules);
+        assert_eq!(verdict("--platform none --scenario cold-start", &manifest), expected, "{kind} {path}");
+    }
+}
+
+fn needing(target: &str, manifest: String) -> String {
+    let annotated = format!("kind: Deployment, metadata: {{annotations: {{unwedge/needs: {target}}}, ");
+    manifest.replacen("kind: Deployment, metadata: {", &annotated, 1)
+}
+
+#[test]
+fn a_need_is_followed_to_whatever_it_names() {
+    let database = |spec: &str| {
+        let cluster = object("postgresql.cnpg.io/v1", "Cluster", "name: pg, namespace: db", spec);
+        let skips_labelled = "objectSelector: {matchExpressions: [{key: skip, operator: DoesNotExist}]}";
+        let selectors = format!("{PODS}, {skips_labelled}, {}", skipping("gate, kube-system"));
+        needing("Cluster/db/pg", backend("gate", "") + &webhook("gate", &selectors)) + &cluster
+    };
+    let settings = object("v1", "ConfigMap", "name: settings, namespace: db", "");
+    let on_config_maps = gate(&format!("{}, {}", rules("CREATE", "configmaps"), skipping("gate")));
+    let at_zero = backend("db", "").replace("spec: {template", "spec: {replicas: 0, template");
+    let alias = |name: &str, to: &str| {
+        let spec = format!("spec: {{type: ExternalName, externalName: {to}.svc.cluster.local}}");
+        object("v1", "Service", &format!("name: {name}, namespace: gate"), &spec)
+    };
+    let unread = object("helm.k0sproject.io/v1beta1", "Chart", "name: a, namespace: gate", "");
+    let by_label = gate(&format!(
+        "{PODS}, namespaceSelector: {{matchExpressions: [{{key: skip, operator: DoesNotExist}}]}}"
+    ));
+    let cases = [
+        ("cold-start", database("spec: {serviceAccountName: ''}"), "deadlock"),
+        ("cold-start", database("spec: {inheritedMetadata: {labels: {skip: ''}}}"), "recovers"),
+        ("lost-object", needing("ConfigMap/db/settings", on_config_maps) + &settings, "deadlock"),
+        ("pod-loss", needing("Service/db/db", gate(&rules("CREATE", "ingresses"))) + &at_zero, "unknown"),
+        (
+            "cold-start",
+            beside_database(&waiting_for("a")) + &alias("a", "b.gate") + &alias("b", "db.db"),
+            "deadlock",
+        ),
+        (
+            "cold-start",
+            beside_database(&waiting_for("$HOST").replace("nc -z $HOST 443", "curl $HOST/up")),
+            "unknown",
+        ),
+        ("pod-loss", by_label.clone() + &unread, "deadlock"),
+        ("pod-loss", by_label.replace(&object("v1", "Namespace", "name: gate", ""), "") + &unread, "unknown"),
+    ];
+    for (scenario, manifest, expected) in cases {
+        assert_eq!(
+            verdict(&format!("--platform none --scenario {scenario}"), &manifest),
+            expected,
+            "{manifest}"
+        );
+    }
+}
+
+#[test]
+fn a_policy_cannot_be_said_to_refuse_what_an_operator_makes() {
+    let manifest = policy("validations: [{expression: \"has(object.spec.securityContext)\"}]", "")
+        + &object("postgresql.cnpg.io/v1", "Cluster", "name: pg, namespace: db", "");
+    assert_ne!(verdict("--platform none --scenario install", &manifest), "deadlock");
 }

@@ -18,6 +18,7 @@ fn a_variable_from_a_secret_matters_only_in_a_field_that_is_read() {
     let encrypted = format!(
         "---\n{{apiVersion: v1, kind: Secret, metadata: {{name: all, namespace: gate}}, stringData: {{DOMAIN: '{SOPS}'}}}}\n"
     );
+    let wait = "{name: a, image: a, command: [sh, -c, 'until nc -z ${HOST} 1; do sleep 1; done']}";
     let beside = |namespace: &str, api_version: &str, kind: &str, spec: &str| {
         let metadata = format!("metadata: {{name: a, namespace: {namespace}}}");
         addon("gate", "gate")
@@ -32,6 +33,15 @@ fn a_variable_from_a_secret_matters_only_in_a_field_that_is_read() {
         )
     };
     let cases = [
+        (
+            addon("gate", "gate").replacen(
+                "      containers:",
+                &format!("      initContainers: [{wait}]\n      containers:"),
+                1,
+            ),
+            "",
+            "unknown",
+        ),
         (policy("gate", "ports: [{port: '${PORT}'}]"), "", "unknown"),
         (policy("gate", "from: [{ipBlock: {cidr: '${NODES}'}}]"), "", "recovers"),
         (policy("shop", "ports: [{port: '${PORT}'}]"), "", "recovers"),

@@ -1,9 +1,13 @@
 //! Obstacles that rest on the absence of something, where the input cannot show that it is absent.
 
+use indexmap::IndexSet;
+
 use super::guessed;
 use crate::cluster::{Basis, Cluster, Guess, Need, Refusal};
 use crate::derive::claim::{About, Claim, What};
 use crate::derive::kubernetes::barriers::is_enforced;
+use crate::model::ObjectId;
+use crate::value::Text;
 
 pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
     let doubt = |about, site, guess| Claim { about, what: What::IsInDoubt, site, basis: guessed(guess) };
@@ -19,6 +23,9 @@ pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
             }
         }
     }
+    for name in is_partial.then(|| undeclared_namespaces(cluster)).into_iter().flatten() {
+        claims.push(doubt(About::Object(ObjectId::namespace(name)), None, Guess::Unread("Namespace")));
+    }
     for (id, backend) in cluster.backends() {
         let Some(barrier) = backend.barrier.as_ref().filter(|it| it.basis == Basis::Stated) else { continue };
         let is_optional = cluster.settings.platform.as_ref().is_some_and(|it| it.network_policy_is_optional);
@@ -29,6 +36,16 @@ pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
         }
     }
     claims
+}
+
+/// Those of the workloads, whose labels neither a manifest nor the config gives.
+fn undeclared_namespaces(cluster: &Cluster) -> IndexSet<&Text> {
+    let used = cluster.workloads().map(|(_, workload)| &workload.object.id.namespace);
+    let is_described = |name: &Text| {
+        cluster.objects.contains_key(&ObjectId::namespace(name))
+            || cluster.settings.namespace_labels.contains_key(name)
+    };
+    used.filter(|name| !is_described(name)).collect()
 }
 
 fn kind_that_would_help(need: &Need) -> Option<&'static str> {

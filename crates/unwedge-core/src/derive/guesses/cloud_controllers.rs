@@ -1,6 +1,6 @@
 //! A cloud controller with no profile: <https://kubernetes.io/docs/tasks/administer-cluster/running-cloud-controller/>
 
-use super::guessed;
+use super::{guessed, taints};
 use crate::cluster::{Cluster, Guess, Workload};
 use crate::derive::claim::{Claim, What};
 use crate::derive::programs::api_server::cloud_lookup;
@@ -14,7 +14,15 @@ pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
     };
     let basis = guessed(Guess::CloudController(id));
     let lifts = Claim::of_workload(cluster, id, What::Lifts(Taint::UNINITIALIZED.key), basis.clone());
-    [lifts].into_iter().chain(cloud_lookup(cluster, id, basis)).collect()
+    // With no platform to do it, nothing else is known to lift the taint of a Node that has it.
+    let is_needed = cluster.settings.platform.is_none()
+        && cluster.observed.is_none()
+        && taints::on_nodes(cluster)
+            .chain(cluster.listed_startup_taints().cloned())
+            .any(|it| it.key == Taint::UNINITIALIZED.key);
+    let goes =
+        Claim::of_cluster(&cluster[id].object, What::LosesTaint(Taint::UNINITIALIZED.key), basis.clone());
+    [lifts].into_iter().chain(is_needed.then_some(goes)).chain(cloud_lookup(cluster, id, basis)).collect()
 }
 
 /// It names its cloud, and it names the taint that a cloud controller lifts. An agent may do the first and tolerate

@@ -13,22 +13,36 @@ use crate::value::Text;
 const ENDINGS: [&str; 3] = ["notready", "uninitialized", "unregistered"];
 
 pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
-    let on_nodes = cluster.of_kind("", "Node").flat_map(|node| Taint::all_in(&node.body["spec"]["taints"]));
-    let of_groups = cluster.node_clues.groups.iter().flat_map(|group| &group.startup_taints);
-    let of_config = cluster.settings.node_pools.iter().flat_map(|pool| &pool.startup_taints);
-    let taints: IndexSet<Taint> =
-        on_nodes.filter(is_named_for_startup).chain(of_groups.chain(of_config).cloned()).collect();
-    let keys: IndexSet<Text> =
-        taints.into_iter().filter(|it| cluster.is_lasting(it)).map(|it| it.key).collect();
-    let claim = |key: Text| {
-        let workload = agent_named_like(cluster, &key);
-        let basis = guessed(Guess::TaintRemover { workload, key: key.clone() });
-        match workload {
-            Some(id) => Claim::of_workload(cluster, id, What::Lifts(key), basis),
-            None => Claim { about: About::Cluster, what: What::HasStartupTaintKey(key), site: None, basis },
-        }
+    let is_new = |taint: &Taint| is_named_for_startup(taint) && cluster.is_lasting(taint);
+    let by_name: IndexSet<Text> = on_nodes(cluster).filter(is_new).map(|taint| taint.key).collect();
+    let has_known_remover = |key: &Text| {
+        cluster.node_clues.lifters.contains_key(key)
+            || *key == Taint::UNINITIALIZED.key
+            || Taint::tells_of_condition(key)
     };
-    keys.into_iter().map(claim).collect()
+    let listed =
+        cluster.listed_startup_taints().map(|taint| &taint.key).filter(|key| !has_known_remover(key));
+    let mut claims = Vec::new();
+    for key in by_name.iter().chain(listed).collect::<IndexSet<_>>() {
+        let workload = agent_named_like(cluster, key);
+        let basis = guessed(Guess::TaintRemover { workload, key: key.clone() });
+        claims.extend(
+            workload.map(|id| Claim::of_workload(cluster, id, What::Lifts(key.clone()), basis.clone())),
+        );
+        if by_name.contains(key) {
+            claims.push(Claim {
+                about: About::Cluster,
+                what: What::LosesTaint(key.clone()),
+                site: None,
+                basis,
+            });
+        }
+    }
+    claims
+}
+
+pub(super) fn on_nodes(cluster: &Cluster) -> impl Iterator<Item = Taint> {
+    cluster.of_kind("", "Node").flat_map(|node| Taint::all_in(&node.body["spec"]["taints"]))
 }
 
 fn is_named_for_startup(taint: &Taint) -> bool {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::guessed;
 use crate::cluster::{Awaited, Cluster, Guess, Need, Workload, WorkloadId};
 use crate::derive::claim::{About, Claim, What};
-use crate::derive::routing::{self, external_name, has_alias, service_named};
+use crate::derive::routing::{self, behind_aliases, external_name, has_alias, service_named};
 use crate::model::{Address, Object, ObjectId, Spec};
 
 pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
@@ -48,8 +48,9 @@ fn unseen(cluster: &Cluster, client: &Workload, address: &str) -> Option<ObjectI
     if cluster.is_whole() || address.is_literal() || has_alias(client, address.host) {
         return None;
     }
-    let host = service_named(cluster, address.host, home).and_then(external_name).unwrap_or(address.host);
-    match service_named(cluster, host, home) {
+    let named = service_named(cluster, address.host, home).map(|service| behind_aliases(cluster, service));
+    let host = named.and_then(external_name).unwrap_or(address.host);
+    match named.filter(|service| external_name(service).is_none()) {
         Some(service) => {
             (has_selector(service) && cluster.behind(&service.id).is_empty()).then(|| service.id.clone())
         }
@@ -77,10 +78,12 @@ fn named_like_a_service(cluster: &Cluster, host: &str, home: &str) -> Option<Obj
     (name != "kubernetes").then(|| ObjectId::of("Service", namespace, name))
 }
 
-fn services_by_port(cluster: &Cluster) -> FxHashMap<i64, Vec<&ObjectId>> {
-    let mut services: FxHashMap<i64, Vec<&ObjectId>> = FxHashMap::default();
-    for service in cluster.of_kind("", "Service") {
-        for port in service.body["spec"]["ports"].items().iter().filter_map(|entry| entry["port"].as_int()) {
+/// Every Service is also listed under no port.
+fn services_by_port(cluster: &Cluster) -> FxHashMap<Option<i64>, Vec<&ObjectId>> {
+    let mut services: FxHashMap<Option<i64>, Vec<&ObjectId>> = FxHashMap::default();
+    for service in cluster.of_kind("", "Service").filter(|it| !cluster.behind(&it.id).is_empty()) {
+        let ports = service.body["spec"]["ports"].items().iter().filter_map(|entry| entry["port"].as_int());
+        for port in ports.map(Some).chain([None]) {
             services.entry(port).or_default().push(&service.id);
         }
     }
@@ -88,7 +91,12 @@ fn services_by_port(cluster: &Cluster) -> FxHashMap<i64, Vec<&ObjectId>> {
 }
 
 /// No pod that ever ran waits for its own Service.
-fn on_port(cluster: &Cluster, id: WorkloadId, service: &ObjectId, port: i64) -> Option<(Need, Guess)> {
+fn on_port(
+    cluster: &Cluster,
+    id: WorkloadId,
+    service: &ObjectId,
+    port: Option<i64>,
+) -> Option<(Need, Guess)> {
     let (route, _) =
         routing::for_pod(cluster, &cluster[id], &format!("{}.{}.svc", service.name, service.namespace))?;
     let guess = Guess::HiddenHost { workload: id, service: service.clone(), port };

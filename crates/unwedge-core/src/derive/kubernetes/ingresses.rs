@@ -16,6 +16,7 @@ pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
                 let what = What::Routes {
                     host: rule["host"].str().into(),
                     prefix: path["path"].as_str().unwrap_or("/").into(),
+                    is_exact: path["pathType"].str() == "Exact",
                     service: ObjectId::of("Service", &ingress.id.namespace, service.str()),
                     controller: controller.into(),
                 };

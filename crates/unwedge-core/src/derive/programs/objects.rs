@@ -1,13 +1,19 @@
 //! The objects that programs make once they run. A server's own copy is newer knowledge than a profile's sketch.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
-use super::requests::{basis_of, namespaces_of, with_operators};
+use indexmap::IndexSet;
+use rustc_hash::FxHashMap;
+
+use super::requests::{basis_of, is_for_namespace, with_operators};
 use super::{by_profile_of, programs};
 use crate::cluster::Cluster;
 use crate::derive::claim::{About, Claim, What, name_of};
+use crate::derive::declared;
 use crate::model::Origin;
 use crate::profile::sketch;
+use crate::value::Text;
 
 /// What programs make whatever else is there.
 pub(in crate::derive) fn registered(cluster: &Cluster) -> Vec<Claim> {
@@ -32,7 +38,7 @@ pub(in crate::derive) fn registered(cluster: &Cluster) -> Vec<Claim> {
 /// What operators make of custom resources.
 pub(in crate::derive) fn made(cluster: &Cluster) -> Vec<Claim> {
     let definitions: Vec<_> = cluster.crds().map(Arc::as_ref).collect();
-    let mut claims = Vec::new();
+    let (needed, mut claims) = (LazyCell::new(|| namespaces_in_need(cluster)), Vec::new());
     for (request, operator) in with_operators(cluster) {
         let asking = &request.object;
         if request.makes.items().is_empty() || cluster.has_evidence_of(asking) {
@@ -43,8 +49,21 @@ pub(in crate::derive) fn made(cluster: &Cluster) -> Vec<Claim> {
             workload: operator.map(|id| cluster[id].object.id.clone()),
             request: Some(asking.id.clone()),
         };
-        for namespace in namespaces_of(cluster, request) {
-            for body in request.makes.items() {
+        for body in request.makes.items() {
+            // A bundle may go to thousands of namespaces. Only the copies that something needs can matter.
+            let namespaces: Vec<&Text> = match request.namespaces {
+                None => vec![&asking.id.namespace],
+                Some(_) => {
+                    let users =
+                        needed.get(&(body["kind"].str().into(), body["metadata"]["name"].str().into()));
+                    users
+                        .into_iter()
+                        .flatten()
+                        .filter(|name| is_for_namespace(cluster, request, name))
+                        .collect()
+                }
+            };
+            for namespace in namespaces {
                 let (about, what) = match (sketch(body, origin.clone(), namespace, &definitions), operator) {
                     (Ok(object), _) if cluster.objects.contains_key(&object.id) => continue,
                     (Ok(object), Some(id)) => (About::Workload(id), What::Writes(object)),
@@ -59,4 +78,14 @@ pub(in crate::derive) fn made(cluster: &Cluster) -> Vec<Claim> {
         }
     }
     claims
+}
+
+/// For the kind and name of each object that a workload needs, the namespaces in which one does.
+fn namespaces_in_need(cluster: &Cluster) -> FxHashMap<(Text, Text), IndexSet<Text>> {
+    let mounted = cluster.workloads().flat_map(|(_, workload)| workload.needs()).cloned();
+    let mut namespaces: FxHashMap<(Text, Text), IndexSet<Text>> = FxHashMap::default();
+    for id in mounted.chain(declared::targets(cluster)) {
+        namespaces.entry((id.kind, id.name)).or_default().insert(id.namespace);
+    }
+    namespaces
 }

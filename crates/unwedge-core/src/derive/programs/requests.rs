@@ -74,12 +74,20 @@ pub(super) fn with_operators(cluster: &Cluster) -> impl Iterator<Item = (&Reques
 /// The namespaces that get what `request` asks for.
 pub(super) fn namespaces_of<'a>(cluster: &'a Cluster, request: &'a Request) -> IndexSet<&'a Text> {
     let Some(wanted) = &request.namespaces else { return [&request.object.id.namespace].into() };
-    let selectors: Vec<Selector> =
-        wanted.selectors.iter().filter_map(|it| Selector::read(it, &Path::default()).ok()).collect();
     let declared = cluster.of_kind("", "Namespace").map(|it| &it.id.name);
     let known: IndexSet<&Text> =
         declared.chain(cluster.workloads().map(|(_, it)| &it.object.id.namespace)).collect();
-    let is_selected =
-        |name: &&Text| selectors.iter().any(|it| it.matches(&cluster.namespace_labels(name)) == Truth::Yes);
-    wanted.names.iter().chain(known.into_iter().filter(is_selected)).collect()
+    wanted
+        .names
+        .iter()
+        .chain(known.into_iter().filter(|name| is_for_namespace(cluster, request, name)))
+        .collect()
+}
+
+/// Whether `request` names or selects the namespace `name`.
+pub(super) fn is_for_namespace(cluster: &Cluster, request: &Request, name: &Text) -> bool {
+    let Some(wanted) = &request.namespaces else { return false };
+    let mut selectors = wanted.selectors.iter().filter_map(|it| Selector::read(it, &Path::default()).ok());
+    wanted.names.contains(name)
+        || selectors.any(|it| it.matches(&cluster.namespace_labels(name)) == Truth::Yes)
 }

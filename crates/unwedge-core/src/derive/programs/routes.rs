@@ -15,6 +15,7 @@ pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
             let what = What::Routes {
                 host: route.host.clone(),
                 prefix: if route.prefix.is_empty() { "/".into() } else { route.prefix.clone() },
+                is_exact: route.is_exact,
                 service: service.id.clone(),
                 controller: route.controller.clone(),
             };

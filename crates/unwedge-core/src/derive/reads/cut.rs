@@ -2,10 +2,10 @@
 
 use super::settings::Settings;
 use super::shapes::{self, LISTED, READ, lists, shape_of};
-use super::text::{self, REDACTED};
+use super::text::{self, REDACTED, mentioned};
 use super::{Reads, gates, stores};
 use crate::cel::Vocabulary;
-use crate::model::{Image, Object, resources};
+use crate::model::{Image, Object, ObjectId, resources};
 use crate::value::{Value, yaml};
 
 /// Stands for a value that an expression may read, and that was left out. It is loaded as an unknown one.
@@ -39,6 +39,18 @@ pub(super) struct Cutter<'a> {
     is_built_in: bool,
     /// Whether a policy gets it as its parameter, so that the values which it names are read too.
     is_parameter: bool,
+    use_of_data: UseOfData,
+}
+
+/// Who reads the entries of a ConfigMap.
+#[derive(Clone, Copy, PartialEq)]
+enum UseOfData {
+    /// Nobody, or only the reader of waits.
+    None,
+    /// The readers of machinery, which look for the API server's address in what it mounts.
+    Mounted,
+    /// A profile, which asks for it.
+    Profile,
 }
 
 impl Reads<'_> {
@@ -61,6 +73,22 @@ impl Reads<'_> {
                 .map(|id| Settings::of(cluster, &cluster[id], &self.drivers)),
             is_built_in: resources::is_built_in_group(&object.id.group),
             is_parameter: gates::is_parameter(cluster, object),
+            use_of_data: self.use_of_data(&object.id),
+        }
+    }
+
+    fn use_of_data(&self, id: &ObjectId) -> UseOfData {
+        let is_asked_for = |namespace: &str| {
+            [id.name.as_str(), ""]
+                .iter()
+                .any(|name| self.asked_for.contains(&ObjectId::of(&id.kind, namespace, name)))
+        };
+        if is_asked_for(&id.namespace) || is_asked_for("") {
+            UseOfData::Profile
+        } else if self.mounted_by_machinery.contains(id) {
+            UseOfData::Mounted
+        } else {
+            UseOfData::None
         }
     }
 }
@@ -74,6 +102,7 @@ impl Cutter<'_> {
             settings: None,
             is_built_in: false,
             is_parameter: false,
+            use_of_data: UseOfData::None,
         };
         each_entry(body, |key, value| match shape_of(&LISTED["common"], key) {
             Some(_) => Some(value.clone()),
@@ -207,10 +236,13 @@ impl Cutter<'_> {
 
     /// An entry of a ConfigMap. One that is a file of settings is filtered in turn, and written as JSON.
     fn config_entry(&self, key: &str, value: &Value) -> Value {
-        let (written, profiles) = (value.str(), self.profiles());
-        if self.is_parameter {
-            return self.for_gates(key, value).unwrap_or(WITHHELD.into());
-        }
+        let written = value.str();
+        let profiles = match self.use_of_data {
+            _ if self.is_parameter => return self.for_gates(key, value).unwrap_or(WITHHELD.into()),
+            UseOfData::None => return REDACTED.into(),
+            UseOfData::Mounted => &NO_WORDS,
+            UseOfData::Profile => self.profiles(),
+        };
         // A kubeconfig says where a program finds the API server.
         let server = written.lines().find_map(|line| line.trim().strip_prefix("server: "));
         if let Some(server) = server.filter(|_| !profiles.names.contains(key)) {
@@ -220,7 +252,9 @@ impl Cutter<'_> {
         let file = yaml::parse(written).unwrap_or(Value::from(written));
         let kept = match file {
             Value::Map(_) | Value::List(_) if is_named => self.for_profiles(key, &file).unwrap_or_default(),
-            Value::Map(_) if !file["metadata"].is_null() => self.of_object(&file),
+            Value::Map(_) if !file["metadata"].is_null() && self.use_of_data == UseOfData::Profile => {
+                self.of_object(&file)
+            }
             _ if is_named && !written.trim().contains('\n') => {
                 let value = text::setting(written);
                 let rest = written.strip_prefix(&value).unwrap_or_default();
@@ -238,17 +272,6 @@ impl Cutter<'_> {
 fn whole_or_withheld(written: &str) -> Value {
     let is_safe = !written.contains("://") || text::address(written) == written.trim_end_matches('/');
     if is_safe { written.into() } else { WITHHELD.into() }
-}
-
-/// The words that a profile looks for, line by line as `text` holds them. A comment stays one.
-fn mentioned(profiles: &Vocabulary, text: &str) -> String {
-    let of_line = |line: &str| {
-        let found = profiles.fragments.iter().filter(|word| line.contains(word.as_str()));
-        let words: String = found.map(|word| format!(" {word}")).collect();
-        let comment = if line.trim_start().starts_with('#') { "#" } else { "" };
-        (!words.is_empty()).then(|| format!("\n{comment}{words}"))
-    };
-    text.lines().filter_map(of_line).collect::<indexmap::IndexSet<_>>().into_iter().collect()
 }
 
 /// `pod` and `container` stand for what all readers list under those keys.

@@ -2,6 +2,8 @@
 
 use super::shapes::{READ, lists};
 use super::{Reads, gates};
+use crate::cluster::Workload;
+use crate::derive::stated::waits::config_maps;
 use crate::model::{Object, resources};
 use crate::profile::Profiles;
 use crate::value::{Path, Step};
@@ -16,7 +18,7 @@ pub fn is_read_annotation(key: &str) -> bool {
 impl Reads<'_> {
     /// The first of `fields` in `object` that could change a verdict. Each has `mark` in its text or in its key.
     pub fn first_decisive(&self, object: &Object, fields: Vec<Path>, mark: &str) -> Option<Path> {
-        let read = self.for_verdicts(object);
+        let (read, hides_a_wait) = (self.for_verdicts(object), self.hides_a_wait(object, mark));
         fields.into_iter().find(|path| {
             let keys: Vec<&str> = path.0.iter().filter_map(key_of).collect();
             let (kept, last) = (read.at(path), keys.last().copied().unwrap_or_default());
@@ -24,10 +26,27 @@ impl Reads<'_> {
                 || (!kept.is_null()
                     && !keys.contains(&"annotations")
                     && keys.iter().any(|key| key.contains(mark)));
-            self.gates.names.contains(last)
+            (hides_a_wait && ["command", "args", "env", "data"].iter().any(|key| keys.contains(key)))
+                || self.gates.names.contains(last)
                 || gates::selects_by(self.cluster, last)
                 || (is_read && self.bears_on_recovery(object, &keys))
         })
+    }
+
+    /// Whether a workload that recovery depends on waits for something with `mark` in its name, by a script or a
+    /// variable in `object`.
+    fn hides_a_wait(&self, object: &Object, mark: &str) -> bool {
+        let cluster = self.cluster;
+        let has_one = |workload: &Workload| {
+            workload.is_essential
+                && workload.waits.iter().any(|wait| wait.awaited.names().iter().any(|it| it.contains(mark)))
+        };
+        if object.id.is_core("ConfigMap") {
+            let neighbours = cluster.workloads_in(&object.id.namespace).iter().map(|id| &cluster[*id]);
+            neighbours.filter(|it| has_one(it)).any(|it| config_maps(cluster, it).contains(&object.id))
+        } else {
+            cluster.workload(&object.id).is_some_and(|id| has_one(&cluster[id]))
+        }
     }
 
     /// Whether a field that is read of every such object matters in this one.

@@ -179,7 +179,7 @@ readers:
         Ingress:
           spec:
             ingressClassName: name
-            rules: {host: name, http: {paths: {path: route-path, backend: {serviceName: name, service: {name: name}}}}}
+            rules: {host: name, http: {paths: {path: route-path, pathType: name, backend: {serviceName: name, service: {name: name}}}}}
 
   # It also reads scripts, wherever they are. A snapshot holds its claims in their place.
   waits:

@@ -14,13 +14,16 @@ mod text;
 mod waits;
 
 use indexmap::IndexSet;
+use rustc_hash::FxHashSet;
 
 pub use cut::WITHHELD;
 pub use decisive::is_read_annotation;
 
 use super::kubernetes::volumes::driver_names;
 use crate::cel::Vocabulary;
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, Workload};
+use crate::model::ObjectId;
+use crate::profile::Read;
 
 /// What is read in one cluster.
 pub struct Reads<'a> {
@@ -31,6 +34,10 @@ pub struct Reads<'a> {
     profiles: Vocabulary,
     /// The names by which storage drivers are found among its workloads.
     drivers: IndexSet<&'a str>,
+    /// The objects that profiles ask for. An empty name or namespace stands for any.
+    asked_for: FxHashSet<ObjectId>,
+    /// What the workloads mount that provide something, or run a known program.
+    mounted_by_machinery: FxHashSet<&'a ObjectId>,
 }
 
 impl<'a> Reads<'a> {
@@ -49,8 +56,27 @@ impl<'a> Reads<'a> {
             profiles.names.extend(names);
             profiles.fragments.extend(fragments);
         }
-        Self { cluster, gates: gates::vocabulary(cluster), profiles, drivers: driver_names(cluster) }
+        let machinery = cluster
+            .workloads()
+            .filter(|(_, it)| !it.provides.is_empty() || it.own_programs().next().is_some());
+        Self {
+            cluster,
+            gates: gates::vocabulary(cluster),
+            profiles,
+            drivers: driver_names(cluster),
+            asked_for: cluster.workloads().flat_map(|(_, workload)| asked_for_by(workload)).collect(),
+            mounted_by_machinery: machinery.flat_map(|(_, workload)| &workload.template.mounts).collect(),
+        }
     }
+}
+
+fn asked_for_by(workload: &Workload) -> impl Iterator<Item = ObjectId> {
+    workload.programs.iter().flat_map(|program| {
+        let of_all = program.profile.reads.iter().filter(|read| read.is_of_all() && read.group.is_empty());
+        let of_all = of_all.filter(|_| program.profile.vocabulary().names.contains("data"));
+        let home = |read: &Read| if read.any_namespace { "" } else { workload.object.id.namespace.as_str() };
+        program.read.iter().cloned().chain(of_all.map(move |read| ObjectId::of(&read.kind, home(read), "")))
+    })
 }
 
 /// The names under which `fields.yaml` lists what is read.

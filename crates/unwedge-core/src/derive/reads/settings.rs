@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 
 use super::shapes::{READ, lists};
-use super::text::{REDACTED, setting};
+use super::text::{REDACTED, mentioned, setting};
 use crate::cel::Vocabulary;
 use crate::cluster::{Cluster, Workload};
 use crate::derive::programs::storage::spells_out;
@@ -49,7 +49,9 @@ impl<'a> Settings<'a> {
             let is_read =
                 self.is_known_setting(name) || self.is_expanded(name) || self.drivers.contains(value);
             if is_read {
-                setting(value)
+                let kept = setting(value);
+                let rest = value.strip_prefix(&kept).unwrap_or(value);
+                self.profiles.iter().fold(kept, |kept, profile| kept + &mentioned(profile, rest))
             } else {
                 [REDACTED].into_iter().chain(self.drivers_in(value)).collect::<Vec<_>>().join(" ")
             }

@@ -2,6 +2,7 @@
 
 use regex::Regex;
 
+use crate::cel::Vocabulary;
 use crate::model::Address;
 
 /// Stands for a text that the analysis does not read.
@@ -15,6 +16,10 @@ pub(super) fn address(text: &str) -> String {
 pub(super) fn setting(text: &str) -> String {
     let is_list = text.starts_with('[');
     let value = if is_list { text } else { text.split_whitespace().next().unwrap_or_default() };
+    // A whole file of settings may stand in a variable, with credentials among them.
+    if !is_list && value.contains(['{', '"']) {
+        return REDACTED.into();
+    }
     if value.contains("://") || value.contains(['@', '?']) { address(value) } else { value.into() }
 }
 
@@ -35,4 +40,20 @@ pub(super) fn route_path(path: &str) -> String {
 pub(super) fn matching(pattern: &str, text: &str) -> String {
     let Ok(pattern) = Regex::new(pattern) else { return REDACTED.into() };
     pattern.find_iter(text).map(|found| found.as_str()).collect::<Vec<_>>().join(" ")
+}
+
+/// The words that a profile looks for, line by line as `text` holds them. A comment stays one.
+pub(super) fn mentioned(profiles: &Vocabulary, text: &str) -> String {
+    let (mut kept, mut is_in_block) = (String::new(), false);
+    for line in text.lines().map(str::trim_start) {
+        is_in_block |= line.starts_with("/*");
+        let is_comment = is_in_block || line.starts_with('#') || line.starts_with("//");
+        is_in_block &= !line.contains("*/");
+        let found = profiles.fragments.iter().filter(|word| line.contains(word.as_str()));
+        let words: String = found.map(|word| format!(" {word}")).collect();
+        if !words.is_empty() {
+            kept.extend(["\n", if is_comment { "#" } else { "" }, &words]);
+        }
+    }
+    kept
 }

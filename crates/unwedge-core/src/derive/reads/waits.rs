@@ -40,8 +40,7 @@ impl Reads<'_> {
             Awaited::Answer { address } => Address::parse(address),
             other => return Some(other.clone()),
         };
-        let plain =
-            Awaited::Answer { address: address.without_credentials().unwrap_or(address.host.into()).into() };
+        let plain = Awaited::Answer { address: address.without_credentials()?.into() };
         let by_plain = service(needs(self.cluster, id, &Wait { awaited: plain.clone(), ..wait.clone() }));
         Some(match service(own) {
             Some(it) if by_plain.as_ref() != Some(&it) => {

@@ -96,7 +96,7 @@ fn unseen_services() -> Table {
 fn taints() -> Table {
     let agent = node("zebra.io/agent-not-ready").workload("DaemonSet", "net/zebra", PLUGIN);
     table("taint-names")
-        .claims("named for start-up", node("x.io/not-ready"), "HasStartupTaintKey")
+        .claims("named for start-up", node("x.io/not-ready"), "LosesTaint")
         .claims("and like an agent", agent, "zebra Lifts")
         .never("any other", node("dedicated"), "")
 }

@@ -110,7 +110,7 @@ fn told(cluster: &Cluster, claim: &Claim) -> String {
         }
         What::Runs(program) => format!("runs {}", program.profile.name),
         What::Requests(request) => format!("asks {}", request.profile.name),
-        What::Routes { host, prefix, service, controller } => {
+        What::Routes { host, prefix, service, controller, .. } => {
             // A path may be a token, so a snapshot keeps only those that lead to a registry.
             let prefix = if "/v2/".starts_with(prefix.as_str()) { prefix } else { "/other" };
             format!("routes {host}{prefix} to {service} by {controller:?}")

@@ -74,7 +74,14 @@ fn storage() -> Table {
 fn bundles() -> Table {
     let bundle = |target: &str| {
         let spec = format!("spec: {{target: {{configMap: {{key: ca}}, {target}}}}}");
-        empty().served("shop/web").with("trust.cert-manager.io/v1alpha1", "Bundle", "roots", &spec)
+        let volumes =
+            "volumes: [{name: a, configMap: {name: roots}}, {name: b, secret: {secretName: roots}}]";
+        empty().workload("Deployment", "shop/web", volumes).with(
+            "trust.cert-manager.io/v1alpha1",
+            "Bundle",
+            "roots",
+            &spec,
+        )
     };
     table("made")
         .claims("every namespace", bundle(""), "ConfigMap/shop/roots")
@@ -226,6 +233,9 @@ fn routes() -> Table {
             traefik("traefik.io/v1alpha1", "Host(`a.io`) && PathPrefix(`/shop`)"),
             "a.io/other to",
         )
+        .never("for one path", traefik("traefik.io/v1alpha1", "Host(`a.io`) && Path(`/up`)"), "")
+        .never("for all but one", traefik("traefik.io/v1alpha1", "Host(`a.io`) && !PathPrefix(`/v2`)"), "")
+        .never("with a header", http("matches: [{headers: [{name: a}]}], backendRefs: [{name: web}]"), "")
         .never("for any host", traefik("traefik.io/v1alpha1", "PathPrefix(`/`)"), "")
         .claims("a VirtualService", istio("edge"), to_web)
         .never("within the mesh", istio("mesh"), "")

@@ -6,7 +6,7 @@ use crate::fixture::Fixture;
 use crate::value::Value;
 
 pub(super) fn tables() -> Vec<Table> {
-    vec![clients(), scripts(), files(), awaited(), declared(), denials()]
+    vec![clients(), scripts(), servers(), files(), awaited(), declared(), denials()]
 }
 
 fn quoted(text: &str) -> String {
@@ -36,6 +36,14 @@ fn clients() -> Table {
         "wget -O web db:80/health",
         "curl -o web db/health | grep web",
         "wait-for-it db:5432",
+        "curl --noproxy web 'db/health?a=1,2'",
+        "[ $(curl -sw '%{http_code}' -o web db) -eq 200 ]",
+        "grpcurl -plaintext db:50051 web",
+        "cqlsh --username web --password web db",
+        "openssl s_client -connect db:443",
+        "sqlcmd -S tcp:db,1433 -U web -Q 'select 1'",
+        "ldapsearch -x -H ldap://db -b web",
+        "socat -u OPEN:web TCP:db:5432,connect-timeout=2",
         "(echo > /dev/tcp/db/5432)",
     ];
     let mut table = table("waits");
@@ -50,6 +58,10 @@ fn clients() -> Table {
             "kind: Job, namespace: shop, name: migrate",
         )
         .never("its deletion", waiting("kubectl wait --for=delete job/migrate"), "")
+        .never("a look at a rollout", waiting("kubectl rollout status --watch=false deploy/db"), "")
+        .never("a relay", until("socat TCP-LISTEN:1 TCP:db:5432"), "")
+        .never("part of a password", until("redis-cli -u 'redis://word#1@db'"), "")
+        .never("the value of an unknown option", until("nc --unheard-of word db 1"), "")
         .never("a listener", until("nc -l db 5432"), "")
         .never("no host", until("pg_isready -U db"), "")
         .never("an unknown program", until("wait-for-things db"), "")
@@ -62,6 +74,8 @@ fn scripts() -> Table {
         "check() { nc -z \"$1\" 1; }; until check db; do sleep 1; done",
         "HOST=db; for i in 1 2 3; do nc -z $HOST 1 && exit 0; done; exit 1",
         "set -e; nc -z db 1; echo up",
+        "IFS=$'\\n\\t'; HOST=db; until nc -z $HOST 1; do sleep 1; done",
+        "while [ $(curl -sw '%{http_code}' -o /dev/null db) -ne 200 ]; do sleep 1; done",
     ];
     let ending = [
         "for i in 1 2 3; do nc -z db 1 && break; done; echo going on",
@@ -77,6 +91,21 @@ fn scripts() -> Table {
     let table =
         endless.iter().fold(table("waits"), |table, script| table.claims(script, waiting(script), FOR_DB));
     ending.iter().fold(table, |table, script| table.never(script, waiting(script), ""))
+}
+
+fn servers() -> Table {
+    let main = |script: &str| {
+        empty().deployment("shop/web", "web", &format!("command: [sh, -c, {}]", quoted(script)))
+    };
+    table("waits")
+        .claims("before a server", main("until nc -z db 1; do sleep 1; done; exec serve"), FOR_DB)
+        .claims(
+            "before one in a loop",
+            main("until nc -z db 1; do sleep 1; done; while true; do serve; done"),
+            FOR_DB,
+        )
+        .never("a monitor", main("while true; do sleep 1; nc -z db 1 && report; done"), "")
+        .never("beside a server", main("serve & until nc -z db 1; do sleep 1; done"), "")
 }
 
 fn files() -> Table {

@@ -4,7 +4,7 @@ use super::Probe;
 use super::options::Arguments;
 use crate::cluster::Awaited;
 use crate::model::Address;
-use crate::shell::{Behaviour, HIDDEN, Variables};
+use crate::shell::{Behaviour, HIDDEN, UNKNOWN, Variables, is_known};
 use crate::value::text;
 
 /// What a client's operands are.
@@ -14,6 +14,10 @@ enum Operands {
     Other,
     /// A host, and perhaps a port.
     HostAndPort,
+    /// A `host:port`, and then something else.
+    Endpoint,
+    /// Two ends, of which one may be `TCP:host:port,options`.
+    Socket,
     /// Addresses, of which one alone may lack its scheme.
     Urls,
     /// Perhaps a URL or PostgreSQL's `host=… port=…`, and otherwise a database's name.
@@ -60,7 +64,8 @@ const CLIENTS: &[Client] = &[
         names: "curl",
         with_value: "A b c C d D e E F H K m o r T u U w x X y Y z cacert capath cert key connect-timeout max-time data \
                      data-binary data-raw data-urlencode json form header output request retry retry-delay \
-                     retry-max-time user user-agent write-out upload-file cookie resolve connect-to proxy unix-socket",
+                     retry-max-time user user-agent write-out upload-file cookie resolve connect-to proxy unix-socket \
+                     noproxy oauth2-bearer referer max-redirs interface cert-type key-type pass",
         address: "url",
         operands: Operands::Urls,
         usual_port: Some(80),
@@ -132,7 +137,7 @@ const CLIENTS: &[Client] = &[
     Client { names: "grpc_health_probe grpc-health-probe", address: "addr", ..PLAIN },
     Client {
         names: "cqlsh",
-        with_value: "u p e f k",
+        with_value: "u username p password e execute f file k keyspace cqlshrc connect-timeout request-timeout",
         operands: Operands::HostAndPort,
         usual_port: Some(9042),
         ..PLAIN
@@ -151,10 +156,51 @@ const CLIENTS: &[Client] = &[
         usual_port: Some(9092),
         ..PLAIN
     },
+    Client {
+        names: "grpcurl",
+        with_value: "d H cacert cert key import-path proto protoset max-time connect-timeout authority rpc-header",
+        operands: Operands::Endpoint,
+        ..PLAIN
+    },
+    Client { names: "openssl", address: "connect", ..PLAIN },
+    Client {
+        names: "rabbitmqadmin",
+        with_value: "u username p password V vhost",
+        address: "H host",
+        port: "P port",
+        usual_port: Some(15672),
+        ..PLAIN
+    },
+    Client { names: "sqlcmd", with_value: "U P Q q d i l t", address: "S", usual_port: Some(1433), ..PLAIN },
+    Client {
+        names: "ldapsearch ldapwhoami",
+        with_value: "b D w s y",
+        address: "H h",
+        port: "p",
+        usual_port: Some(389),
+        ..PLAIN
+    },
+    Client {
+        names: "nats",
+        with_value: "user password creds",
+        address: "s server",
+        variables: ["NATS_URL", ""],
+        usual_port: Some(4222),
+        ..PLAIN
+    },
+    Client {
+        names: "cockroach",
+        address: "host url",
+        port: "port",
+        usual_port: Some(26257),
+        unless: "join",
+        ..PLAIN
+    },
+    Client { names: "socat", operands: Operands::Socket, ..PLAIN },
     Client { names: "wait-for-port", address: "host", unless: "s", ..PLAIN },
     Client {
-        names: "nslookup host dig getent",
-        with_value: "t type W R q",
+        names: "nslookup host dig getent ping",
+        with_value: "t type W R q c w i",
         operands: Operands::Name,
         ..PLAIN
     },
@@ -177,16 +223,47 @@ impl Client {
         let (address, port) = self.server(&arguments);
         let [by_variable, port_by_variable] =
             self.variables.map(|name| variables.get(name).map(String::as_str));
-        let port =
-            port.or(arguments.value(self.port)).or(port_by_variable).and_then(|port| port.parse().ok());
-        Some(Probe::failing_without(answer(address.or(by_variable)?, port.or(self.usual_port))))
+        let address = address.or(by_variable)?;
+        let port = match port.or(arguments.value(self.port)).or(port_by_variable) {
+            Some(port) => port.parse().ok(),
+            // In `curl $URL/health`, the variable may hold any port.
+            None if self.operands == Operands::Urls && address.starts_with(HIDDEN) => None,
+            None => self.usual_port,
+        };
+        let probe = Probe::failing_without(answer(address, port));
+        Some(match arguments.value("w write-out").filter(|_| self.names == "curl") {
+            Some(format) => Probe { otherwise: Behaviour::FailsPrinting(written_out(format)), ..probe },
+            None => probe,
+        })
     }
 
     /// The address and the port that the arguments give.
     fn server<'a>(&self, arguments: &Arguments<'a>) -> (Option<&'a str>, Option<&'a str>) {
         let operands = &arguments.operands[..];
         match self.operands {
-            Operands::HostAndPort => (operands.first().copied(), operands.get(1).copied()),
+            Operands::HostAndPort => {
+                // Any other operand shows that the first is the value of an option which is not known here.
+                let is_port =
+                    |it: &&str| !is_known(it) || it.chars().all(|it| it.is_ascii_digit() || it == '-');
+                (
+                    operands.first().copied().filter(|_| operands.iter().skip(1).all(is_port)),
+                    operands.get(1).copied(),
+                )
+            }
+            Operands::Endpoint => (operands.first().copied().filter(|it| it.contains(':')), None),
+            Operands::Socket => {
+                let ends = operands.iter().filter_map(|end| end.split(',').next()?.split_once(':'));
+                let listens = ends.clone().any(|(kind, _)| kind.to_lowercase().ends_with("listen"));
+                let is_tcp =
+                    |kind: &str| matches!(kind.to_lowercase().as_str(), "tcp" | "tcp4" | "tcp-connect");
+                (ends.clone().find(|(kind, _)| is_tcp(kind) && !listens).map(|(_, address)| address), None)
+            }
+            Operands::Other if self.names == "sqlcmd" => {
+                let server = arguments.value(self.address).map(|it| it.trim_start_matches("tcp:"));
+                server
+                    .and_then(|it| it.split_once(','))
+                    .map_or((server, None), |(host, port)| (Some(host), Some(port)))
+            }
             Operands::Urls => {
                 let url = operands
                     .iter()
@@ -205,6 +282,12 @@ impl Client {
             Operands::Other | Operands::Name => (arguments.value(self.address), None),
         }
     }
+}
+
+/// What curl prints for `--write-out` when it has had no answer.
+fn written_out(format: &str) -> String {
+    let text = format.replace("%{http_code}", "000").replace("%{response_code}", "000").replace("\\n", "\n");
+    if text.contains('%') { UNKNOWN.into() } else { text }
 }
 
 /// The address and the port in a URL, or in `host=… port=…`.
@@ -237,15 +320,21 @@ fn lookup(operands: &[&str]) -> Option<Probe> {
 pub(super) fn answer(text: &str, port: Option<i64>) -> Option<Awaited> {
     let address = Address::parse(text);
     let port = address.effective_port().or(port);
-    if is_hidden(address.host) {
-        return Some(Awaited::HiddenHost { port: port? });
+    // In `redis://word#1@db`, what looks like the host is part of a password.
+    if address.path.contains('@') {
+        return None;
     }
-    if address.is_loopback() || !(is_host_name(address.host) || address.is_literal()) || text.contains(',') {
+    if is_hidden(address.host) {
+        return Some(Awaited::HiddenHost { port });
+    }
+    if address.is_loopback()
+        || !(is_host_name(address.host) || address.is_literal())
+        || address.path.contains(",http")
+    {
         return None;
     }
     let host = if address.host.contains(':') { text!("[{}]", address.host) } else { address.host.into() };
-    let path =
-        address.path.split(['?', '#']).next().filter(|it| crate::shell::is_known(it)).unwrap_or_default();
+    let path = address.path.split(['?', '#']).next().filter(|it| is_known(it)).unwrap_or_default();
     let port = port.map(|port| format!(":{port}")).unwrap_or_default();
     Some(Awaited::Answer { address: text!("{host}{port}{path}") })
 }

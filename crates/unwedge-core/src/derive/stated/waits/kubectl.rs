@@ -19,7 +19,9 @@ pub(super) fn probe(words: &[String], home: &str) -> Option<Probe> {
         ["wait", targets @ ..] if arguments.value("for").is_some_and(asks_that_it_runs) => {
             (targets, Behaviour::Fails)
         }
-        ["rollout", "status", targets @ ..] => (targets, Behaviour::Fails),
+        ["rollout", "status", targets @ ..] if arguments.value("watch") != Some("false") => {
+            (targets, Behaviour::Fails)
+        }
         ["get", targets @ ..] if arguments.value("o output").is_some_and(|it| it.contains(".status.")) => {
             (targets, Behaviour::Silent)
         }

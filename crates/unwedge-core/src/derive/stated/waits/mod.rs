@@ -15,7 +15,7 @@ use self::files::Files;
 use crate::cluster::{Awaited, Basis, Cluster, Workload};
 use crate::derive::claim::{Claim, What};
 use crate::model::{CommandLine, Container, ObjectId};
-use crate::shell::{self, Behaviour, Machine, Variables, program_name};
+use crate::shell::{self, Behaviour, Ending, Machine, Variables, program_name};
 use crate::value::Path;
 
 /// A script with more peers than this is not followed for each.
@@ -87,22 +87,27 @@ fn of_container(
     let namespace = &workload.object.id.namespace;
     let files = Files::new(cluster, workload, container);
     let mut awaited = tools::by_variables(container, namespace);
-    if !(awaited.len() > 0 || may_wait(container, &files)) || !holds_pod_up(workload, container) {
+    if (awaited.is_empty() && !may_wait(container, &files)) || !holds_pod_up(workload, container) {
         return Default::default();
     }
     let mut simulation = Simulation { files, namespace, away: None, asked_for: IndexSet::new() };
     let environment = simulation.files.environment();
     let line = CommandLine::of(container.body, |name| environment.variables.get(name).map(String::as_str));
     let command = [tools::entry_point(container), line.words].concat();
-    let ends_well = |simulation: &mut Simulation<'_>| {
-        let ending = shell::follow(&command, &environment, simulation)?;
-        // What a container that keeps running starts with `&` may well be its server.
-        Some(ending.can_succeed || (ending.runs_in_background && !container.runs_first()))
+    let Some(usual) = shell::follow(&command, &environment, &mut simulation) else {
+        return (awaited, simulation.files.consulted());
     };
-    if ends_well(&mut simulation) == Some(true) {
+    // The server of a container that keeps running may well be what it starts with `&`, or runs in a loop for ever.
+    let serves = |ending: &Ending| {
+        ending.runs_in_background || ending.endless_loops.iter().any(|it| usual.endless_loops.contains(it))
+    };
+    let ends_well = |ending: &Ending| ending.can_succeed || (!container.runs_first() && serves(ending));
+    if ends_well(&usual) {
         for peer in std::mem::take(&mut simulation.asked_for).into_iter().take(MOST_PEERS) {
             simulation.away = Some(peer.clone());
-            if ends_well(&mut simulation) == Some(false) {
+            if shell::follow(&command, &environment, &mut simulation)
+                .is_some_and(|ending| !ends_well(&ending))
+            {
                 awaited.insert(peer);
             }
         }
