@@ -1,5 +1,7 @@
 //! What the user says that a workload needs or does without: in the config's `dependencies`, or in an annotation.
 
+use rustc_hash::FxHashSet;
+
 use super::claim::{About, Claim, What, name_of};
 use crate::cluster::{
     Awaited, Basis, Cluster, Declaration, DeclaredAt, Misnomer, NEEDS_ANNOTATION, Stance, Workload,
@@ -32,7 +34,13 @@ pub(super) fn needs(cluster: &Cluster) -> Vec<Claim> {
 }
 
 pub(super) fn denials(cluster: &Cluster) -> Vec<Claim> {
+    let needing = cluster.settings.dependencies.iter().filter(|it| it.stance == Stance::Needs);
+    let confirmed: FxHashSet<_> = needing.map(|it| (&it.workload, &it.target)).collect();
     let of_declaration = |declaration: &Declaration| {
+        if confirmed.contains(&(&declaration.workload, &declaration.target)) {
+            let place = DeclaredAt::Config(declaration.position, "doesNotNeed");
+            return Some(misnomer(place, format!("another entry says that it needs {}", declaration.target)));
+        }
         let Some(id) = cluster.workload_called(&declaration.workload) else {
             return absent_workload(cluster, declaration);
         };

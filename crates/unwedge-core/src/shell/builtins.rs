@@ -28,6 +28,8 @@ impl Shell<'_> {
         let count = first.and_then(|it| it.parse::<u32>().ok()).unwrap_or(1).max(1);
         let ends = match name {
             "trap" if may_change_status(arguments) => return Some(Err(Unsettled)),
+            // It may end a loop that would not end by itself.
+            "kill" if first != Some("-0") => return Some(Err(Unsettled)),
             ":" | "true" | "sleep" | "trap" => vec![state.ending(true)],
             "wait" => state.waiting_for(arguments),
             "false" => vec![state.ending(false)],

@@ -90,7 +90,7 @@ pub struct Ending {
     pub endless_loops: Vec<String>,
 }
 
-/// How `command` can end; none if a script in it does not parse, or passes a limit.
+/// How `command` can end; none if a script in it cannot be followed.
 pub fn follow(command: &[String], environment: &Environment, machine: &mut dyn Machine) -> Option<Ending> {
     let mut shell = Shell {
         machine,
@@ -115,7 +115,7 @@ pub fn follow(command: &[String], environment: &Environment, machine: &mut dyn M
     })
 }
 
-/// A script does not parse, or passes a limit.
+/// A script does not parse, passes a limit, or does something that is not followed, such as `kill`.
 struct Unsettled;
 
 /// Each state that a command can leave the shell in. There is none if it never ends.

@@ -36,7 +36,9 @@ fn compile(text: &str) -> Option<Rc<Script>> {
         return None;
     }
     let options = ParserOptions::default();
-    let tokens = uncached_tokenize_str(text, &options.tokenizer_options()).ok()?;
+    // The tokenizer takes `;;` for the end of a case.
+    let spaced = text.replace("((;;))", "(( ; ; ))");
+    let tokens = uncached_tokenize_str(&spaced, &options.tokenizer_options()).ok()?;
     let negations = tokens.iter().filter(|token| token.to_str() == "!").count();
     if block_depth(&tokens) > DEEPEST_BLOCKS || negations > MOST_NEGATIONS || has_huge_descriptor(&tokens) {
         return None;

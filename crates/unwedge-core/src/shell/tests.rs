@@ -53,7 +53,7 @@ const HELD_UP: &[&str] = &[
     "until probe db; do i=$((i+1)); [ $i -gt 9 ] && exit 1; done",
     "for i in $(seq 30); do probe db && break; if [ $i -eq 30 ]; then exit 1; fi; done",
     "for i in {1..9}; do probe db && exit 0; done; exit 1",
-    "for (( ; ; )); do probe db && break; done",
+    "for ((;;)); do probe db && break; done",
     "for s in cache:1 db:2; do until probe ${s%%:*}; do :; done; done",
     "rc=1; while [ $rc -ne 0 ]; do probe db; rc=$?; done",
     "until [ \"$code\" = 200 ]; do code=$(probe db); done",
@@ -124,7 +124,7 @@ fn tells_whether_a_script_can_end_well_while_a_probe_fails() {
 }
 
 #[test]
-fn a_script_past_a_limit_is_unsettled() {
+fn a_script_that_cannot_be_followed_is_unsettled() {
     let cases = [
         "f() { f; }; f".to_owned(),
         format!("{}a{}", "$(".repeat(99), ")".repeat(99)),
@@ -132,6 +132,7 @@ fn a_script_past_a_limit_is_unsettled() {
         format!("[[ {}a ]]", "! ".repeat(9999)),
         "echo 99999999999>file".to_owned(),
         "until probe db; do".to_owned(),
+        "until probe db; do :; done & sleep 5; kill $!; wait".to_owned(),
         "trap 'exit 0' EXIT; probe db".to_owned(),
     ];
     for script in cases {

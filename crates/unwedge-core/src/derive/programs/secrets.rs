@@ -85,13 +85,17 @@ fn route(cluster: &Cluster, client: Option<&Workload>, address: &str) -> Option<
 }
 
 fn referred_to<'a>(cluster: &'a Cluster, from: &ObjectId, reference: &StoreReference) -> Option<&'a Object> {
-    let is_it = |id: &ObjectId| match &reference.name {
-        Some(name) => {
-            id.name == *name && (reference.kind.starts_with("Cluster") || id.namespace == from.namespace)
-        }
-        None => true,
+    let mut of_kind = cluster.of_kind(&from.group, &reference.kind);
+    let found = match &reference.name {
+        None => of_kind.next(),
+        Some(name) if reference.kind.starts_with("Cluster") => of_kind.find(|it| it.id.name == *name),
+        Some(name) => cluster.objects.get(&ObjectId {
+            kind: reference.kind.clone(),
+            name: name.clone(),
+            ..from.clone()
+        }),
     };
-    cluster.of_kind(&from.group, &reference.kind).find(|object| is_it(&object.id)).map(|it| &**it)
+    found.map(|it| &**it)
 }
 
 /// The store's object, and the Secrets with which it is reached. Those of a cluster-wide one are beside `client`.

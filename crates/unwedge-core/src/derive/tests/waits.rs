@@ -42,6 +42,7 @@ fn clients() -> Table {
         "cqlsh --username web --password web db",
         "openssl s_client -connect db:443",
         "sqlcmd -S tcp:db,1433 -U web -Q 'select 1'",
+        "mc alias set web http://db:9000 web web",
         "ldapsearch -x -H ldap://db -b web",
         "socat -u OPEN:web TCP:db:5432,connect-timeout=2",
         "(echo > /dev/tcp/db/5432)",
@@ -175,9 +176,11 @@ fn denials() -> Table {
             target,
         )
     };
-    table("denials").claims("a stated wait", denying("Service/shop/db"), "web DoesNotNeed").never(
-        "a slip",
-        denying("Service/shop/bd"),
-        "DoesNotNeed",
-    )
+    let mut both = denying("Service/shop/db");
+    let denial = both.settings.dependencies[0].clone();
+    both.settings.dependencies.push(Declaration { stance: Stance::Needs, ..denial });
+    table("denials")
+        .claims("a contradiction", both, "another entry says")
+        .claims("a stated wait", denying("Service/shop/db"), "web DoesNotNeed")
+        .never("a slip", denying("Service/shop/bd"), "DoesNotNeed")
 }

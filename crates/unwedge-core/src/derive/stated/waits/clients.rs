@@ -196,6 +196,7 @@ const CLIENTS: &[Client] = &[
         unless: "join",
         ..PLAIN
     },
+    Client { names: "mc", operands: Operands::Urls, ..PLAIN },
     Client { names: "socat", operands: Operands::Socket, ..PLAIN },
     Client { names: "wait-for-port", address: "host", unless: "s", ..PLAIN },
     Client {
