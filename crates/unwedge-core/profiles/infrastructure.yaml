@@ -7,8 +7,8 @@ match:
   images: [kube-proxy]
   signs: [{labels: {k8s-app: kube-proxy}, args: [kube-proxy]}]
 facts:
-  # It programs its node's own network, so a pod that is not in that network is something else.
-  - when: ${pod.spec.?hostNetwork.orValue(false)}
+  # It programs its node's own network, so an application's pod outside that network is something else.
+  - when: ${pod.spec.?hostNetwork.orValue(false) || ns == 'kube-system'}
     provides: [service-routing]
     callsApiServer: kubeconfig
 ---

@@ -148,9 +148,13 @@ spec:
 ---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: unrelated, namespace: tools}, data: {name: hush, data: hush, file: 'server: hush'}}
 ---
-apiVersion: v1
-kind: Pod
+apiVersion: apps/v1
+kind: Deployment
 metadata: {name: client, namespace: tools}
 spec:
-  containers:
-    - {name: main, image: example.com/client:1, command: [nc, db, "1"], envFrom: [{configMapRef: {name: unrelated}}]}
+  selector: {matchLabels: {app: client}}
+  template:
+    metadata: {labels: {app: client}}
+    spec:
+      containers:
+        - {name: main, image: example.com/client:1, command: [nc, db, "1"], envFrom: [{configMapRef: {name: unrelated}}]}

@@ -186,7 +186,8 @@ spec:
     metadata: {labels: {app: poser}}
     spec:
       hostNetwork: true
-      containers: [{name: main, image: poser}]
+      tolerations: [{operator: Exists}]
+      containers: [{name: main, image: poser, volumeMounts: [{name: cni, mountPath: /cni}]}]
       volumes: [{name: cni, hostPath: {path: /etc/cni/net.d}}]";
     stage.apply(poser).await;
     stage.run(&["rescue"]).await.is(1, &["pods in shop"]);
