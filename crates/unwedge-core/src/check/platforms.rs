@@ -9,7 +9,7 @@ use crate::derive;
 use crate::finding::Finding;
 use crate::finding::platform::{Catch, Tallies, is_undecided};
 use crate::graph::{Block, Cause, Engine};
-use crate::model::{ObjectId, Origin};
+use crate::model::Origin;
 use crate::profile::PlatformProfile;
 use crate::scenario::{self, Scenario, Selection, Trials};
 use crate::value::Text;
@@ -98,11 +98,7 @@ pub(crate) fn findings(
 /// Any cluster has `kube-system`. A platform that keeps its pods in namespaces of its own, as OpenShift does, counts
 /// only if the input names one of those: nearly every webhook covers namespaces that its author has never heard of.
 fn may_be(cluster: &Cluster, platform: &PlatformProfile) -> bool {
-    let is_named = |namespace: &Text| {
-        namespace != "kube-system"
-            && (cluster.objects.contains_key(&ObjectId::namespace(namespace))
-                || !cluster.workloads_in(namespace).is_empty())
-    };
+    let is_named = |namespace: &Text| namespace != "kube-system" && cluster.shows_namespace(namespace);
     platform.workloads.iter().any(|it| it.namespace == "kube-system")
         || platform.namespaces.keys().any(is_named)
 }

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::WorkloadId;
 use crate::model::ObjectId;
+use crate::profile::Program;
 use crate::value::Text;
 
 /// Where a claim comes from.
@@ -75,6 +76,11 @@ pub enum Guess {
 }
 
 impl Basis {
+    /// That of what a program's profile says.
+    pub(crate) fn of_program(program: &Program) -> Self {
+        Self::Profile(program.profile.name.clone())
+    }
+
     /// Its kind.
     pub fn kind(&self) -> BasisKind {
         match self {

@@ -181,6 +181,11 @@ impl Cluster {
         self[id.workload].object.site(self[id].field.clone())
     }
 
+    /// The workloads that are known so far to do one part of a storage driver's work.
+    pub(crate) fn driver_parts(&self, driver: &str, role: StorageRole) -> &[Player] {
+        self.drivers.get(driver).and_then(|it| it.get(&role)).map_or(&[], Vec::as_slice)
+    }
+
     /// The workloads that a dependency on `need` leads to.
     pub(crate) fn workloads_behind(&self, need: &Need) -> Vec<WorkloadId> {
         match need {

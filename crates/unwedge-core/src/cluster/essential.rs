@@ -18,8 +18,7 @@ impl Cluster {
         // Applications that merely wait for one another in a circle are nobody's machinery, but never start.
         let is_circle = |part: &Vec<WorkloadId>| part.len() > 1 || waits.contains_edge(part[0], part[0]);
         let circles = kosaraju_scc(&waits).into_iter().filter(is_circle).flatten();
-        let known =
-            self.workloads().filter(|(_, it)| !it.provides.is_empty() || it.own_programs().next().is_some());
+        let known = self.workloads().filter(|(_, it)| it.is_machinery());
         let mut pending: Vec<_> =
             known.map(|(id, _)| id).chain(self.backend_workloads()).chain(circles).collect();
         while let Some(id) = pending.pop() {

@@ -191,6 +191,11 @@ impl Cluster {
         }
     }
 
+    /// Whether the input has this Namespace, or a workload in it.
+    pub(crate) fn shows_namespace(&self, name: &str) -> bool {
+        self.objects.contains_key(&ObjectId::namespace(name)) || !self.workloads_in(name).is_empty()
+    }
+
     /// The workloads of one namespace.
     pub fn workloads_in(&self, namespace: &str) -> &[WorkloadId] {
         self.workloads_by_namespace.get(namespace).map_or(&[], Vec::as_slice)

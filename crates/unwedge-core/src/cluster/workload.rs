@@ -103,6 +103,11 @@ impl Workload {
         added.fold(self.template.labels().clone(), |labels, more| labels.merged(more))
     }
 
+    /// Whether it provides something to the cluster, or runs a known program other than a bystander.
+    pub(crate) fn is_machinery(&self) -> bool {
+        !self.provides.is_empty() || self.own_programs().next().is_some()
+    }
+
     /// Its programs, other than bystanders.
     pub fn own_programs(&self) -> impl Iterator<Item = &Program> + Clone {
         self.programs.iter().filter(|program| !program.profile.bystander)

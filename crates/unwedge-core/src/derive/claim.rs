@@ -84,7 +84,7 @@ pub(super) enum What {
     /// Calls to this port are dropped, by the policy at the claim's site or else by the platform's firewall.
     IsBarred(Text),
 
-    // Of a dependency, or of a backend's barrier.
+    // Of a dependency, a backend's barrier, or a Namespace's lack of labels.
     /// It rests on this claim's basis, and no longer on its own.
     IsInDoubt,
 }
@@ -114,13 +114,11 @@ impl Claim {
                 apply_to_workload(cluster, id, what, site.map(|it| it.path).unwrap_or_default(), basis);
             }
             (About::Object(_), What::Requests(request)) => {
-                let made = request
-                    .makes
-                    .items()
-                    .iter()
-                    .map(|body| [body["kind"].str().into(), body["metadata"]["name"].str().into()]);
-                for (made, advice) in made.zip(request.advice.iter().cycle()) {
-                    cluster.advice.insert((request.object.id.clone(), made), advice.clone());
+                if let Some(advice) = &request.advice {
+                    for body in request.makes.items() {
+                        let made = [body["kind"].str().into(), body["metadata"]["name"].str().into()];
+                        cluster.advice.insert((request.object.id.clone(), made), advice.clone());
+                    }
                 }
                 cluster.requests.push(*request);
             }
@@ -198,7 +196,7 @@ fn apply_to_workload(cluster: &mut Cluster, id: WorkloadId, what: What, field: P
         What::IsMadeBy(operator) => cluster.workloads[id].operator = Some(operator),
         What::IsScaledBy(scaler) => {
             let workload = &mut cluster.workloads[id];
-            // An autoscaler leaves a workload at zero alone. One that an operator's own kind stands behind comes second.
+            // An autoscaler leaves a workload at zero alone. Of two that name one workload, the first counts.
             if workload.pods > 0 && workload.scaler.is_none() {
                 workload.pods = scaler.minimum();
             }

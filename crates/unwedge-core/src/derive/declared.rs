@@ -3,12 +3,13 @@
 use rustc_hash::FxHashSet;
 
 use super::claim::{About, Claim, What, name_of};
+use super::routing::host_of;
 use crate::cluster::{
     Awaited, Basis, Cluster, Declaration, DeclaredAt, Misnomer, NEEDS_ANNOTATION, Stance, Workload,
     WorkloadId,
 };
 use crate::model::{ObjectId, PodTemplate, Site};
-use crate::value::{Path, text};
+use crate::value::Path;
 
 pub(super) fn needs(cluster: &Cluster) -> Vec<Claim> {
     let mut claims = Vec::new();
@@ -93,7 +94,7 @@ fn need(
     let ObjectId { kind, namespace, name, .. } = target.clone();
     let what = if cluster.object_called(target).is_some() {
         What::WaitsFor(match kind.as_str() {
-            "Service" => Awaited::Answer { address: text!("{name}.{namespace}.svc") },
+            "Service" => Awaited::Answer { address: host_of(target) },
             _ => Awaited::Object { kind, namespace, name },
         })
     } else if is_made_on_request(cluster, target) || cluster[id].needs().contains(target) {

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use crate::cluster::{Basis, Cluster, Route, RouteRule, Workload};
 use crate::model::{Address, Object, ObjectId};
+use crate::value::{Text, text};
 
 /// Ingresses and routes take requests on these ports.
 const INGRESS_PORTS: [i64; 2] = [80, 443];
@@ -57,6 +58,11 @@ pub(super) fn service_named<'a>(cluster: &'a Cluster, host: &str, namespace: &st
         [_, name, namespace] => find(name, namespace).filter(|it| is_headless(it)),
         _ => None,
     }
+}
+
+/// The name by which a pod in any namespace finds `service`.
+pub(super) fn host_of(service: &ObjectId) -> Text {
+    text!("{}.{}.svc", service.name, service.namespace)
 }
 
 pub(super) fn is_headless(service: &Object) -> bool {

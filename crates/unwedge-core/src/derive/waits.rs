@@ -46,14 +46,14 @@ fn at_address(cluster: &Cluster, id: WorkloadId, wait: &Wait, text: &str) -> Vec
     let host = Text::from(address.host);
     let mut needs = Vec::new();
     // Only a command shows the very name that is dialled, and how peers go about their wait.
-    let is_literal = wait.basis == Basis::Stated;
-    if is_literal && cannot_resolve(cluster, workload, &host) {
+    let is_stated = wait.basis == Basis::Stated;
+    if is_stated && cannot_resolve(cluster, workload, &host) {
         needs.push((Need::UnknownName { host: host.clone(), injector: None }, Basis::Enforced));
     }
     let is_needed = |route: &Route| {
         let is_found_anyway =
             matches!(wait.awaited, Awaited::Lookup { .. }) && !lists_only_ready_pods(cluster, route);
-        let is_own_set = is_literal && is_among_peers(cluster, id, route);
+        let is_own_set = is_stated && is_among_peers(cluster, id, route);
         !(is_found_anyway || is_own_set || cluster.behind(&route.service).is_empty())
     };
     match routing::for_pod(cluster, workload, text) {

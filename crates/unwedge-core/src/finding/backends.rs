@@ -66,7 +66,7 @@ pub(super) fn absent(cluster: &Cluster, id: BackendId) -> Option<Finding> {
     let scaled_down = cluster.scaled_to_zero(id).filter(|_| !cluster.is_whole());
     let scaled_down =
         scaled_down.map(|workload| format!("{:#} is at zero replicas", cluster[workload].object.id));
-    let is_written = scaled_down.is_some() || matches!(cluster[id].absence, Some(Absence::Port(_)));
+    let is_shown_by_manifest = scaled_down.is_some() || matches!(cluster[id].absence, Some(Absence::Port(_)));
     let reason = cluster.describe_absence(id).or(scaled_down)?;
     let names = some_of(cluster.webhooks_of(id).map(|webhook| &webhook.spec.name));
     let gate = cluster.gate_of(id)?;
@@ -76,7 +76,7 @@ pub(super) fn absent(cluster: &Cluster, id: BackendId) -> Option<Finding> {
         && cluster.webhooks_of(id).any(|it| it.spec.fails_closed && !it.spec.rules.is_empty());
     let severity = if refuses_writes { Severity::Error } else { Severity::Warning };
     let mut finding = Finding::new(kind, severity, format!("nothing answers {caller}: {reason}"));
-    if is_written && !cluster.is_whole() {
+    if is_shown_by_manifest && !cluster.is_whole() {
         finding.basis = BasisKind::Stated;
     }
     let webhook = cluster.webhook(gate).map(|webhook| webhook.spec.name.clone());

@@ -13,7 +13,7 @@ use crate::scenario::{Scenario, Trial};
 use crate::value::Text;
 
 /// `finding`, with what `cause` rests on.
-pub(super) fn stated_in(finding: Finding, cluster: &Cluster, trial: &Trial, cause: &Cause) -> Finding {
+pub(super) fn with_basis(finding: Finding, cluster: &Cluster, trial: &Trial, cause: &Cause) -> Finding {
     let bases = claims_on(cluster, cause);
     let profiles: IndexSet<Text> = bases
         .iter()
@@ -30,7 +30,8 @@ pub(super) fn stated_in(finding: Finding, cluster: &Cluster, trial: &Trial, caus
 fn claims_on(cluster: &Cluster, cause: &Cause) -> Vec<Basis> {
     let mut bases: Vec<Basis> = cause.blocks.iter().flat_map(|block| of_block(cluster, block)).collect();
     for workload in cause.workloads.iter().map(|id| &cluster[*id]) {
-        bases.extend(workload.programs.iter().filter(|it| tells_of(it, &cause.needed)).map(by_profile_of));
+        bases
+            .extend(workload.programs.iter().filter(|it| tells_of(it, &cause.needed)).map(Basis::of_program));
         bases.extend(of_sketch(cluster, &workload.object));
     }
     for backend in &cause.backends {
@@ -74,7 +75,7 @@ fn of_block(cluster: &Cluster, block: &Block) -> Vec<Basis> {
                 .programs
                 .iter()
                 .filter(|it| !it.registers.is_empty() || !it.rewrites.is_empty());
-            writing.map(by_profile_of).chain(of_sketch(cluster, configuration)).collect()
+            writing.map(Basis::of_program).chain(of_sketch(cluster, configuration)).collect()
         }
         Some((_, configuration)) => Vec::from_iter(of_sketch(cluster, configuration)),
         None if matches!(block.outcome, Outcome::Rejected(_)) => vec![Basis::Stated],
@@ -90,10 +91,6 @@ fn of_sketch(cluster: &Cluster, object: &Object) -> Option<Basis> {
         }
         _ => None,
     }
-}
-
-fn by_profile_of(program: &Program) -> Basis {
-    Basis::Profile(program.profile.name.clone())
 }
 
 /// Whether the chain would not have been found without what the profile of `program` says.

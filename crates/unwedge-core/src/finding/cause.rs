@@ -20,7 +20,7 @@ pub(super) fn describe(cluster: &Cluster, trial: &Trial, cause: &Cause) -> Findi
     let occasion = headline::occasion(trial);
     let finding = match cause.kind {
         CauseKind::Budget(workload) => {
-            return basis::stated_in(budget::describe(cluster, workload), cluster, trial, cause);
+            return basis::with_basis(budget::describe(cluster, workload), cluster, trial, cause);
         }
         _ if cause.is_certain => {
             let pattern = Pattern::of(cluster, trial.scenario, cause);
@@ -57,7 +57,7 @@ pub(super) fn describe(cluster: &Cluster, trial: &Trial, cause: &Cause) -> Findi
         gates_on_chain: gate_names(cluster, cause.blocks.iter()),
         ..located(cluster, cause, finding)
     };
-    basis::stated_in(finding, cluster, trial, cause)
+    basis::with_basis(finding, cluster, trial, cause)
 }
 
 fn how_to_settle(cluster: &Cluster, cause: &Cause) -> String {

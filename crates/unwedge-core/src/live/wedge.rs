@@ -2,6 +2,7 @@
 
 use crate::cluster::{Cluster, Gate};
 use crate::graph::{Cause, CauseKind, Needed};
+use crate::write::ROOT_CA;
 
 /// What keeps a live cluster from recovering.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,7 +41,7 @@ pub fn can_end_unattended(cluster: &Cluster, wedge: &Cause) -> bool {
     wedge.kind == CauseKind::Cycle
         && is_by_webhooks
         && !matches!(wedge.needed, Needed::Object(_))
-        && needs.all(|id| cluster.objects.contains_key(id) || id.name == "kube-root-ca.crt")
+        && needs.all(|id| cluster.objects.contains_key(id) || id.name == ROOT_CA)
 }
 
 #[cfg(test)]

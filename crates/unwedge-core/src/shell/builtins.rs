@@ -1,5 +1,6 @@
 //! The shell's own commands, and the few tools by which scripts wrap and filter others.
 
+use super::commands::has_option;
 use super::state::{Jump, State};
 use super::{Ends, Shell, UNKNOWN, Unsettled, is_known};
 
@@ -196,13 +197,12 @@ fn counted(arguments: &[String]) -> String {
 
 /// What a filter makes of no input; none if `name` is no filter.
 fn filter_nothing(state: &State, name: &str, arguments: &[String]) -> Option<Vec<State>> {
-    let has_option = |letter| {
-        arguments.iter().any(|it| it.starts_with('-') && !it.starts_with("--") && it.contains(letter))
-    };
     let (printed, succeeds) = match name {
-        "grep" | "egrep" | "fgrep" => (if has_option('c') { "0" } else { "" }, Some(false)),
+        "grep" | "egrep" | "fgrep" => (if has_option(arguments, 'c') { "0" } else { "" }, Some(false)),
         "wc" => ("0", Some(true)),
-        "jq" if !has_option('n') && !has_option('s') => ("", Some(!has_option('e'))),
+        "jq" if !has_option(arguments, 'n') && !has_option(arguments, 's') => {
+            ("", Some(!has_option(arguments, 'e')))
+        }
         "awk" if !arguments.iter().any(|it| it.contains("BEGIN") || it.contains("END")) => ("", Some(true)),
         _ if FILTERS.contains(&name) => ("", Some(true)),
         _ => return None,

@@ -198,15 +198,12 @@ impl Shell<'_> {
         let mut child =
             State { exits_on_error: false, has_pipefail: false, jobs: Vec::new(), ..state.clone() };
         let (options, operands) = arguments.split_at(child.set_options(arguments));
-        let has_option = |letter| {
-            options.iter().any(|it| !it.starts_with("--") && it.starts_with('-') && it.contains(letter))
-        };
         // With `-n` it only checks the syntax.
-        if has_option('n') {
+        if has_option(options, 'n') {
             return Ok(state.deciding(None));
         }
         let (script, name_and_arguments) = match operands {
-            [script, rest @ ..] if has_option('c') => (Some(script.clone()), rest),
+            [script, rest @ ..] if has_option(options, 'c') => (Some(script.clone()), rest),
             [path, ..] => (self.file(&state, path), operands),
             [] => (child.input.take(), operands),
         };
@@ -222,6 +219,11 @@ impl Shell<'_> {
         let ends = self.with_tested(false, |shell| shell.run_script(child, &script))?;
         Ok(ends.into_iter().map(|end| state.after(end)).collect())
     }
+}
+
+/// Whether `words` have the one-letter option, alone or among others as in `-ec`.
+pub(super) fn has_option(words: &[String], letter: char) -> bool {
+    words.iter().any(|it| it.starts_with('-') && !it.starts_with("--") && it.contains(letter))
 }
 
 fn absolute(state: &State, path: &str) -> Option<String> {

@@ -6,39 +6,46 @@ use super::guessed;
 use crate::cluster::{Basis, Cluster, Guess, Need, Refusal};
 use crate::derive::claim::{About, Claim, What};
 use crate::derive::kubernetes::barriers::is_enforced;
-use crate::model::ObjectId;
+use crate::model::{ObjectId, Site};
 use crate::value::Text;
 
 pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
-    let doubt = |about, site, guess| Claim { about, what: What::IsInDoubt, site, basis: guessed(guess) };
-    let (is_partial, mut claims) = (cluster.settings.has_unread_parts, Vec::new());
-    for (workload, _) in cluster.workloads().filter(|_| is_partial) {
-        for (id, need) in cluster.dependencies(workload) {
-            if let Some(kind) = kind_that_would_help(need) {
-                claims.push(doubt(
-                    About::Dependency(id),
-                    Some(cluster.site_of_dependency(id)),
-                    Guess::Unread(kind),
-                ));
-            }
-        }
-    }
-    for name in is_partial.then(|| undeclared_namespaces(cluster)).into_iter().flatten() {
-        claims.push(doubt(About::Object(ObjectId::namespace(name)), None, Guess::Unread("Namespace")));
-    }
+    let mut claims = if cluster.settings.has_unread_parts { in_unread_parts(cluster) } else { Vec::new() };
     for (id, backend) in cluster.backends() {
         let Some(barrier) = backend.barrier.as_ref().filter(|it| it.basis == Basis::Stated) else { continue };
         let is_optional = cluster.settings.platform.as_ref().is_some_and(|it| it.network_policy_is_optional);
         if is_optional && is_enforced(cluster).is_none() {
             claims.push(doubt(About::Backend(id), barrier.policy.clone(), Guess::PolicyEnforced));
-        } else if is_partial {
+        } else if cluster.settings.has_unread_parts {
             claims.push(doubt(About::Backend(id), barrier.policy.clone(), Guess::Unread("NetworkPolicy")));
         }
     }
     claims
 }
 
-/// Those of the workloads, whose labels neither a manifest nor the config gives.
+/// What was not read may hold an object that lets a pod in, or a Namespace with a label that exempts it.
+fn in_unread_parts(cluster: &Cluster) -> Vec<Claim> {
+    let mut claims = Vec::new();
+    for (id, need) in cluster.workloads().flat_map(|(workload, _)| cluster.dependencies(workload)) {
+        if let Some(kind) = kind_that_would_help(need) {
+            claims.push(doubt(
+                About::Dependency(id),
+                Some(cluster.site_of_dependency(id)),
+                Guess::Unread(kind),
+            ));
+        }
+    }
+    for name in undeclared_namespaces(cluster) {
+        claims.push(doubt(About::Object(ObjectId::namespace(name)), None, Guess::Unread("Namespace")));
+    }
+    claims
+}
+
+fn doubt(about: About, site: Option<Site>, guess: Guess) -> Claim {
+    Claim { about, what: What::IsInDoubt, site, basis: guessed(guess) }
+}
+
+/// The namespaces that have workloads, and whose labels neither a manifest nor the config gives.
 fn undeclared_namespaces(cluster: &Cluster) -> IndexSet<&Text> {
     let used = cluster.workloads().map(|(_, workload)| &workload.object.id.namespace);
     let is_described = |name: &Text| {

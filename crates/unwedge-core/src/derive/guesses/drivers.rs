@@ -16,8 +16,7 @@ pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
     let (parts, mut claims) = (storage::parts(cluster), Vec::new());
     let told = LazyCell::new(|| by_given_name(cluster));
     for name in driver_names(cluster) {
-        let known =
-            |role| cluster.drivers.get(name).and_then(|it| it.get(&role)).map_or(&[][..], Vec::as_slice);
+        let known = |role| cluster.driver_parts(name, role);
         let is_beside_plugin = |workload: &Workload| {
             known(Mount)
                 .iter()

@@ -65,11 +65,8 @@ fn has_selector(service: &Object) -> bool {
 /// `db`, `db.data.svc`, or `db.data` where `data` is a namespace. The API server's own Service has no pods.
 fn named_like_a_service(cluster: &Cluster, host: &str, home: &str) -> Option<ObjectId> {
     let labels: Vec<&str> = host.split('.').take_while(|label| *label != "svc").collect();
-    let is_namespace = |name: &str| {
-        labels.len() < host.split('.').count()
-            || !cluster.workloads_in(name).is_empty()
-            || cluster.objects.contains_key(&ObjectId::namespace(name))
-    };
+    let has_svc_label = labels.len() < host.split('.').count();
+    let is_namespace = |name: &str| has_svc_label || cluster.shows_namespace(name);
     let (name, namespace) = match labels[..] {
         [name] => (name, home),
         [name, namespace] | [_, name, namespace] if is_namespace(namespace) => (name, namespace),
@@ -97,8 +94,7 @@ fn on_port(
     service: &ObjectId,
     port: Option<i64>,
 ) -> Option<(Need, Guess)> {
-    let (route, _) =
-        routing::for_pod(cluster, &cluster[id], &format!("{}.{}.svc", service.name, service.namespace))?;
+    let (route, _) = routing::for_pod(cluster, &cluster[id], &routing::host_of(service))?;
     let guess = Guess::HiddenHost { workload: id, service: service.clone(), port };
     (!cluster.behind(service).contains(&id)).then_some((Need::Service(route), guess))
 }

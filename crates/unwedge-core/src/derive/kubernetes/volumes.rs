@@ -181,9 +181,7 @@ impl<'a> Storage<'a> {
     }
 
     fn parts(&self, driver: &str, role: StorageRole) -> &'a [Player] {
-        let of_role = |role| {
-            self.cluster.drivers.get(driver).and_then(|it| it.get(&role)).map_or(&[][..], Vec::as_slice)
-        };
+        let of_role = |role| self.cluster.driver_parts(driver, role);
         if role != Attach {
             return of_role(role);
         }

@@ -1,6 +1,6 @@
 //! What the cluster's own machinery needs before it works: a way to the API server, and to its cloud.
 
-use super::{by_profile_of, programs};
+use super::programs;
 use crate::cluster::{Basis, Cluster, Need, Workload, WorkloadId};
 use crate::derive::claim::{Claim, What};
 use crate::derive::routing::{looks_up, uses_cluster_dns};
@@ -32,7 +32,7 @@ pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
     {
         if program.machinery.calls_cloud || program.provides.iter().any(|it| matches!(it, NodeSetup | Nodes))
         {
-            claims.extend(cloud_lookup(cluster, id, by_profile_of(program)));
+            claims.extend(cloud_lookup(cluster, id, Basis::of_program(program)));
         }
         // Several profiles may describe one program.
         if let Some(access) = access_of(program).filter(|_| last != Some(id)) {
@@ -41,8 +41,9 @@ pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
                 .template
                 .all_containers()
                 .find(|it| !it.is_init && it.position == program.container);
-            claims
-                .extend(container.and_then(|it| api_server(cluster, id, it, access, by_profile_of(program))));
+            claims.extend(
+                container.and_then(|it| api_server(cluster, id, it, access, Basis::of_program(program))),
+            );
         }
     }
     claims
@@ -99,9 +100,7 @@ fn told(cluster: &Cluster, workload: &Workload, container: Container<'_>, access
         return Told::Address(address.to_owned());
     }
     if flagged.is_some() || access == ApiAccess::Kubeconfig {
-        let server = entries
-            .flat_map(|(_, file)| file.str().lines())
-            .find_map(|line| line.trim().strip_prefix("server: "));
+        let server = entries.find_map(|(_, file)| kubeconfig_server(file.str()));
         return server.map_or(Told::Hidden, |address| Told::Address(address.to_owned()));
     }
     match in_environment(cluster, workload, container) {
@@ -112,6 +111,11 @@ fn told(cluster: &Cluster, workload: &Workload, container: Container<'_>, access
         }
         told => told,
     }
+}
+
+/// The address in a kubeconfig. A snapshot keeps just this line of it.
+pub(in crate::derive) fn kubeconfig_server(file: &str) -> Option<&str> {
+    file.lines().find_map(|line| line.trim().strip_prefix("server: "))
 }
 
 fn in_environment(cluster: &Cluster, workload: &Workload, container: Container<'_>) -> Told {

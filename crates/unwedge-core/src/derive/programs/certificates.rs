@@ -1,7 +1,7 @@
 //! The programs that issue a certificate without being asked, and who tells the API server to trust one.
 
+use super::programs;
 use super::requests::{basis_of, with_operators};
-use super::{by_profile_of, programs};
 use crate::cluster::{BackendId, Basis, Cluster, Issuance, WorkloadId};
 use crate::derive::claim::{About, Claim, What, name_of};
 use crate::model::ObjectId;
@@ -14,11 +14,11 @@ pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
     }
     for (id, program) in programs(cluster) {
         let secret = program.certificate_secret.clone();
-        claims.extend(secret.map(|secret| issuing(cluster, id, secret, by_profile_of(program))));
+        claims.extend(secret.map(|secret| issuing(cluster, id, secret, Basis::of_program(program))));
         for configuration in
             configurations.iter().filter(|it| program.machinery.injects_ca_into.contains(&it.id.name))
         {
-            claims.push(injection(cluster, id, configuration.id.clone(), by_profile_of(program)));
+            claims.push(injection(cluster, id, configuration.id.clone(), Basis::of_program(program)));
         }
     }
     claims

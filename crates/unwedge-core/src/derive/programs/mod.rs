@@ -29,10 +29,6 @@ fn programs(cluster: &Cluster) -> impl Iterator<Item = (WorkloadId, &Program)> {
     cluster.workloads().flat_map(|(id, workload)| workload.programs.iter().map(move |program| (id, program)))
 }
 
-fn by_profile_of(program: &Program) -> Basis {
-    Basis::Profile(program.profile.name.clone())
-}
-
 /// The first workload that runs the program of this profile.
 fn running(cluster: &Cluster, profile: &str) -> Option<WorkloadId> {
     cluster.workloads().find(|(_, it)| it.pods > 0 && it.runs(profile)).map(|(id, _)| id)

@@ -1,7 +1,7 @@
 //! What a profile says that its program needs of other programs, of Services and of people.
 
-use super::{by_profile_of, programs, running};
-use crate::cluster::{Awaited, Cluster, Need, WorkloadId};
+use super::{programs, running};
+use crate::cluster::{Awaited, Basis, Cluster, Need, WorkloadId};
 use crate::derive::claim::{Claim, What};
 use crate::profile::Program;
 use crate::value::Path;
@@ -48,5 +48,5 @@ pub(in crate::derive) fn services(cluster: &Cluster) -> Vec<Claim> {
 
 fn claim(cluster: &Cluster, id: WorkloadId, program: &Program, what: What) -> Claim {
     let image = Path::of("spec.containers").index(program.container).key("image");
-    Claim::of_pod(cluster, id, &image, what, by_profile_of(program))
+    Claim::of_pod(cluster, id, &image, what, Basis::of_program(program))
 }

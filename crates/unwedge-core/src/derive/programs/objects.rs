@@ -6,9 +6,9 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
+use super::programs;
 use super::requests::{basis_of, is_for_namespace, with_operators};
-use super::{by_profile_of, programs};
-use crate::cluster::Cluster;
+use crate::cluster::{Basis, Cluster};
 use crate::derive::claim::{About, Claim, What, name_of};
 use crate::derive::declared;
 use crate::model::Origin;
@@ -27,7 +27,7 @@ pub(in crate::derive) fn registered(cluster: &Cluster) -> Vec<Claim> {
                     cluster,
                     id,
                     What::Writes(object.clone()),
-                    by_profile_of(program),
+                    Basis::of_program(program),
                 ));
             }
         }

@@ -2,8 +2,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{by_profile_of, programs, running};
-use crate::cluster::{Cluster, Need, Proxy, Workload, WorkloadId};
+use super::{programs, running};
+use crate::cluster::{Basis, Cluster, Need, Proxy, Workload, WorkloadId};
 use crate::derive::claim::{Claim, What};
 use crate::derive::routing::{self, cannot_resolve};
 use crate::map;
@@ -49,7 +49,7 @@ fn of_mesh(cluster: &Cluster, own: WorkloadId, program: &Program) -> Result<Vec<
             opt_out: facts.opt_out.as_ref().map(opt_out),
         };
         let claim = |field, need| {
-            Claim::of_pod(cluster, id, &Path::of(field), What::Needs(need), by_profile_of(program))
+            Claim::of_pod(cluster, id, &Path::of(field), What::Needs(need), Basis::of_program(program))
         };
         claims.push(claim("metadata.labels", Need::Proxy(proxy)));
         if let Some(host) = unresolved_host(cluster, workload, &facts) {

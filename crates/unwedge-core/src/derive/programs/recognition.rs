@@ -25,7 +25,7 @@ fn among(cluster: &Cluster, is_chosen: fn(&Workload) -> bool) -> Vec<Claim> {
         for outcome in programs_in(cluster, workload, &configurations, &rights) {
             claims.push(match outcome {
                 Ok(program) => {
-                    let basis = Basis::Profile(program.profile.name.clone());
+                    let basis = Basis::of_program(&program);
                     Claim::of_workload(cluster, id, What::Runs(Box::new(program)), basis)
                 }
                 Err(error) => super::failure(&workload.object, &error.profile, error.reason),

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use super::programs;
 use super::recognition::serves;
-use super::{by_profile_of, programs};
-use crate::cluster::{Cluster, Workload};
+use crate::cluster::{Basis, Cluster, Workload};
 use crate::derive::claim::{Claim, What};
 use crate::map;
 use crate::model::{Endpoint, Object, Spec};
@@ -24,7 +24,7 @@ pub(in crate::derive) fn webhooks(cluster: &Cluster) -> Vec<Claim> {
                         cluster,
                         id,
                         What::Writes(configuration.clone()),
-                        by_profile_of(program),
+                        Basis::of_program(program),
                     ));
                 }
                 Err(reason) => {
@@ -69,7 +69,7 @@ pub(in crate::derive) fn conversions(cluster: &Cluster) -> Vec<Claim> {
                 claims.push(Claim::of_cluster(
                     &cluster[id].object,
                     What::Has(Arc::new(changed)),
-                    by_profile_of(program),
+                    Basis::of_program(program),
                 ));
             }
         }

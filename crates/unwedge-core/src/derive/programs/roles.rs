@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::requests::operator_of;
-use super::{by_profile_of, effects, programs};
+use super::{effects, programs};
 use crate::cluster::{Basis, Cluster};
 use crate::derive::claim::{Claim, What};
 use crate::model::{Controller, resources};
@@ -13,7 +13,7 @@ pub(in crate::derive) fn providers(cluster: &Cluster) -> Vec<Claim> {
     let mut claims = Vec::new();
     for (id, program) in programs(cluster) {
         let provides = |capability: &_| {
-            Claim::of_workload(cluster, id, What::Provides(*capability), by_profile_of(program))
+            Claim::of_workload(cluster, id, What::Provides(*capability), Basis::of_program(program))
         };
         claims.extend(program.provides.iter().map(provides));
     }
@@ -52,7 +52,7 @@ pub(in crate::derive) fn operators(cluster: &Cluster) -> Vec<Claim> {
 pub(in crate::derive) fn machinery(cluster: &Cluster) -> Vec<Claim> {
     let (mut lifted, mut claims) = (FxHashSet::default(), Vec::new());
     for (id, program) in programs(cluster).filter(|(id, _)| cluster[*id].pods > 0) {
-        let (machinery, basis) = (&program.machinery, by_profile_of(program));
+        let (machinery, basis) = (&program.machinery, Basis::of_program(program));
         // Of several workloads that run one program, any one will do.
         let keys = machinery.lifts_taints.iter().filter(|key| lifted.insert((&program.profile.name, *key)));
         let own =

@@ -9,7 +9,7 @@ use crate::model::{Object, ObjectId, resources};
 use crate::profile::{Request, SecretFacts, StartupWrite, StoreReference};
 use crate::value::Value;
 
-/// Copies come first, since one of a certificate that is also issued here is not renewed.
+/// The first claim on a Secret counts, so copies come first: a Secret that is both copied and issued is taken for a copy.
 pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
     let (mut copies, mut certificates) = (Vec::new(), Vec::new());
     for (request, operator) in with_operators(cluster) {

@@ -4,7 +4,7 @@
 
 use indexmap::IndexSet;
 
-use super::{by_profile_of, programs};
+use super::programs;
 use crate::cluster::{Basis, Cluster, Workload, WorkloadId};
 use crate::derive::claim::{Claim, What};
 use crate::derive::kubernetes::volumes::driver_names;
@@ -57,7 +57,7 @@ pub(in crate::derive) fn parts(cluster: &Cluster) -> Vec<Part> {
     for (id, program) in programs(cluster).filter(|(id, _)| cluster[*id].is_kept_running()) {
         for role in program.machinery.storage.iter().flat_map(|storage| &storage.roles) {
             if *role != StorageRole::Mount || cluster[id].template.controller == Controller::DaemonSet {
-                parts.push(Part { id, role: *role, basis: by_profile_of(program) });
+                parts.push(Part { id, role: *role, basis: Basis::of_program(program) });
             }
         }
     }

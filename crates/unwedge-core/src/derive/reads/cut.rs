@@ -5,6 +5,7 @@ use super::shapes::{self, LISTED, READ, lists, shape_of};
 use super::text::{self, REDACTED, mentioned};
 use super::{Reads, gates, stores};
 use crate::cel::Vocabulary;
+use crate::derive::programs::api_server::kubeconfig_server;
 use crate::model::{Image, Object, ObjectId, resources};
 use crate::value::{Value, yaml};
 
@@ -157,7 +158,7 @@ impl Cutter<'_> {
             ("value", other, _) if !matches!(other, Value::Map(_)) => value.clone(),
             ("image", Value::Text(image), _) if self.purpose == Purpose::Verdicts => {
                 // A program is known by the last part of its image's name.
-                Image::parse(image).path.rsplit('/').next().into()
+                Image::parse(image).name().into()
             }
             _ if self.purpose == Purpose::Verdicts => REDACTED.into(),
             ("store", Value::Map(_), _) => stores::cut("", value),
@@ -243,9 +244,7 @@ impl Cutter<'_> {
             UseOfData::Mounted => &NO_WORDS,
             UseOfData::Profile => self.profiles(),
         };
-        // A kubeconfig says where a program finds the API server.
-        let server = written.lines().find_map(|line| line.trim().strip_prefix("server: "));
-        if let Some(server) = server.filter(|_| !profiles.names.contains(key)) {
+        if let Some(server) = kubeconfig_server(written).filter(|_| !profiles.names.contains(key)) {
             return format!("server: {}", text::address(server)).into();
         }
         let is_named = lists(&READ["settings"], key) || profiles.names.contains(key);

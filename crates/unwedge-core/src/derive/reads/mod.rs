@@ -56,9 +56,7 @@ impl<'a> Reads<'a> {
             profiles.names.extend(names);
             profiles.fragments.extend(fragments);
         }
-        let machinery = cluster
-            .workloads()
-            .filter(|(_, it)| !it.provides.is_empty() || it.own_programs().next().is_some());
+        let machinery = cluster.workloads().filter(|(_, it)| it.is_machinery());
         Self {
             cluster,
             gates: gates::vocabulary(cluster),

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use super::Reads;
 use crate::cluster::{Awaited, Basis, Need, StoredWait, Wait, WorkloadId};
+use crate::derive::routing::host_of;
 use crate::derive::stated::waits::command_field;
 use crate::derive::waits::needs;
 use crate::model::{Address, ObjectId};
-use crate::value::text;
 
 impl Reads<'_> {
     /// The waits that each workload's commands state, as far as they lead anywhere.
@@ -43,9 +43,7 @@ impl Reads<'_> {
         let plain = Awaited::Answer { address: address.without_credentials()?.into() };
         let by_plain = service(needs(self.cluster, id, &Wait { awaited: plain.clone(), ..wait.clone() }));
         Some(match service(own) {
-            Some(it) if by_plain.as_ref() != Some(&it) => {
-                Awaited::Answer { address: text!("{}.{}.svc", it.name, it.namespace) }
-            }
+            Some(it) if by_plain.as_ref() != Some(&it) => Awaited::Answer { address: host_of(&it) },
             _ => plain,
         })
     }

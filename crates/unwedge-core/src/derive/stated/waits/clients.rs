@@ -12,6 +12,8 @@ use crate::value::text;
 enum Operands {
     /// No address.
     Other,
+    /// No address; an option has it as SQL Server's `tcp:host,port`.
+    SqlServer,
     /// A host, and perhaps a port.
     HostAndPort,
     /// A `host:port`, and then something else.
@@ -39,6 +41,8 @@ pub(super) struct Client {
     usual_port: Option<i64>,
     /// With one of these options it listens, goes through a proxy, or cannot tell an answer from none.
     unless: &'static str,
+    /// The options with a format that it prints even when it fails.
+    write_out: &'static str,
 }
 
 const PLAIN: Client = Client {
@@ -50,6 +54,7 @@ const PLAIN: Client = Client {
     variables: ["", ""],
     usual_port: None,
     unless: "",
+    write_out: "",
 };
 
 const CLIENTS: &[Client] = &[
@@ -70,6 +75,7 @@ const CLIENTS: &[Client] = &[
         operands: Operands::Urls,
         usual_port: Some(80),
         unless: "x proxy resolve connect-to unix-socket K config",
+        write_out: "w write-out",
         ..PLAIN
     },
     Client {
@@ -89,6 +95,7 @@ const CLIENTS: &[Client] = &[
         variables: ["PGHOST", "PGPORT"],
         usual_port: Some(5432),
         unless: "V version",
+        ..PLAIN
     },
     Client {
         names: "mysql mysqladmin mysqlshow mariadb mariadb-admin",
@@ -171,7 +178,14 @@ const CLIENTS: &[Client] = &[
         usual_port: Some(15672),
         ..PLAIN
     },
-    Client { names: "sqlcmd", with_value: "U P Q q d i l t", address: "S", usual_port: Some(1433), ..PLAIN },
+    Client {
+        names: "sqlcmd",
+        with_value: "U P Q q d i l t",
+        address: "S",
+        operands: Operands::SqlServer,
+        usual_port: Some(1433),
+        ..PLAIN
+    },
     Client {
         names: "ldapsearch ldapwhoami",
         with_value: "b D w s y",
@@ -232,7 +246,7 @@ impl Client {
             None => self.usual_port,
         };
         let probe = Probe::failing_without(answer(address, port));
-        Some(match arguments.value("w write-out").filter(|_| self.names == "curl") {
+        Some(match arguments.value(self.write_out) {
             Some(format) => Probe { otherwise: Behaviour::FailsPrinting(written_out(format)), ..probe },
             None => probe,
         })
@@ -259,7 +273,7 @@ impl Client {
                     |kind: &str| matches!(kind.to_lowercase().as_str(), "tcp" | "tcp4" | "tcp-connect");
                 (ends.clone().find(|(kind, _)| is_tcp(kind) && !listens).map(|(_, address)| address), None)
             }
-            Operands::Other if self.names == "sqlcmd" => {
+            Operands::SqlServer => {
                 let server = arguments.value(self.address).map(|it| it.trim_start_matches("tcp:"));
                 server
                     .and_then(|it| it.split_once(','))
