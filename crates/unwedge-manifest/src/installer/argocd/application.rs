@@ -10,13 +10,13 @@ use unwedge_core::model::KubeVersion;
 use unwedge_core::value::{Path, Value};
 
 use super::plugin::{self, Plugin};
-use super::{destination, directory};
+use super::{destination, directory, sync_policy};
 use crate::download::{Artifact, RemoteChart};
 use crate::helm::chart::is_chart;
 use crate::helm::release::{ChartSource, Release};
 use crate::helm::values::{Home, Layer, merge, nested};
 use crate::installer::checkout::{Checkout, Pin};
-use crate::installer::context::{Context, Definition, Trigger, is_true, namespace, values_in};
+use crate::installer::context::{Context, Definition, Trigger, is_true, values_in};
 use crate::installer::plan::{Job, Plan};
 use crate::kustomize::file::file_in;
 use crate::kustomize::post_render::inline_patches;
@@ -34,9 +34,6 @@ pub(in crate::installer) const DEFINITION: Definition = Definition {
     plan,
 };
 
-/// How often an automated sync is tried again, unless it says.
-const DEFAULT_RETRIES: i64 = 5;
-
 /// One of an Application's sources.
 struct Source<'a, 'c> {
     context: &'a Context<'c>,
@@ -51,7 +48,7 @@ fn plan(context: &Context<'_>) -> Result<Plan, RenderError> {
     if let Some(plan) = destination::plan_if_elsewhere(context)? {
         return Ok(plan);
     }
-    let (spec, policy) = (context.spec(), &context.spec()["syncPolicy"]);
+    let spec = context.spec();
     let target = spec["destination"]["namespace"].as_str().unwrap_or("default");
     let fields = match spec["sources"].items().len() {
         0 => vec![Path::of("spec.source")],
@@ -65,14 +62,11 @@ fn plan(context: &Context<'_>) -> Result<Plan, RenderError> {
             plan.jobs.extend(Source { context, field, body, namespace: target }.jobs()?);
         }
     }
-    let has_option = |option: &str| policy["syncOptions"].items().iter().any(|it| it.str() == option);
-    plan.namespace = has_option("CreateNamespace=true")
-        .then(|| namespace(target, policy["managedNamespaceMetadata"]["labels"].clone()));
-    plan.order.skips_dry_run = has_option("SkipDryRunOnMissingResource=true");
-    if !policy["automated"].is_null() {
-        plan.order.retries = u32::try_from(policy["retry"]["limit"].as_int().unwrap_or(DEFAULT_RETRIES)).ok();
-    }
-    Ok(plan)
+    Ok(Plan {
+        order: sync_policy::order(context),
+        namespace: sync_policy::namespace_to_create(context, target),
+        ..plan
+    })
 }
 
 impl Source<'_, '_> {

@@ -7,4 +7,5 @@ mod directory;
 mod generators;
 pub(super) mod health;
 mod plugin;
+mod sync_policy;
 mod template;

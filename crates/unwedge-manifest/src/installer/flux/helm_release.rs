@@ -1,10 +1,10 @@
 //! A HelmRelease: <https://fluxcd.io/flux/components/helm/helmreleases/>
 
-use unwedge_core::cluster::Installer;
 use unwedge_core::map;
 use unwedge_core::value::{Path, Value};
 
-use super::sources::{self, Files, artifact, check_cluster, named, source};
+use super::order;
+use super::sources::{self, Files, artifact, check_cluster, source};
 use crate::download::RemoteChart;
 use crate::helm::release::{ChartSource, Release};
 use crate::helm::values::Layer;
@@ -39,15 +39,12 @@ fn plan(context: &Context<'_>) -> Result<Plan, RenderError> {
     release.post_renders_hooks = spec["postRenderStrategy"].str() != "nohooks";
     add_values(context, &mut release)?;
 
-    let mut plan = Plan::new(Installer::Helm, vec![release.into()]);
-    plan.namespace = target.filter(|_| is_true(&install["createNamespace"])).map(namespace_by_helm);
-    plan.order.depends_on = named(context, &spec["dependsOn"]);
-    plan.order.waits = !is_true(&install["disableWait"]);
-    if install["strategy"]["name"].str() != "RetryOnFailure" {
-        let retries = install["remediation"]["retries"].as_int().unwrap_or(0);
-        (plan.order.retries, plan.order.uninstalls_to_retry) = (u32::try_from(retries).ok(), retries != 0);
-    }
-    Ok(plan)
+    Ok(Plan {
+        jobs: vec![release.into()],
+        order: order::of_helm_release(context),
+        namespace: target.filter(|_| is_true(&install["createNamespace"])).map(namespace_by_helm),
+        ..Plan::default()
+    })
 }
 
 fn shortened(name: &str) -> String {

@@ -2,11 +2,11 @@
 
 use std::path::{Path as FilePath, PathBuf};
 
-use unwedge_core::cluster::Installer;
 use unwedge_core::map;
 use unwedge_core::value::Value;
 
-use super::sources::{Files, check_cluster, files, named};
+use super::order;
+use super::sources::{Files, check_cluster, files};
 use crate::folder::Contents;
 use crate::installer::context::{Context, Definition, Trigger, is_true};
 use crate::installer::plan::{Job, Plan};
@@ -58,11 +58,7 @@ fn plan(context: &Context<'_>) -> Result<Plan, RenderError> {
         variables: variables(context),
     });
 
-    let mut plan = Plan::new(Installer::Flux, jobs);
-    plan.order.depends_on = named(context, &spec["dependsOn"]);
-    plan.order.health_checks = named(context, &spec["healthChecks"]);
-    plan.order.waits = is_true(&spec["wait"]);
-    Ok(plan)
+    Ok(Plan { jobs, order: order::of_kustomization(context), ..Plan::default() })
 }
 
 /// A later source outranks an earlier one, so one whose keys are not known may set any variable anew.

@@ -10,7 +10,7 @@ use unwedge_core::value::{Path, Value};
 use unwedge_core::{list, map};
 
 use super::inputs;
-use super::sources::named;
+use super::order::named;
 use crate::emit::{is_plain_scalar, to_yaml};
 use crate::installer::context::{Context, Definition, Trigger, is_true};
 use crate::installer::go_template;

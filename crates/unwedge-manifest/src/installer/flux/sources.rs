@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use unwedge_core::finding::Reason;
-use unwedge_core::model::{ObjectId, resources};
 use unwedge_core::value::Value;
 
 use super::artifact_generator::{self, Copied};
@@ -31,22 +30,6 @@ pub(super) fn check_cluster(context: &Context<'_>) -> Result<(), Obstacle> {
         Value::Null => Ok(()),
         _ => Err(Obstacle::new(Reason::OtherCluster, "it has a `kubeConfig`, so it goes to another cluster")),
     }
-}
-
-/// The objects that `references` name; of the object's own kind and namespace, unless they say.
-pub(super) fn named(context: &Context<'_>, references: &Value) -> Vec<ObjectId> {
-    let own = context.id;
-    let id = |it: &Value| ObjectId {
-        kind: it["kind"].as_str().unwrap_or(&own.kind).into(),
-        namespace: it["namespace"].as_str().unwrap_or(&own.namespace).into(),
-        name: it["name"].str().into(),
-        group: match (it["apiVersion"].as_str(), it["kind"].as_str()) {
-            (Some(version), _) => resources::split_api_version(version).0.into(),
-            (None, Some(kind)) => resources::called(kind).map_or(own.group.clone(), |it| it.group.into()),
-            (None, None) => own.group.clone(),
-        },
-    };
-    references.items().iter().map(id).collect()
 }
 
 pub(super) fn source<'a>(context: &Context<'a>, reference: &Value) -> Result<&'a Value, Obstacle> {
