@@ -80,6 +80,8 @@ pub struct Drill {
     /// Whether the cluster will be used afterwards: the drill then stops at the first deadlock,
     /// and leaves what is lost or refused for a person to apply.
     pub keep: bool,
+    /// Whether the input is known to come up whole, so that an install or an upgrade needs no control.
+    pub trusts_input: bool,
     /// Receives live progress.
     pub progress: Option<Progress>,
 }
@@ -87,46 +89,15 @@ pub struct Drill {
 impl Drill {
     /// A silent drill of every candidate.
     pub fn new(scenario: Scenario) -> Self {
-        Self { scenario, lose: None, keep: false, progress: None }
+        Self { scenario, lose: None, keep: false, trusts_input: false, progress: None }
     }
 
     /// Runs the drill. The cluster is returned as the last loss left it, and ends when it is dropped.
     pub async fn run(&self, binaries: &Binaries, input: &Input) -> Result<(Report, Lab)> {
-        let mut lab = self.start(binaries, input).await?;
-        let outcomes = match self.scenario {
-            Scenario::Install | Scenario::Reinstall => {
-                lab.control(input, false).await?;
-                let expected = lab.baseline.clone();
-                drop(lab);
-                lab = self.start(binaries, input).await?;
-                lab.expect(&expected);
-                match self.scenario {
-                    Scenario::Install => lab.install(input).await?,
-                    _ => lab.reinstall(input).await?,
-                }
-                vec![lab.settle().await?]
-            }
-            Scenario::ColdStart | Scenario::Slow => {
-                lab.bring_up(input).await?;
-                lab.cold_start().await?;
-                vec![lab.settle().await?]
-            }
-            Scenario::PodLoss | Scenario::LostObject | Scenario::Uninstall => {
-                lab.bring_up(input).await?;
-                self.lose_each(&mut lab, input).await?
-            }
-            Scenario::Drain => {
-                lab.drain(input).await?;
-                vec![lab.settle().await?]
-            }
-            Scenario::Upgrade => {
-                lab.control(input, true).await?;
-                let expected = lab.baseline.clone();
-                drop(lab);
-                let (last, outcomes) = self.upgrade_both_ways(binaries, input, &expected).await?;
-                lab = last;
-                outcomes
-            }
+        let (mut lab, outcomes) = match self.scenario {
+            Scenario::Install | Scenario::Reinstall => self.install(binaries, input).await?,
+            Scenario::Upgrade => self.upgrade_both_ways(binaries, input).await?,
+            _ => self.take_away(binaries, input).await?,
         };
         if self.keep {
             lab.stop_reapplying();
@@ -143,8 +114,8 @@ impl Drill {
             versions.flat_map(|it| &it.objects).filter(|object| object["kind"] == "Service").count();
         let options = Options {
             dead_backends_hang: self.scenario == Scenario::Slow,
-            // The pods of a workload that an upgrade drops are left to the garbage collector.
-            all_controllers: self.keep || self.scenario == Scenario::Upgrade,
+            // The pods of what an installer deletes are left to the garbage collector.
+            all_controllers: self.keep || self.scenario == Scenario::Upgrade || input.release.is_some(),
             small_service_range: services < 200,
             crowds_pods: self.scenario == Scenario::Drain,
             progress: self.progress.clone(),
@@ -152,17 +123,59 @@ impl Drill {
         Lab::start(binaries, options).await
     }
 
+    /// What comes up of `input` on a control plane of its own, with no admission configured.
+    async fn control(&self, binaries: &Binaries, input: &Input, provide: bool) -> Result<Baseline> {
+        if self.trusts_input {
+            return Ok(Baseline::presumed(input));
+        }
+        let mut lab = self.start(binaries, input).await?;
+        lab.control(input, provide).await?;
+        Ok(lab.baseline.clone())
+    }
+
+    async fn take_away(&self, binaries: &Binaries, input: &Input) -> Result<(Lab, Vec<Outcome>)> {
+        let mut lab = self.start(binaries, input).await?;
+        let outcomes = match self.scenario {
+            Scenario::Drain => {
+                lab.drain(input).await?;
+                vec![lab.settle().await?]
+            }
+            Scenario::ColdStart | Scenario::Slow => {
+                lab.bring_up(input).await?;
+                lab.cold_start().await?;
+                vec![lab.settle().await?]
+            }
+            _ => {
+                lab.bring_up(input).await?;
+                self.lose_each(&mut lab, input).await?
+            }
+        };
+        Ok((lab, outcomes))
+    }
+
+    async fn install(&self, binaries: &Binaries, input: &Input) -> Result<(Lab, Vec<Outcome>)> {
+        let expected = self.control(binaries, input, false).await?;
+        let mut lab = self.start(binaries, input).await?;
+        lab.expect(&expected);
+        match self.scenario {
+            Scenario::Install => lab.install(input).await?,
+            _ => lab.reinstall(input).await?,
+        }
+        let outcome = lab.settle().await?;
+        Ok((lab, vec![outcome]))
+    }
+
     /// Stages each order of the race on a control plane of its own, unless the first one deadlocks.
-    async fn upgrade_both_ways(
-        &self,
-        binaries: &Binaries,
-        input: &Input,
-        expected: &Baseline,
-    ) -> Result<(Lab, Vec<Outcome>)> {
+    async fn upgrade_both_ways(&self, binaries: &Binaries, input: &Input) -> Result<(Lab, Vec<Outcome>)> {
         let previous = input.previous.as_deref().ok_or(Error::NoPreviousVersion)?;
+        let expected = self.control(binaries, input, true).await?;
+        let expected_before = match previous.release {
+            Some(_) => self.control(binaries, previous, true).await?,
+            None => Baseline::default(),
+        };
         let stage = async |race| -> Result<_> {
             let mut lab = self.start(binaries, input).await?;
-            lab.upgrade(previous, input, expected, race).await?;
+            lab.upgrade(previous, input, [&expected_before, &expected], race).await?;
             let outcome = lab.settle().await?;
             Ok((lab, outcome))
         };

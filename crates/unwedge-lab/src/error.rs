@@ -48,6 +48,12 @@ pub enum Error {
     /// An upgrade was asked for, with nothing to upgrade.
     #[error("an upgrade needs the version that runs before it")]
     NoPreviousVersion,
+    /// The two versions of an upgrade name different installers.
+    #[error("an upgrade needs the installer that installed the version before it")]
+    OtherInstaller,
+    /// Argo CD was to be started where others could reach it.
+    #[error("Argo CD opens ports, so it runs only in a network namespace with nothing but loopback")]
+    NetworkNotPrivate,
     /// A text does not name an object.
     #[error("{0:?} is neither Kind/namespace/name nor Kind/name")]
     BadObjectId(String),

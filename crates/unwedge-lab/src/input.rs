@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::kubelet::{needs, node};
 use crate::object::Fields;
-use crate::{ObjectId, Operation, Step};
+use crate::{ObjectId, Operation, Release, Step};
 
 /// Kinds whose controller replaces a lost pod.
 const WORKLOAD_KINDS: [&str; 5] =
@@ -23,6 +23,8 @@ pub struct Input {
     /// The kinds of node, as Node objects. Each simulated node is of one of them.
     pub(crate) nodes: Vec<Value>,
     steps: Option<Vec<Step>>,
+    /// What a real installer is given, in place of steps.
+    pub(crate) release: Option<Release>,
 }
 
 /// What a workload's real containers would do. The lab runs none, so it has to be told.
@@ -80,6 +82,18 @@ impl Input {
     pub fn in_steps(self, mut steps: Vec<Step>) -> Self {
         steps.iter_mut().for_each(|step| step.operations.retain(|it| !is_node(it.object())));
         Self { steps: Some(steps), ..self }
+    }
+
+    /// Has a real installer do an install or an upgrade. The input's other objects are there before it starts.
+    pub fn installed_as(self, release: Release) -> Self {
+        Self { release: Some(release), ..self }
+    }
+
+    /// What its steps delete. What a real installer deletes is known only afterwards.
+    pub(crate) fn deleted(&self) -> BTreeSet<ObjectId> {
+        let steps = if self.release.is_some() { Vec::new() } else { self.steps() };
+        let operations = steps.iter().flat_map(|step| &step.operations);
+        operations.filter(|it| matches!(it, Operation::Delete(_))).map(|it| self.id_of(it.object())).collect()
     }
 
     pub(crate) fn steps(&self) -> Vec<Step> {
@@ -205,7 +219,9 @@ impl Input {
         let used = self
             .eventual_objects()
             .chain(written)
+            .chain(self.release.iter().flat_map(|release| &release.objects))
             .map(Fields::namespace)
+            .chain(self.release.iter().map(|release| release.namespace.as_str()))
             .chain([self.default_namespace.as_str()]);
         let declared = |name: &str| self.objects.iter().any(|o| o.kind() == "Namespace" && o.name() == name);
         let used: BTreeSet<_> = used.filter(|name| !name.is_empty()).collect();

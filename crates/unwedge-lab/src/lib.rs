@@ -6,7 +6,7 @@
 //! - [`Binaries`] finds etcd and the Kubernetes servers; with the `fetch` feature, `Fetcher`
 //!   downloads them.
 //! - [`Input`] holds the objects to install, as [`Program`]s what their containers would do, and
-//!   as [`Step`]s how an installer applies them.
+//!   as [`Step`]s how an installer applies them. A [`Release`] leaves that to the real Helm or Argo CD.
 //! - [`Drill`] stages one [`Scenario`] from start to finish, and returns a [`Report`].
 //! - [`Lab`] is the running cluster, for tests that act between the steps.
 //! - [`random`] generates clusters and requests from a seed.
@@ -39,6 +39,7 @@ mod binaries;
 mod drill;
 mod error;
 mod input;
+mod installer;
 mod kubelet;
 mod lab;
 mod object;
@@ -57,6 +58,7 @@ pub use binaries::fetch::{FetchError, FetchProgress, Fetcher};
 pub use drill::{Drill, Scenario};
 pub use error::Error;
 pub use input::{Input, Program};
+pub use installer::{ArgoCd, ArgoCdPrograms, Installer, Release};
 pub use lab::{Lab, Options, Progress};
 pub use object::ObjectId;
 pub use plane::pki::KeyAndCertificate;

@@ -2,34 +2,23 @@
 
 mod control_plane;
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 
-use control_plane::{binaries, drill_repaired, json_values, predict, setting, side_by_side, sorted, unwedge};
+use control_plane::{
+    binaries, drill_repaired, json_values, predict, records, seeds_from, setting, side_by_side, sorted,
+    tally, unwedge,
+};
 use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 use unwedge_lab::random::{MatchingRound, Observed, RandomCluster};
 use unwedge_lab::{Binaries, Lab, Options, Scenario};
 
-/// Each kind of run has seeds of its own. `UNWEDGE_SEED_OFFSET` moves them all to unused ones.
 const FIRST_RESTART_SEED: u64 = 0;
 const FIRST_OTHER_SEED: u64 = 100;
 const FIRST_CHANGE_SEED: u64 = 200;
 const FIRST_MACHINERY_SEED: u64 = 300;
 const FIRST_REPAIR_SEED: u64 = 1000;
-
-fn seeds_from(first: u64) -> impl Iterator<Item = u64> {
-    first + setting("UNWEDGE_SEED_OFFSET", 0)..
-}
-
-/// Where inputs and observations are left, for whoever has to look into a disagreement.
-fn records() -> PathBuf {
-    let usual = || PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("differential");
-    let folder = std::env::var_os("UNWEDGE_RECORDS").map_or_else(usual, PathBuf::from);
-    fs::create_dir_all(&folder).unwrap();
-    folder
-}
 
 type Generator = fn(u64, Scenario, u32) -> RandomCluster;
 
@@ -82,14 +71,7 @@ async fn compare_clusters(first_seed: u64, usual_count: u64, scenarios: &[Scenar
     let seeds = seeds_from(first_seed).take(setting("UNWEDGE_CLUSTERS", usual_count) as usize);
     let at_once = setting("UNWEDGE_DRILLS_AT_ONCE", 2) as usize;
     let results: Vec<_> = stream::iter(seeds).map(compare).buffer_unordered(at_once).collect().await;
-
-    let mut tally = BTreeMap::new();
-    results.iter().for_each(|(outcome, _)| *tally.entry(outcome).or_insert(0) += 1);
-    tally.iter().for_each(|(outcome, count)| println!("{count:5} {outcome}"));
-    let disagreements: Vec<_> =
-        results.iter().filter_map(|(_, disagreement)| disagreement.as_deref()).collect();
-    println!("{} clusters, {} disagreements", results.len(), disagreements.len());
-    assert!(disagreements.is_empty(), "{}", disagreements.join("\n"));
+    tally(&results);
 }
 
 #[tokio::test(flavor = "multi_thread")]

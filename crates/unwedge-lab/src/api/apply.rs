@@ -15,6 +15,8 @@ pub(crate) enum Patch {
     Strategic,
     /// Replaces lists.
     Merge,
+    /// A list of operations.
+    Json,
 }
 
 impl Patch {
@@ -22,6 +24,7 @@ impl Patch {
         match self {
             Self::Strategic => "application/strategic-merge-patch+json",
             Self::Merge => "application/merge-patch+json",
+            Self::Json => "application/json-patch+json",
         }
     }
 }
@@ -33,6 +36,10 @@ pub(crate) struct Place {
 }
 
 impl Place {
+    fn is_namespaced(&self) -> bool {
+        !self.id.namespace.is_empty()
+    }
+
     pub(crate) fn path(&self) -> String {
         format!("{}/{}", self.collection, segment(&self.id.name))
     }
@@ -70,7 +77,7 @@ impl Api {
 
     pub(crate) async fn apply(&self, object: &Value, default_namespace: &str, style: Patch) -> Answer<()> {
         let place = self.place(object, default_namespace).await?;
-        let object = self.adapted(object, &place);
+        let object = self.adapted(object, place.is_namespaced());
         if self.find(&place).await?.is_none() {
             return self.create(&place.collection, &object).await.map(drop);
         }
@@ -91,7 +98,8 @@ impl Api {
         default_namespace: &str,
     ) -> Answer<()> {
         let place = self.place(object, default_namespace).await?;
-        let (old, object) = (self.adapted(old, &place), self.adapted(object, &place));
+        let (old, object) =
+            (self.adapted(old, place.is_namespaced()), self.adapted(object, place.is_namespaced()));
         let answer = match self.find(&place).await? {
             Some(stored) => {
                 self.patch(&place.path(), Patch::Merge, &three_way::patch(&stored, &old, &object)).await
@@ -105,7 +113,7 @@ impl Api {
     pub(crate) async fn recreate(&self, object: &Value, default_namespace: &str) -> Answer<()> {
         self.remove(object, default_namespace).await?;
         let place = self.place(object, default_namespace).await?;
-        self.create(&place.collection, &self.adapted(object, &place)).await.map(drop)
+        self.create(&place.collection, &self.adapted(object, place.is_namespaced())).await.map(drop)
     }
 
     /// Deletes an object if it exists, and its kind does.
@@ -145,19 +153,22 @@ impl Api {
 
     async fn create_once(&self, object: &Value, default_namespace: &str, query: &str) -> Answer<()> {
         let place = self.place(object, default_namespace).await?;
-        match self.create(&format!("{}{query}", place.collection), &self.adapted(object, &place)).await {
+        match self
+            .create(&format!("{}{query}", place.collection), &self.adapted(object, place.is_namespaced()))
+            .await
+        {
             Err(failure) if failure.code != 409 => Err(failure),
             _ => Ok(()),
         }
     }
 
     /// Drops what ties an object to another cluster, and makes it trust the stand-in backends.
-    fn adapted(&self, object: &Value, place: &Place) -> Value {
+    pub(crate) fn adapted(&self, object: &Value, keeps_namespace: bool) -> Value {
         let mut object = object.clone();
         let saved = ["resourceVersion", "uid", "creationTimestamp", "managedFields", "ownerReferences"];
         remove(&mut object, "/metadata", &saved);
         remove(&mut object, "", &["status"]);
-        if place.id.namespace.is_empty() {
+        if !keeps_namespace {
             remove(&mut object, "/metadata", &["namespace"]);
         }
         let trusting = match (object.group(), object.kind()) {

@@ -21,6 +21,8 @@ use crate::object::Fields;
 /// Longer than the 34 s after which the API server itself gives up on a write.
 const REQUEST_LIMIT: Duration = Duration::from_secs(70);
 
+const AGGREGATED_DISCOVERY: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
+
 #[derive(Clone)]
 pub(crate) struct Api {
     client: kube::Client,
@@ -42,7 +44,7 @@ pub(crate) struct Failure {
 pub(crate) type Answer<T = Value> = Result<T, Failure>;
 
 impl Failure {
-    fn unanswered(reason: impl ToString) -> Self {
+    pub(crate) fn unanswered(reason: impl ToString) -> Self {
         Self { code: 0, message: reason.to_string() }
     }
 
@@ -58,10 +60,8 @@ impl Failure {
 }
 
 impl Api {
-    pub(crate) fn new(client: kube::Client, token: &str, ca_bundle: String) -> Self {
-        let anonymous =
-            Self { client, headers: Vec::new(), ca_bundle: ca_bundle.into(), discovered: Arc::default() };
-        anonymous.signed_in(token)
+    pub(crate) fn anonymous(client: kube::Client, ca_bundle: String) -> Self {
+        Self { client, headers: Vec::new(), ca_bundle: ca_bundle.into(), discovered: Arc::default() }
     }
 
     /// The same connections under another user's token.
@@ -85,6 +85,17 @@ impl Api {
 
     pub(crate) async fn is_ready(&self) -> bool {
         self.get("/readyz").await.is_ok()
+    }
+
+    /// Whether the one document in which clients look for all kinds has that of `object`. It is the last to follow.
+    pub(crate) async fn is_listed(&self, object: &Value) -> bool {
+        let mut api = self.clone();
+        api.headers.push(("accept", format!("{AGGREGATED_DISCOVERY},application/json")));
+        let all = api.get("/apis").await.unwrap_or_default();
+        let groups = all.items("/items").iter().filter(|group| group.name() == object.group());
+        let mut resources = groups.flat_map(|it| it.items("/versions")).flat_map(|it| it.items("/resources"));
+        // Older servers have no such document.
+        all.kind() == "APIGroupList" || resources.any(|it| it.text("/responseKind/kind") == object.kind())
     }
 
     pub(crate) async fn get(&self, path: &str) -> Answer {

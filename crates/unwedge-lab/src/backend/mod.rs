@@ -15,8 +15,6 @@ pub(crate) use answer::PROBE_HOST;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpStream, UnixListener, UnixStream};
 use tokio::task::JoinSet;
@@ -25,7 +23,7 @@ use tokio_rustls::LazyConfigAcceptor;
 use crate::ObjectId;
 use crate::input::ServicePort;
 use crate::object::Fields;
-use crate::plane::pki::{self, Authority};
+use crate::plane::pki::Authority;
 use crate::world::{State, World};
 
 /// What is at the far end of a connection.
@@ -113,7 +111,7 @@ async fn stand_in(
 ) -> io::Result<()> {
     let handshake = LazyConfigAcceptor::new(rustls::server::Acceptor::default(), stream).await?;
     let name = handshake.client_hello().server_name().unwrap_or(host).to_owned();
-    let tls = handshake.into_stream(tls_config(authority, &name).map_err(io::Error::other)?).await?;
+    let tls = handshake.into_stream(authority.server_config(&name).map_err(io::Error::other)?).await?;
     // The API server keeps connections open, so the pod has to be looked for again at every call.
     let service = service_fn(|request| async {
         match look_up() {
@@ -126,18 +124,6 @@ async fn stand_in(
         }
     });
     http1::Builder::new().serve_connection(TokioIo::new(tls), service).await.map_err(io::Error::other)
-}
-
-fn tls_config(
-    authority: &Authority,
-    name: &str,
-) -> Result<Arc<rustls::ServerConfig>, Box<dyn std::error::Error + Send + Sync>> {
-    let issued = authority.issue(name)?;
-    let certificate = CertificateDer::from_pem_slice(issued.certificate_pem.as_bytes())?;
-    let key = PrivateKeyDer::from_pem_slice(issued.key_pem.as_bytes())?;
-    let builder = rustls::ServerConfig::builder_with_provider(pki::provider());
-    let builder = builder.with_safe_default_protocol_versions()?.with_no_client_auth();
-    Ok(Arc::new(builder.with_single_cert(vec![certificate], key)?))
 }
 
 /// `host` is a pod's address, a Service's address or DNS name, or somewhere outside the cluster.

@@ -8,8 +8,8 @@ pub(crate) mod users;
 
 use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, TcpListener};
-use std::path::PathBuf;
-use std::process::Child;
+use std::path::{Path, PathBuf};
+use std::process::{Child, ExitStatus};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -46,6 +46,23 @@ impl Component {
             Self::ControllerManager => "kube-controller-manager",
             Self::Scheduler => "kube-scheduler",
         }
+    }
+}
+
+/// A program other than the control plane's own. Dropping it ends it.
+pub(crate) struct Process(Child);
+
+impl Process {
+    /// How it has ended, if it has.
+    pub(crate) fn status(&mut self) -> Option<ExitStatus> {
+        self.0.try_wait().ok().flatten()
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
     }
 }
 
@@ -132,6 +149,27 @@ impl ControlPlane {
         Ok(child)
     }
 
+    /// Starts another program in the lab's folder, with no environment but `env`. Its output goes to `NAME.log`.
+    pub(crate) fn run(
+        &self,
+        name: &str,
+        program: &Path,
+        args: &[&str],
+        env: &[(&str, &str)],
+    ) -> Result<Process> {
+        let args: Vec<String> = args.iter().copied().map(String::from).collect();
+        let child = self.sandbox.spawn(name, program, &args, env);
+        child.map(Process).map_err(Error::io(format!("start {}", program.display())))
+    }
+
+    pub(crate) fn end_of_log(&self, name: &str) -> String {
+        self.sandbox.end_of_log(name).unwrap_or_else(|error| format!("(unreadable: {error})"))
+    }
+
+    pub(crate) fn dir(&self) -> &Path {
+        self.sandbox.dir()
+    }
+
     /// Ends a component as a power cut would.
     pub(crate) fn kill(&self, component: Component) {
         if let Some(mut child) = self.processes().remove(&component) {
@@ -149,7 +187,7 @@ impl ControlPlane {
             processes.iter_mut().find_map(|(&component, child)| Some((component, child.try_wait().ok()??)));
         let Some((component, status)) = ended else { return Ok(()) };
         let name = component.name();
-        let log = self.sandbox.end_of_log(name).unwrap_or_else(|error| format!("(unreadable: {error})"));
+        let log = self.end_of_log(name);
         let lost_lease = log.to_lowercase().contains("leaderelection lost");
         let has_quit = status.code().is_some() && (lost_lease || log.contains("failed to get token"));
         if !has_quit {
@@ -187,7 +225,7 @@ impl ControlPlane {
     /// A client for the lab's own bookkeeping.
     pub(crate) fn api(&self) -> Result<Api> {
         let client = kube::Client::try_from(self.client_config()?).map_err(|e| Error::Client(e.into()))?;
-        Ok(Api::new(client, self.tokens.of(users::STAGEHAND), self.authority.bundle()))
+        Ok(Api::anonymous(client, self.authority.bundle()).signed_in(self.tokens.of(users::STAGEHAND)))
     }
 
     /// A client configuration without credentials, which owes nothing to the user's environment.

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use rcgen::{BasicConstraints, Certificate, CertificateParams, DnType, IsCa, Issuer, KeyPair};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 use crate::error::Result;
 
@@ -31,6 +33,19 @@ pub(crate) struct Authority {
 }
 
 impl Authority {
+    /// What a TLS server for `host` needs.
+    pub(crate) fn server_config(
+        &self,
+        host: &str,
+    ) -> Result<Arc<rustls::ServerConfig>, Box<dyn std::error::Error + Send + Sync>> {
+        let issued = self.issue(host)?;
+        let certificate = CertificateDer::from_pem_slice(issued.certificate_pem.as_bytes())?;
+        let key = PrivateKeyDer::from_pem_slice(issued.key_pem.as_bytes())?;
+        let builder = rustls::ServerConfig::builder_with_provider(provider());
+        let builder = builder.with_safe_default_protocol_versions()?.with_no_client_auth();
+        Ok(Arc::new(builder.with_single_cert(vec![certificate], key)?))
+    }
+
     pub(super) fn new() -> Result<Self> {
         let mut params = CertificateParams::default();
         params.distinguished_name.push(DnType::CommonName, "unwedge lab authority");

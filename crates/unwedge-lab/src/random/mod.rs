@@ -6,6 +6,8 @@ mod cluster;
 mod gates;
 mod machinery;
 mod matching;
+mod parts;
+mod release;
 mod replicas;
 mod requests;
 mod upgrade;
@@ -13,6 +15,7 @@ mod witness;
 
 pub use cluster::RandomCluster;
 pub use matching::{MatchingRound, Observed};
+pub use release::RandomRelease;
 use serde_json::{Value, json};
 pub use witness::Witnessed;
 

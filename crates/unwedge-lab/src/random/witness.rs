@@ -6,9 +6,9 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::RandomCluster;
+use super::{RandomCluster, RandomRelease};
 use crate::error::{Error, Result};
-use crate::{Binaries, Drill, Scenario, Verdict};
+use crate::{Binaries, Drill, Input, Scenario, Verdict};
 
 /// What a control plane did with a random cluster.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -34,27 +34,44 @@ impl RandomCluster {
         record: &Path,
         reuse: bool,
     ) -> Result<Witnessed> {
-        let staged = [
-            scenario.name().into(),
-            binaries.version().into(),
-            self.previous_manifest().unwrap_or_default() + &self.manifest(),
-        ];
-        let earlier =
-            std::fs::read(record).ok().and_then(|bytes| serde_json::from_slice::<Witnessed>(&bytes).ok());
-        if let Some(earlier) = earlier.filter(|earlier| reuse && earlier.staged == staged) {
-            return Ok(earlier);
-        }
-        let (report, _) = Drill::new(scenario).run(binaries, &self.input()).await?;
-        let witnessed = Witnessed {
-            verdict: report.verdict,
-            webhooks_down: report.webhooks_down().into_iter().map(String::from).collect(),
-            details: serde_json::json!({"notStaged": report.not_staged, "outcomes": report.outcomes}),
-            staged,
-        };
-        let written = serde_json::to_vec_pretty(&witnessed)
-            .map_err(Into::into)
-            .and_then(|json| std::fs::write(record, json));
-        written.map_err(Error::io(format!("write {}", record.display())))?;
-        Ok(witnessed)
+        let manifests = self.previous_manifest().unwrap_or_default() + &self.manifest();
+        witness(Drill::new(scenario), binaries, (&self.input(), manifests), record, reuse).await
     }
+}
+
+impl RandomRelease {
+    /// As [`RandomCluster::witness`], with the real installer.
+    pub async fn witness(&self, binaries: &Binaries, record: &Path, reuse: bool) -> Result<Witnessed> {
+        let scenario = if self.previous.is_some() { Scenario::Upgrade } else { Scenario::Install };
+        let drill = Drill { trusts_input: true, ..Drill::new(scenario) };
+        witness(drill, binaries, (&self.input(), format!("{self:?}")), record, reuse).await
+    }
+}
+
+/// The input comes with a text that tells it from any other.
+async fn witness(
+    drill: Drill,
+    binaries: &Binaries,
+    (input, text): (&Input, String),
+    record: &Path,
+    reuse: bool,
+) -> Result<Witnessed> {
+    let staged = [drill.scenario.name().into(), binaries.version().into(), text];
+    let earlier =
+        std::fs::read(record).ok().and_then(|bytes| serde_json::from_slice::<Witnessed>(&bytes).ok());
+    if let Some(earlier) = earlier.filter(|earlier| reuse && earlier.staged == staged) {
+        return Ok(earlier);
+    }
+    let (report, _) = drill.run(binaries, input).await?;
+    let witnessed = Witnessed {
+        verdict: report.verdict,
+        webhooks_down: report.webhooks_down().into_iter().map(String::from).collect(),
+        details: serde_json::json!({"notStaged": report.not_staged, "outcomes": report.outcomes}),
+        staged,
+    };
+    let written = serde_json::to_vec_pretty(&witnessed)
+        .map_err(Into::into)
+        .and_then(|json| std::fs::write(record, json));
+    written.map_err(Error::io(format!("write {}", record.display())))?;
+    Ok(witnessed)
 }

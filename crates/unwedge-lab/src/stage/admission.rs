@@ -14,7 +14,8 @@ use crate::plane::STEP_LIMIT;
 use crate::{Input, Lab, ObjectId, Refuser};
 
 const GROUP_VERSION: &str = "admissionregistration.k8s.io/v1";
-const WEBHOOK_KINDS: [&str; 2] = ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
+pub(super) const WEBHOOK_KINDS: [&str; 2] =
+    ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
 const POLICY_KINDS: [&str; 2] = ["ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"];
 const PROBE_LABEL: &str = "unwedge.invalid/probe";
 /// A probe that the input's own admission stops this many times running is given up. By then the

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use crate::api::Failure;
-use crate::input::Webhook;
+use crate::input::{Webhook, is_job};
 use crate::object::Fields;
 use crate::{Input, NotStaged, ObjectId};
 
@@ -20,7 +20,7 @@ pub(crate) struct Baseline {
     pub(super) jobs: BTreeSet<ObjectId>,
     /// Each webhook, with the workloads that served it.
     pub(crate) webhooks: BTreeMap<Webhook, BTreeSet<ObjectId>>,
-    /// Fail-closed webhooks that only the programs of the previous version registered, and that nobody removes.
+    /// Fail-closed webhooks that only the previous version has, and that nobody removes.
     pub(super) left_behind: BTreeSet<Webhook>,
     /// The objects that the server does not take, named as the input names them.
     pub(super) rejected: BTreeSet<ObjectId>,
@@ -32,6 +32,23 @@ pub(crate) struct Baseline {
 }
 
 impl Baseline {
+    /// That of an input which is known to come up whole, so that it needs no control.
+    pub(crate) fn presumed(input: &Input) -> Self {
+        let workloads = input.workloads();
+        let behind =
+            |webhook: &Webhook| webhook.service.iter().flat_map(|it| input.behind(&it.service)).collect();
+        Self {
+            replicas: workloads
+                .iter()
+                .map(|(id, it)| (id.clone(), it.number("/spec/replicas").unwrap_or(1)))
+                .collect(),
+            workloads: workloads.into_keys().collect(),
+            jobs: input.objects.iter().filter(|it| is_job(it)).map(|job| input.id_of(job)).collect(),
+            webhooks: input.webhooks().into_iter().map(|it| (it.clone(), behind(&it))).collect(),
+            ..Self::default()
+        }
+    }
+
     /// The workloads that serve a webhook.
     pub(crate) fn backends(&self) -> BTreeSet<ObjectId> {
         self.webhooks.values().flatten().filter(|backend| self.workloads.contains(backend)).cloned().collect()
@@ -39,6 +56,7 @@ impl Baseline {
 
     /// Takes in what came up of the version that `input` replaces.
     pub(super) fn follow(&mut self, before: Self, previous: &Input, input: &Input) {
+        let deleted = input.deleted();
         let is_in_the_way = |webhook: &Webhook| {
             let id = &webhook.configuration;
             let is_its = |it: &&Value| it.text("/name") == webhook.name;
@@ -46,7 +64,7 @@ impl Baseline {
                 let mut webhooks = configuration.items("/webhooks").iter().filter(is_its);
                 webhooks.any(|it| it["failurePolicy"] != "Ignore" && !it.items("/rules").is_empty())
             });
-            fails_closed && previous.find(id).is_none() && !input.configurations().contains_key(id)
+            fails_closed && !deleted.contains(id) && !input.configurations().contains_key(id)
         };
         self.left_behind = before.webhooks.into_keys().filter(is_in_the_way).collect();
         self.proves_no_recovery |= before.proves_no_recovery;

@@ -17,8 +17,14 @@ impl Lab {
         for namespace in input.undeclared_namespaces() {
             self.wait_until_furnished(namespace).await?;
         }
-        self.begin_trial(None, "admin applies the input to an empty cluster".into());
-        self.begin_installation(input).await
+        let Some(release) = &input.release else {
+            self.begin_trial(None, "admin applies the input to an empty cluster".into());
+            return self.begin_installation(input).await;
+        };
+        self.surround(input, release).await;
+        let mut operator = self.start_installer(&release.installer).await?;
+        self.begin_trial(None, "admin installs the input into an empty cluster".into());
+        self.run_installer(&mut operator, release).await
     }
 
     /// Like [`Lab::install`], but the webhook configurations are there first, as the programs left

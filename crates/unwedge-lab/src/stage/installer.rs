@@ -97,7 +97,7 @@ impl Lab {
         self.trial.installation.awaited.iter().filter(|id| !is_done(id)).cloned().collect()
     }
 
-    fn hold_pods(&self) {
+    pub(super) fn hold_pods(&self) {
         let mut state = self.world.lock();
         (state.may_start, state.kubelets_held) = (Some(BTreeSet::new()), true);
     }
@@ -158,16 +158,24 @@ impl Lab {
             let id = self.identify(object, input).await;
             return Ok(!self.record_failed_write(id, object, &failure));
         }
-        let is_stored = !matches!(request.operation, Operation::Delete(_));
-        let controllers_run = !self.kubelets.is_empty();
-        match object.kind() {
-            "Namespace" if is_stored && controllers_run => self.wait_until_furnished(object.name()).await?,
-            "CustomResourceDefinition" if is_stored => self.wait_until_served(object, input).await?,
-            kind if is_webhook_configuration(object) => self.wait_for_webhooks(kind).await?,
-            _ if is_admission(object) => self.wait_for_policies().await?,
-            _ => {}
+        if !matches!(request.operation, Operation::Delete(_)) {
+            self.wait_for_effect(object, input).await?;
+        } else if is_admission(object) {
+            self.wait_for_admission().await?;
         }
         Ok(true)
+    }
+
+    /// Waits until the server and the controllers that are never held have acted on an object that was stored.
+    pub(super) async fn wait_for_effect(&self, object: &Value, input: &Input) -> Result<()> {
+        let controllers_run = !self.kubelets.is_empty();
+        match object.kind() {
+            "Namespace" if controllers_run => self.wait_until_furnished(object.name()).await,
+            "CustomResourceDefinition" => self.wait_until_served(object, input).await,
+            kind if is_webhook_configuration(object) => self.wait_for_webhooks(kind).await,
+            _ if is_admission(object) => self.wait_for_policies().await,
+            _ => Ok(()),
+        }
     }
 
     /// Tells whether another attempt could succeed.
@@ -194,7 +202,9 @@ impl Lab {
                 && !self.baseline.rejected.contains(&ObjectId::of(object))
         };
         let Some(object) = input.objects.iter().find(is_of_it) else { return Ok(()) };
-        let served = || async { self.api.place(object, &input.default_namespace).await.is_ok() };
+        let served = || async {
+            self.api.place(object, &input.default_namespace).await.is_ok() && self.api.is_listed(object).await
+        };
         // The version in question may come with a later definition; the object is then retried.
         match self.plane.wait_for(defined.1, Duration::from_secs(20), served).await {
             Err(Error::TimedOut(_)) => Ok(()),
@@ -204,6 +214,6 @@ impl Lab {
 }
 
 /// Whether a write to the object gives a held controller something to do.
-fn sets_controllers_off(object: &Value) -> bool {
+pub(super) fn sets_controllers_off(object: &Value) -> bool {
     is_workload(object) || is_job(object) || (object.group(), object.kind()) == ("", "Service")
 }

@@ -15,6 +15,7 @@ mod nudge;
 mod power;
 mod provide;
 mod reapply;
+mod release;
 mod rest;
 mod settle;
 mod standing;
@@ -32,7 +33,7 @@ use self::history::History;
 use self::installer::Installation;
 use self::reapply::Reapplier;
 use crate::audit::AuditLog;
-use crate::{ObjectId, Outcome};
+use crate::{ObjectId, Outcome, Verdict};
 
 /// One loss or change, from the moment of it until the verdict.
 pub(crate) struct Trial {
@@ -50,6 +51,9 @@ pub(crate) struct Trial {
     leaders_have_quit: bool,
     /// Whether a write has failed in a way on which `kubectl apply` or `kubectl drain` gives up.
     needs_retry: bool,
+    has_real_installer: bool,
+    /// The verdict, if a real installer has not come to a good end.
+    verdict: Option<Verdict>,
     pub(crate) outcome: Outcome,
 }
 
@@ -66,12 +70,14 @@ impl Trial {
             terminating: None,
             leaders_have_quit: false,
             needs_retry: false,
+            has_real_installer: false,
+            verdict: None,
             outcome: Outcome { lost, ..Outcome::default() },
         }
     }
 
-    /// Whether this is a drain or an upgrade, which can hang although every workload has a pod.
-    fn keeps_pods_running(&self) -> bool {
-        self.drain.is_some() || self.outcome.race.is_some()
+    /// Whether this can hang although admission refuses nothing: a drain, an upgrade, or a real installer's work.
+    fn can_hang(&self) -> bool {
+        self.drain.is_some() || self.outcome.race.is_some() || self.has_real_installer
     }
 }

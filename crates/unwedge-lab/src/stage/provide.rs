@@ -9,6 +9,9 @@ use crate::object::Fields;
 use crate::plane::users;
 use crate::{Input, Lab, ObjectId};
 
+/// The volumes of such a class are made by hand, ahead of any claim.
+const NO_PROVISIONER: &str = "kubernetes.io/no-provisioner";
+
 /// An empty object of the core group.
 pub(super) fn placeholder(id: &ObjectId) -> Value {
     json!({"apiVersion": "v1", "kind": id.kind, "metadata": {"name": id.name, "namespace": id.namespace}})
@@ -114,9 +117,28 @@ impl Lab {
         Some(impersonator.as_service_account(pod.namespace(), pod.text("/spec/serviceAccountName")))
     }
 
+    /// Whether a provisioner would act on a claim: its class is stored, and has no first pod to wait for.
+    async fn is_due(&self, claim: &Value) -> bool {
+        let name = claim.text("/spec/storageClassName");
+        let input = self.world.lock().input.clone();
+        if !self.world.lock().admission_on
+            || !input.objects.iter().any(|it| it.kind() == "StorageClass" && it.name() == name)
+        {
+            return true;
+        }
+        let has_node = !claim.text("/metadata/annotations/volume.kubernetes.io~1selected-node").is_empty();
+        let class = self.api.get(&format!("/apis/storage.k8s.io/v1/storageclasses/{name}")).await;
+        class.is_ok_and(|class| {
+            has_node
+                || class["volumeBindingMode"] != "WaitForFirstConsumer"
+                || class["provisioner"] == NO_PROVISIONER
+        })
+    }
+
     /// Plays the storage provisioners. The real controller binds what they make, and the real scheduler waits for that.
-    pub(super) async fn provide_volumes(&self) {
-        let mut unprovisioned = BTreeSet::new();
+    /// Says whether a claim is about to be bound.
+    pub(super) async fn provide_volumes(&self) -> bool {
+        let (mut unprovisioned, mut has_provided) = (BTreeSet::new(), false);
         let claims = self.api.get("/api/v1/persistentvolumeclaims").await.unwrap_or_default();
         for claim in claims.items("/items").iter().filter(|claim| claim.text("/spec/volumeName").is_empty()) {
             let spec = &claim["spec"];
@@ -129,14 +151,20 @@ impl Lab {
                     "hostPath": {"path": "/nonexistent"},
                 },
             });
+            let is_new = self.api.get(&format!("/api/v1/persistentvolumes/{}", volume.name())).await.is_err();
             let is_made = match self.provisioner_of(spec.text("/storageClassName")) {
-                Some(api) => !api.ensure(&volume, "").await.is_err_and(|failure| failure.refuser().is_some()),
-                None => false,
+                Some(api) if self.is_due(claim).await => {
+                    let made = api.ensure(&volume, "").await;
+                    has_provided |= is_new && made.is_ok();
+                    !made.is_err_and(|failure| failure.refuser().is_some())
+                }
+                _ => false,
             };
             unprovisioned.extend(
                 (!is_made).then(|| ObjectId::new("PersistentVolumeClaim", claim.namespace(), claim.name())),
             );
         }
         self.world.lock().unprovisioned = unprovisioned;
+        has_provided
     }
 }

@@ -44,6 +44,9 @@ impl Lab {
                 self.note_returns(&down, &now);
                 (down, last_progress) = (now, SystemTime::now());
             }
+            if let Some(verdict) = self.trial.verdict {
+                break verdict;
+            }
             if down == Down::default() && self.still_holds(&down).await? {
                 break if self.trial.needs_retry { Verdict::NeedsRetry } else { Verdict::Recovers };
             }
@@ -154,7 +157,7 @@ impl Lab {
         self.provide_volumes().await;
         let objects = down.workloads.iter().chain(services).chain(jobs).chain(&down.terminating);
         self.nudge(objects.collect::<Vec<_>>()).await?;
-        if self.trial.keeps_pods_running() || down.steps_left > 0 || !down.awaited.is_empty() {
+        if self.trial.can_hang() || down.steps_left > 0 || !down.awaited.is_empty() {
             self.nudge_unfinished().await?;
         }
         // A nudge makes a patch in flight start over, and pay for a hanging webhook twice.
@@ -176,7 +179,7 @@ impl Lab {
         if state.may_start.is_some() {
             return false;
         }
-        if self.trial.keeps_pods_running() {
+        if self.trial.can_hang() {
             return is_at_rest
                 && self.trial.drain.iter().all(|drain| drain.is_exhausted(&state, last_progress));
         }

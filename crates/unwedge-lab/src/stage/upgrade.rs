@@ -7,19 +7,32 @@ use super::Baseline;
 use super::hold::Allowed;
 use super::reapply::Request;
 use crate::error::Result;
-use crate::{Input, Lab, Operation, Race};
+use crate::{Input, Lab, Operation, Race, Verdict};
 
 impl Lab {
-    /// Brings `previous` up on this lab, and begins to apply `input`. `expected` is what came up of
-    /// `input` in its own control.
+    /// Brings `previous` up on this lab, and begins to apply `input`. `expected` is what came up of each of the two
+    /// in a control of its own. Only a real installer needs that of `previous`, which is otherwise done here.
     pub(crate) async fn upgrade(
         &mut self,
         previous: &Input,
         input: &Input,
-        expected: &Baseline,
+        [expected_before, expected]: [&Baseline; 2],
         race: Race,
     ) -> Result<()> {
-        self.control(previous, true).await?;
+        let mut operator = None;
+        if let Some(release) = &previous.release {
+            self.adopt(previous).await?;
+            self.expect(expected_before);
+            self.surround(previous, release).await;
+            self.provide_absent_needs(previous, previous).await;
+            let started = operator.insert(self.start_installer(&release.installer).await?);
+            if !self.install_previous(started, release).await? {
+                self.trial.verdict = Some(Verdict::NotStaged);
+                return Ok(());
+            }
+        } else {
+            self.control(previous, true).await?;
+        }
         self.warm_up().await?;
         self.provide_namespaces(input).await;
         let unprovided = self.provide_absent_needs(input, previous).await;
@@ -44,7 +57,10 @@ impl Lab {
         for (id, object) in unprovided {
             self.trial.provider.add(&self.api, id, Request::new(Operation::Apply(object)));
         }
-        self.begin_installation(input).await
+        match operator.as_mut().zip(input.release.as_ref()) {
+            Some((operator, release)) => self.run_installer(operator, release).await,
+            None => self.begin_installation(input).await,
+        }
     }
 
     /// Lets the controllers do all that they can while no pod starts, in the worst order. Endpoints

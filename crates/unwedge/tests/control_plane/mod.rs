@@ -1,6 +1,7 @@
 //! What the tests that need a real control plane share.
 #![allow(dead_code)] // Each test program uses its own part.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Mutex;
@@ -80,4 +81,28 @@ pub fn sorted(list: &Value) -> Vec<&str> {
 pub fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name)
         .map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
+}
+
+/// Each kind of run has seeds of its own. `UNWEDGE_SEED_OFFSET` moves them all to unused ones.
+pub fn seeds_from(first: u64) -> impl Iterator<Item = u64> {
+    first + setting("UNWEDGE_SEED_OFFSET", 0)..
+}
+
+/// Where inputs and observations are left, for whoever has to look into a disagreement.
+pub fn records() -> PathBuf {
+    let usual = || PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("differential");
+    let folder = std::env::var_os("UNWEDGE_RECORDS").map_or_else(usual, PathBuf::from);
+    std::fs::create_dir_all(&folder).unwrap();
+    folder
+}
+
+/// Prints how often each outcome came about, and fails on any disagreement.
+pub fn tally(results: &[(String, Option<String>)]) {
+    let mut tally = BTreeMap::new();
+    results.iter().for_each(|(outcome, _)| *tally.entry(outcome).or_insert(0) += 1);
+    tally.iter().for_each(|(outcome, count)| println!("{count:5} {outcome}"));
+    let disagreements: Vec<_> =
+        results.iter().filter_map(|(_, disagreement)| disagreement.as_deref()).collect();
+    println!("{} seeds, {} disagreements", results.len(), disagreements.len());
+    assert!(disagreements.is_empty(), "{}", disagreements.join("\n"));
 }

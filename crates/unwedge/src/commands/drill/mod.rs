@@ -151,6 +151,7 @@ async fn drill_each(
             scenario: staged_as(scenario).with_context(|| format!("a drill cannot stage {scenario}"))?,
             lose: loaded.options.selection.lost_in(scenario, cluster).map(stage::lab_id),
             keep: args.keep,
+            trusts_input: false,
             progress: Some(progress.clone()),
         };
         progress(&format!("{scenario}: starting a control plane"));
