@@ -188,11 +188,25 @@ impl ArgoCd {
         };
         stored.map_err(Error::request("store the Application"))?;
         (self.refresh_asked, self.idle_refreshes) = (None, 0);
-        const CONTROLLER: &str = "argocd-application-controller";
-        if self.processes.iter().all(|(name, _)| *name != CONTROLLER) {
-            self.spawn(CONTROLLER, &[])?;
-        }
         Ok(())
+    }
+
+    /// Starts the application controller, and has it sync one ConfigMap of its own. Its very first sync fills its
+    /// cache of the server's kinds, and unlike any later one misses a kind that the same wave defines.
+    pub(super) async fn start_controller(&mut self, installer: &Installer) -> Result<()> {
+        self.spawn("argocd-application-controller", &[])?;
+        let objects = vec![own("v1", "ConfigMap", "warm-up", "data", json!({}))];
+        let release = Release { installer: installer.clone(), namespace: NAMESPACE.into(), objects };
+        let repository = self.plane.dir().join("warm-up.git");
+        commit(&repository, &release).map_err(Error::io("commit the manifests"))?;
+        let mut application =
+            release.application(&format!("file://{}", repository.display()), &json!({"automated": {}}));
+        application["metadata"]["name"] = "warm-up".into();
+        self.api.ensure(&application, NAMESPACE).await.map_err(Error::request("store an Application"))?;
+        let is_synced = || async {
+            self.api.get(&format!("/api/v1/namespaces/{NAMESPACE}/configmaps/warm-up")).await.is_ok()
+        };
+        self.plane.wait_for("Argo CD's first sync", STEP_LIMIT, is_synced).await
     }
 
     pub(super) async fn ending(&mut self) -> Result<Option<Ending>> {

@@ -75,7 +75,9 @@ impl Running {
         Ok(match installer {
             Installer::Helm { .. } => Self::Helm(Helm::new(lab, &relay.kubeconfig)),
             Installer::ArgoCd { programs, .. } => {
-                Self::ArgoCd(ArgoCd::start_with(lab, programs, &relay.kubeconfig).await?)
+                let mut argo_cd = ArgoCd::start_with(lab, programs, &relay.kubeconfig).await?;
+                argo_cd.start_controller(installer).await?;
+                Self::ArgoCd(argo_cd)
             }
         })
     }
