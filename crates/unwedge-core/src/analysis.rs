@@ -9,7 +9,7 @@ use crate::derive;
 use crate::diagnosis::Diagnosis;
 use crate::finding::Report;
 use crate::graph::{Block, Engine};
-use crate::installer::Procedure;
+use crate::installer::{Procedure, Removals};
 use crate::live::{self, WebhookHealth};
 use crate::model::resources::ADMISSION_GROUP;
 use crate::model::{Object, ObjectId, Operation};
@@ -137,6 +137,6 @@ impl Analysis {
 
     /// What it does to replace what runs with the input; none if what runs is not known.
     pub fn upgrade_steps(&self) -> Option<Procedure> {
-        Procedure::upgrade(self.cluster())
+        Removals::new(self.cluster()).map(|removals| Procedure::upgrade(self.cluster(), &removals))
     }
 }

@@ -63,4 +63,4 @@ pub use lab::{Lab, Options, Progress};
 pub use object::ObjectId;
 pub use plane::pki::KeyAndCertificate;
 pub use report::{Event, NotStaged, Outcome, Race, RefusedWrite, Report, Verdict};
-pub use steps::{Awaited, Operation, Step};
+pub use steps::{Operation, Step};

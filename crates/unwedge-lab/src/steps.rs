@@ -1,14 +1,18 @@
 //! How an installer puts an input into a cluster: in steps, with a wait after each.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
+
+use crate::ObjectId;
 
 /// Writes that an installer makes in one go. The next step begins once they are in, and the wait is over.
 #[derive(Clone, Debug, Default)]
 pub struct Step {
     /// The writes, in order.
     pub operations: Vec<Operation>,
-    /// What the installer waits for afterwards.
-    pub awaits: Awaited,
+    /// The workloads that then have to be rolled out, and the Jobs that have to complete.
+    pub awaits: BTreeSet<ObjectId>,
 }
 
 /// What an installer does with one object. It repeats what admission refuses.
@@ -22,18 +26,6 @@ pub enum Operation {
     Recreate(Value),
     /// Deletes it, and leaves its dependents to the garbage collector.
     Delete(Value),
-}
-
-/// What of a step an installer waits for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Awaited {
-    /// Nothing, like `kubectl apply`.
-    #[default]
-    Nothing,
-    /// That its Jobs and bare Pods complete, like Helm after a hook.
-    Jobs,
-    /// That, and that its workloads are rolled out, like Argo CD after a wave.
-    Healthy,
 }
 
 impl Operation {

@@ -62,6 +62,8 @@ pub(crate) fn check(input: &Input, engine: &Engine, options: &Options) -> Report
 
     let webhooks = crate::live::health(cluster);
     let older_server = versions::older_server(input, cluster, &all);
+    let mut notes = scope::version_notes(cluster, older_server, scenario::under_helm_3(engine, &all));
+    notes.extend(scenario::without_pruning(engine, &all).map(scope::note_on_pruning));
     Report {
         scenarios: verdicts::verdicts(cluster, &all, &findings, &webhooks),
         webhooks,
@@ -73,7 +75,7 @@ pub(crate) fn check(input: &Input, engine: &Engine, options: &Options) -> Report
             .unwrap_or_default(),
         checked: scope::checked(cluster, &options.coverage),
         assumptions: scope::assumptions(cluster, &all, &engine.consulted()),
-        notes: scope::version_notes(cluster, older_server, scenario::under_helm_3(engine, &all)),
+        notes,
     }
 }
 

@@ -52,7 +52,7 @@ pub struct Issuance {
     pub sources: Vec<ObjectId>,
     /// The way to that issuer or store, if it runs in the cluster.
     pub route: Option<Route>,
-    /// Whether it is copied from a store, and so is no certificate that anything here renews.
+    /// Whether it is copied from a store or made by a script, and so is no certificate that anything here renews.
     pub is_copy: bool,
     /// Why it is believed.
     pub basis: Basis,

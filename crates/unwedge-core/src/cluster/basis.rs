@@ -69,6 +69,12 @@ pub enum Guess {
     NewNode(WorkloadId),
     /// A Job names a Secret or a webhook configuration, and so may write it.
     CertificateJob { job: WorkloadId, object: ObjectId },
+    /// A workload may write the status of an object's kind, and so may be its controller.
+    Controller { workload: WorkloadId, object: ObjectId },
+    /// An object names another, and so may not be ready without it.
+    Reference { object: ObjectId, target: ObjectId },
+    /// A workload may create Namespaces, and so may be what makes one that is used and not declared.
+    NamespaceMaker { workload: WorkloadId, namespace: Text },
     /// What was not read holds no object of this kind that would help.
     Unread(&'static str),
     /// The platform has been set to enforce NetworkPolicies.

@@ -37,6 +37,8 @@ impl Cluster {
             route_carriers: Default::default(),
             drivers: Default::default(),
             volume_sources: Default::default(),
+            deleted_hooks: Default::default(),
+            readiness: Default::default(),
             open_namespaces: Default::default(),
             misnomers: Default::default(),
             webhooks: Default::default(),

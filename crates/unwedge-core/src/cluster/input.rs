@@ -7,8 +7,10 @@ use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Declaration, StoredWait};
-use crate::model::{Evidence, GroupResource, KubeVersion, NodePoolSpec, Object, ObjectId, Site, WebhookKey};
+use super::{Declaration, Installer, Release, StoredWait};
+use crate::model::{
+    Evidence, GroupResource, KubeVersion, NodePoolSpec, Object, ObjectId, Origin, WebhookKey,
+};
 use crate::profile::{PlatformProfile, PodSecurityDefaults, Profiles};
 use crate::value::{Text, Value};
 
@@ -29,6 +31,18 @@ impl Input {
     /// Manifests, with no cluster and no earlier version beside them.
     pub fn new(objects: Vec<Arc<Object>>, settings: Settings) -> Self {
         Self { objects, previous: None, observed: None, settings }
+    }
+
+    /// Makes this the next version of `old`. Findings point into the input's text, where what it replaces has no place.
+    pub fn replace(&mut self, old: Self) {
+        let unplaced = |object: Arc<Object>| {
+            let mut object = Arc::unwrap_or_clone(object);
+            object.origin = Origin::Previous;
+            Arc::new(object)
+        };
+        self.previous = Some(old.objects.into_iter().map(unplaced).collect());
+        let Settings { releases, in_crds_folder, .. } = old.settings;
+        self.settings.before = Arc::new(Installed { releases, in_crds_folder });
     }
 
     /// The same input with other objects.
@@ -56,6 +70,8 @@ pub struct Settings {
     pub node_pools: Vec<NodePoolSpec>,
     /// The tool that applies the input, if the order of an install is known.
     pub installer: Option<Installer>,
+    /// Whether somebody has named that tool. A stream is otherwise only taken to be applied in its own order.
+    pub is_installer_stated: bool,
     /// Parts of the input that each have an order of their own.
     pub releases: Vec<Release>,
     /// Whether Helm is run with `--wait`, where no GitOps object says.
@@ -78,6 +94,21 @@ pub struct Settings {
     pub dependencies: Vec<Declaration>,
     /// The CustomResourceDefinitions that are known to come from a chart's templates, and not from its `crds`.
     pub templated_definitions: Vec<ObjectId>,
+    /// The objects that are known to come from a chart's `crds`.
+    pub in_crds_folder: Vec<ObjectId>,
+    /// The kinds for which Argo CD has been given a health check, as `group/Kind` with `*` for any part.
+    pub argo_cd_health_checks: Vec<Text>,
+    /// How what runs now was installed.
+    pub before: Arc<Installed>,
+}
+
+/// How the version that an upgrade replaces was installed.
+#[derive(Debug, Default)]
+pub struct Installed {
+    /// Its releases.
+    pub releases: Vec<Release>,
+    /// Its objects from a chart's `crds`.
+    pub in_crds_folder: Vec<ObjectId>,
 }
 
 impl Default for Settings {
@@ -90,6 +121,7 @@ impl Default for Settings {
             namespace_labels: BTreeMap::new(),
             node_pools: Vec::new(),
             installer: None,
+            is_installer_stated: false,
             releases: Vec::new(),
             helm_waits: false,
             has_unread_installer: false,
@@ -101,6 +133,9 @@ impl Default for Settings {
             has_unread_parts: false,
             dependencies: Vec::new(),
             templated_definitions: Vec::new(),
+            in_crds_folder: Vec::new(),
+            argo_cd_health_checks: Vec::new(),
+            before: Arc::default(),
         }
     }
 }
@@ -117,80 +152,21 @@ impl Settings {
     }
 }
 
-/// A chart or a GitOps application within a larger input.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Release {
-    /// The tool that applies it.
-    pub installer: Installer,
-    /// Its objects, as they were rendered.
-    pub objects: Vec<ObjectId>,
-    /// Whether a chart has rendered any of them, whichever tool applies them.
-    pub is_rendered_by_helm: bool,
-    /// The object for which a controller installs it. With none, a person does, into a cluster that has the rest.
-    pub owner: Option<ObjectId>,
-    /// What is applied ahead of all else: a chart's `crds`, and a Namespace that the installer creates.
-    pub first: Vec<ObjectId>,
-    /// What the controller reads before it starts, such as a source or values.
-    pub needs: Vec<ObjectId>,
-    /// The owners of the releases that have to be ready before it starts.
-    pub depends_on: Vec<ObjectId>,
-    /// The other objects that have to be stored before it starts.
-    pub awaits: Vec<ObjectId>,
-    /// Whether it is ready only once all of its objects are.
-    pub waits: bool,
-    /// The objects that it waits for besides.
-    pub health_checks: Vec<ObjectId>,
-    /// The API groups whose objects its chart leaves out while the server lacks them.
-    pub optional_groups: Vec<Text>,
-    /// Whether it starts although the server lacks a kind that it applies.
-    pub skips_dry_run: bool,
-    /// How often a failed install is tried again, if there is an end to that.
-    pub retries: Option<u32>,
-    /// Whether a failed install is undone before it is tried again.
-    pub uninstalls_to_retry: bool,
-    /// Set if it is a step of the bootstrap, which a person runs before any controller does. A release with an
-    /// owner may hold the same objects: the controller takes them over.
-    pub bootstrap: Option<BootstrapStep>,
-}
-
-/// The place of a release in a bootstrap.
-#[derive(Clone, Debug, PartialEq)]
-pub struct BootstrapStep {
-    /// Its `namespace/name`.
-    pub name: Text,
-    /// The names of the steps that come before it.
-    pub needs: Vec<Text>,
-    /// Where it is written.
-    pub site: Site,
-}
-
 impl Settings {
     /// The releases that controllers install, by the object that asks for each.
     pub(crate) fn releases_by_owner(&self) -> FxHashMap<&ObjectId, &Release> {
         self.releases.iter().filter_map(|release| Some((release.owner.as_ref()?, release))).collect()
     }
 
+    /// Whether any installer may wait for more than its hooks.
+    pub(crate) fn has_waiting_installer(&self) -> bool {
+        self.helm_waits || self.installer == Some(Installer::Argocd) || !self.releases.is_empty()
+    }
+
     /// Whether a controller installs any of the releases.
     pub fn is_gitops(&self) -> bool {
         self.releases.iter().any(|release| release.owner.is_some())
     }
-}
-
-/// A tool that applies manifests, each in an order of its own.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, schemars::JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Installer {
-    /// In the order written.
-    #[default]
-    Kubectl,
-    /// By hook and kind.
-    Helm,
-    /// By phase, wave and kind, waiting for each wave to be healthy.
-    Argocd,
-    /// By stage and kind.
-    Flux,
-    /// A restore from a backup: by resource, and with no second try.
-    Velero,
 }
 
 /// How far the furthest node has come.

@@ -17,6 +17,8 @@ mod input;
 mod link;
 mod nodes;
 mod previous;
+mod readiness;
+mod release;
 mod selection;
 mod wait;
 mod workload;
@@ -39,12 +41,12 @@ pub use id::{
     ApiServiceId, BackendId, BudgetId, ConversionId, NodePoolId, PolicyId, StartupTaintId, WebhookId,
     WorkloadId,
 };
-pub use input::{
-    BootstrapStep, Input, Installer, ListFailure, NodeState, Observed, PodState, Release, Settings,
-};
+pub use input::{Input, Installed, ListFailure, NodeState, Observed, PodState, Settings};
 pub(crate) use nodes::NodeClues;
 pub use nodes::{Fit, NodePool, Remover, StartupTaint};
 pub use previous::Version;
+pub use readiness::{Judge, Prerequisite, Requisite};
+pub use release::{BootstrapStep, Caveat, CaveatKind, Conduct, Installer, Release};
 pub use wait::{Awaited, StoredWait, Wait};
 pub use workload::{NODES, Workload};
 
@@ -106,6 +108,10 @@ pub struct Cluster {
     pub(crate) drivers: IndexMap<Text, Driver>,
     /// The address that an inline CSI volume is filled from, by its namespace and an attribute's key and value.
     pub(crate) volume_sources: FxHashMap<[Text; 3], (Text, Basis)>,
+    /// The hooks that the running cluster would need or heed, and that their installer has deleted.
+    pub(crate) deleted_hooks: FxHashSet<ObjectId>,
+    /// What each object takes in order to be ready, if an installer waits.
+    pub(crate) readiness: FxHashMap<ObjectId, Vec<Prerequisite>>,
     /// The namespaces in which other kinds may allow what no NetworkPolicy does; the empty one stands for all.
     pub(crate) open_namespaces: FxHashSet<Text>,
     webhooks: IndexVec<WebhookId, Webhook>,

@@ -25,21 +25,16 @@ pub(crate) struct Previous {
     pub added: FxHashSet<ObjectId>,
     /// The input's objects that are applied over another version.
     changed: FxHashSet<ObjectId>,
-    /// The objects that were applied, and are not in the input.
-    pub dropped: Vec<ObjectId>,
+    /// The objects that were applied, less those of a live cluster.
+    pub applied: Objects,
+    /// The hooks among them that were deleted once they had run.
+    pub deleted_hooks: FxHashSet<ObjectId>,
     /// The workloads of dropped objects.
     pub dropped_workloads: FxHashMap<ObjectId, WorkloadId>,
     /// How many pods a workload had, where only that number changes.
     pub pods: FxHashMap<WorkloadId, u32>,
     /// The workloads of both versions that each backend's Service selects, before and after.
     pub selections: FxHashMap<BackendId, [Vec<WorkloadId>; 2]>,
-}
-
-impl Previous {
-    /// Whether applying the input's version of an object writes anything.
-    pub fn writes(&self, id: &ObjectId) -> bool {
-        self.added.contains(id) || self.changed.contains(id)
-    }
 }
 
 fn differs(new: &Arc<Object>, old: &Arc<Object>) -> bool {
@@ -52,14 +47,25 @@ impl Cluster {
         self.previous.as_ref()?.objects.get(id)
     }
 
-    /// Whether the upgrade gives a workload another selector, which the server does not allow.
-    pub(crate) fn changes_selector(&self, id: &ObjectId) -> bool {
-        self.previous_object(id).filter(|_| id.group == "apps").zip(self.applied.get(id)).is_some_and(
-            |(old, new)| {
-                let [old, new] = [old, new].map(|it| &it.body["spec"]["selector"]);
-                !(old.is_null() || new.is_null() || (old.is_within(new) && new.is_within(old)))
-            },
-        )
+    /// Whether applying the input's version of an object over what runs writes anything.
+    pub(crate) fn is_written_by_upgrade(&self, id: &ObjectId) -> bool {
+        self.previous.as_ref().is_some_and(|it| it.added.contains(id) || it.changed.contains(id))
+    }
+
+    /// The field that the upgrade changes although the server does not allow that: a selector, or a Job's template.
+    pub(crate) fn immutable_change(&self, id: &ObjectId) -> Option<&'static str> {
+        let [old, new] = [self.previous_object(id)?, self.applied.get(id)?].map(|it| &it.body["spec"]);
+        let field = match (id.group.as_str(), id.kind.as_str()) {
+            ("apps", _) => "selector",
+            // A Job with a time to live is long gone, and a server adds to the template of its own copy.
+            ("batch", "Job") if old["ttlSecondsAfterFinished"].is_null() && old["selector"].is_null() => {
+                "template"
+            }
+            _ => return None,
+        };
+        let [old, new] = [old, new].map(|spec| &spec[field]);
+        let is_same = old.is_null() || new.is_null() || (old.is_within(new) && new.is_within(old));
+        (!is_same).then_some(field)
     }
 
     /// Whether `id` is an old version, which does not declare the Service's target port while the new one does.
@@ -113,15 +119,12 @@ impl Cluster {
             changed.contains(*id)
                 || self.objects.get(*id).is_none_or(|new| !object.is_from_server() && differs(new, object))
         };
-        let is_issued_anew = |id: &&ObjectId| old.issuance(id).is_none();
+        // What the old pods mount is there, whoever has made it.
+        let mounted: FxHashSet<&ObjectId> =
+            old.workloads().flat_map(|(_, workload)| workload.needs()).collect();
+        let is_issued_anew = |id: &&ObjectId| old.issuance(id).is_none() && !mounted.contains(*id);
         let added = self.objects.keys().chain(self.issuances.keys().filter(is_issued_anew));
-        // Helm does not keep track of its hooks, and nobody deletes what a program made.
-        let is_pruned = |object: &&Arc<Object>| {
-            !self.applied.contains_key(&object.id)
-                && !object.is_from_server()
-                && object.helm_hooks().is_none()
-                && object.annotation("helm.sh/resource-policy") != Some("keep")
-        };
+        let applied = old.applied.iter().filter(|(_, object)| !object.is_from_server());
         Previous {
             objects: old
                 .objects
@@ -130,7 +133,8 @@ impl Cluster {
                 .map(|(id, it)| (id.clone(), it.clone()))
                 .collect(),
             added: added.filter(|id| !old.objects.contains_key(*id)).cloned().collect(),
-            dropped: old.applied.values().filter(is_pruned).map(|object| object.id.clone()).collect(),
+            applied: applied.map(|(id, object)| (id.clone(), object.clone())).collect(),
+            deleted_hooks: old.deleted_hooks.clone(),
             changed,
             ..Previous::default()
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::cluster::{
     Awaited, BackendId, Barrier, Basis, Cluster, Dependency, DependencyId, Issuance, Misnomer, Need,
-    NodePool, Player, RouteRule, Scaler, StartupTaint, Wait, WorkloadId,
+    NodePool, Player, Prerequisite, Requisite, RouteRule, Scaler, StartupTaint, Wait, WorkloadId,
 };
 use crate::model::{Object, ObjectId, Site};
 use crate::profile::{Capability, ProfileError, Program, Request, StorageRole};
@@ -78,6 +78,7 @@ pub(super) enum What {
     Requests(Box<Request>),
     IsIssued(Box<Issuance>),
     GetsCaFrom(WorkloadId),
+    IsReadyWith(Requisite),
 
     // Of a backend.
     ServesWith(ObjectId),
@@ -105,6 +106,12 @@ impl Claim {
         Self { about: About::Workload(id), what, site: Some(cluster[id].site(field)), basis }
     }
 
+    /// The claim that `object` is not ready without something that its `field` calls for.
+    pub fn of_readiness(object: &Object, field: Path, requisite: Requisite, basis: Basis) -> Self {
+        let (about, site) = (About::Object(object.id.clone()), Some(object.site(field)));
+        Self { about, what: What::IsReadyWith(requisite), site, basis }
+    }
+
     /// Makes it part of `cluster`.
     pub fn apply(self, cluster: &mut Cluster) {
         let Self { about, what, site, basis } = self;
@@ -127,6 +134,10 @@ impl Claim {
             }
             (About::Object(configuration), What::GetsCaFrom(workload)) => {
                 cluster.ca_injectors.entry(configuration).or_insert(Player { workload, basis });
+            }
+            (About::Object(id), What::IsReadyWith(requisite)) => {
+                let field = site.map(|it| it.path).unwrap_or_default();
+                cluster.readiness.entry(id).or_default().push(Prerequisite { requisite, field, basis });
             }
             (About::Backend(id), What::ServesWith(secret)) => cluster.backends[id].certificate = Some(secret),
             (About::Backend(id), What::IsBarred(port)) => {

@@ -85,7 +85,11 @@ const NAMES: Stage = Stage {
 
 /// Who makes each Secret and each `caBundle`.
 const SECRETS: Stage = Stage {
-    readers: &[("secrets", programs::secrets::read), ("certificates", programs::certificates::read)],
+    readers: &[
+        ("secrets", programs::secrets::read),
+        ("certificates", programs::certificates::read),
+        ("scripted-objects", stated::waits::creations::read),
+    ],
     then: None,
 };
 
@@ -109,6 +113,7 @@ const DEPENDENCIES: Stage = Stage {
         ("awaited", waits::read),
         ("proxies", programs::proxies::read),
         ("serving-certificates", programs::certificates::of_backends),
+        ("volume-attributes", programs::readiness::of_volumes),
         ("api-clients", guesses::api_clients::read),
         ("unseen-services", guesses::unseen_services::read),
     ],
@@ -137,7 +142,23 @@ const OBSTACLES: Stage = Stage {
 /// Those obstacles that rest on the absence of something which may be there.
 const DOUBTS: Stage = Stage { readers: &[("absences", guesses::absences::read)], then: None };
 
-const STAGES: [Stage; 16] = [
+/// What each object takes until an installer that waits for it goes on.
+const READINESS: Stage = Stage {
+    readers: &[("readiness", kubernetes::readiness::read), ("resource-readiness", programs::readiness::read)],
+    then: Some(Cluster::mark_deleted_hooks),
+};
+
+/// The same where nothing has settled that.
+const GUESSED_READINESS: Stage = Stage {
+    readers: &[
+        ("controllers", guesses::readiness::controllers),
+        ("references", guesses::readiness::references),
+        ("namespace-makers", guesses::readiness::namespace_makers),
+    ],
+    then: None,
+};
+
+const STAGES: [Stage; 18] = [
     PROGRAMS,
     REQUESTS,
     MADE_OBJECTS,
@@ -154,6 +175,8 @@ const STAGES: [Stage; 16] = [
     NODES,
     OBSTACLES,
     DOUBTS,
+    READINESS,
+    GUESSED_READINESS,
 ];
 
 /// The cluster that `input` would make.

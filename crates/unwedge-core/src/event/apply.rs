@@ -7,14 +7,50 @@ use crate::admission::Outcome;
 use crate::graph::{Block, Cause, Reading};
 use crate::model::{ObjectId, Operation};
 use crate::needs::{Doubt, Fact};
-use crate::state::{Pending, Stored};
+use crate::state::{Action, Awaited, Pending, Pods, Stored};
 use crate::write::{Actor, Write, default_objects};
 
 pub(super) fn deletion(id: &ObjectId) -> Fact {
     Write::to(id.clone(), Operation::Delete, Actor::Person).into()
 }
 
+pub(super) fn repetition(id: &ObjectId) -> Fact {
+    Write::to(id.clone(), Operation::Update, Actor::Person).into()
+}
+
 impl Run<'_> {
+    pub(super) fn write(&mut self, action: Action, id: ObjectId) {
+        match action {
+            Action::Apply => self.apply(id, true),
+            Action::Recreate => {
+                let cluster = &self.engine.cluster;
+                let versions =
+                    cluster.workload(&id).into_iter().flat_map(|it| [Some(it), cluster[it].predecessor]);
+                for version in versions.flatten() {
+                    self.state.set_pods(version, Pods::default());
+                }
+                self.state.store(id.clone(), Stored::Absent);
+                self.apply(id, true);
+            }
+            Action::Repeat => {
+                if let block @ Some(_) = self.refusal(vec![repetition(&id)]) {
+                    self.aftermath.retries.push(Retry { object: id.clone(), block, definition: None });
+                    self.unrepeated.push(id);
+                }
+            }
+            Action::Delete => self.delete(id),
+        }
+    }
+
+    /// Says whether all that was refused gets through in the end.
+    pub(super) fn finish_writes(&mut self, on_failure: Option<Write>) -> bool {
+        if self.refused.is_empty() && self.undeleted.is_empty() && self.unrepeated.is_empty() {
+            return true;
+        }
+        self.abandon_if_refused(Vec::from_iter(on_failure.map(Fact::from)));
+        self.settle(&Awaited::default(), &[])
+    }
+
     /// The first gate that refuses one of the writes among `facts` at this moment, or may.
     pub(super) fn refusal(&self, facts: Vec<Fact>) -> Option<Block> {
         self.engine.blocks_now(&self.state, facts, Reading::Worst).next()
@@ -56,7 +92,7 @@ impl Run<'_> {
         }
     }
 
-    pub(super) fn delete(&mut self, id: ObjectId) {
+    fn delete(&mut self, id: ObjectId) {
         match self.refusal(vec![deletion(&id)]) {
             None => self.remove(id),
             block => {

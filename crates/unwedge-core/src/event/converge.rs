@@ -3,12 +3,12 @@
 //! Of the race between them, the order is taken in which gates come into force earliest: until the last one is
 //! registered, nothing is applied and no pod starts unless a gate waits for it.
 
-use super::Run;
-use crate::cluster::{Gate, Installer};
+use super::{Pace, Run};
+use crate::cluster::{Gate, WorkloadId};
 use crate::graph::{Attempt, Block, Reading};
 use crate::model::{ObjectId, Operation, Spec};
 use crate::needs::Fact;
-use crate::state::{Milestone, Turn};
+use crate::state::{Action, Milestone, Pending, Pods, Turn};
 use crate::write::release_record;
 
 /// A release, and the number of one of its steps.
@@ -16,8 +16,9 @@ type Step = (usize, usize);
 
 impl Run<'_> {
     /// Says whether every step is begun in the end.
-    pub(super) fn converge(&mut self) -> bool {
+    pub(super) fn converge(&mut self, pace: Pace) -> bool {
         let (cluster, order) = (&self.engine.cluster, self.state.progress.order.clone());
+        self.pace = pace;
         let is_gate = |id: &ObjectId| {
             matches!(
                 cluster.applied[id].spec,
@@ -28,7 +29,7 @@ impl Run<'_> {
             course.turns.iter().enumerate().map(move |(at, turn)| ((release, at), turn))
         });
         let (with_gates, others): (Vec<(Step, &Turn)>, _) =
-            steps.partition(|(_, it)| it.applied.iter().any(is_gate));
+            steps.partition(|(_, it)| it.applied().any(is_gate));
         [with_gates, others]
             .into_iter()
             .all(|steps| self.begin_all(steps.into_iter().map(|it| it.0).collect()))
@@ -41,6 +42,7 @@ impl Run<'_> {
             if steps.is_empty() {
                 return true;
             }
+            self.reconcile();
             let targets: Vec<Fact> = steps.iter().map(|step| Fact::Order(milestone(*step))).collect();
             if self.go_on(self.engine.achievable(&self.state, targets.clone(), Reading::Worst)) {
                 continue;
@@ -81,7 +83,8 @@ impl Run<'_> {
         if self.begin_what_can(&steps) {
             return true;
         }
-        let is_through = |id: &mut ObjectId| achieved.contains(&Fact::exists(id.clone()));
+        let needs = self.engine.needs(&self.state);
+        let is_through = |id: &mut ObjectId| achieved.contains(&needs.applied(id));
         let through: Vec<ObjectId> = self.refused.extract_if(.., is_through).collect();
         let has_moved = !through.is_empty() || !steps.is_empty();
         through.into_iter().for_each(|id| self.store(id));
@@ -89,7 +92,11 @@ impl Run<'_> {
             Fact::Order(ready @ (Milestone::Ready(_) | Milestone::Healthy(_))) => Some(ready.clone()),
             _ => None,
         }));
+        let removed =
+            achieved.iter().filter_map(|fact| if let Fact::Removed(id) = fact { Some(*id) } else { None });
+        let removed: Vec<WorkloadId> = removed.collect();
         self.advance(achieved, &[]);
+        self.end_rollouts(&removed);
         self.register_at_run_time();
         // The others are judged anew, as this one may register a gate that stops them.
         if !self.begin_what_can(&steps) {
@@ -100,35 +107,58 @@ impl Run<'_> {
 
     fn begin(&mut self, step @ (at, number): Step) {
         let (cluster, order) = (&self.engine.cluster, self.state.progress.order.clone());
-        let (release, turns) = (&cluster.settings.releases[at], &order.courses[at].turns);
+        let (release, course) = (&cluster.settings.releases[at], &order.courses[at]);
         self.state.progress.passed.insert(milestone(step));
         let earlier = self.aftermath.retries.len();
-        for id in &turns[number].applied {
+        for (action, id) in &course.turns[number].writes {
             if !self.refused.contains(id) {
-                self.apply(id.clone(), true);
+                self.write(*action, id.clone());
+            }
+            let is_ahead = |step: &Milestone| !self.state.progress.passed.contains(step);
+            if *action == Action::Delete && order.steps_of.get(id).is_some_and(|it| it.iter().any(is_ahead)) {
+                self.state.pending.insert(id.clone(), Pending::Later);
+            }
+            if self.pace == Pace::AfterEachObject {
+                self.reconcile();
             }
         }
-        let is_own = |gate: Gate| release.objects.contains(cluster.name_of(gate).object());
-        for retry in self.aftermath.retries.split_off(earlier) {
+        let is_own = |gate: Gate| {
+            let object = cluster.name_of(gate).object().clone();
+            release.objects.contains(&object)
+                || !cluster.applied.contains_key(&object) && self.state.is_upgrade()
+        };
+        let retries = self.aftermath.retries.split_off(earlier).into_iter();
+        let retries: Vec<_> =
+            retries.filter_map(|retry| Some((is_own(retry.block.as_ref()?.gate), retry))).collect();
+        let record = course.hasty_record.as_ref().filter(|_| number + 1 == course.turns.len());
+        let refused_record =
+            record.and_then(|it| self.refusal(vec![release_record(it, Operation::Update).into()]));
+        if let Some(block) = refused_record.filter(|block| is_own(block.gate)) {
+            self.give_up_on(&block);
+        }
+        for (is_own, retry) in retries {
             match &retry.block {
                 // Each new attempt starts from nothing, and so meets the same refusal.
-                Some(block) if is_own(block.gate) && release.uninstalls_to_retry => self.give_up_on(block),
+                Some(block) if is_own && course.conduct.uninstalls_to_retry => self.give_up_on(block),
                 // Between releases, trying again until it works is how these controllers install.
-                Some(block) if is_own(block.gate) || release.retries.is_some() => {
-                    self.aftermath.retries.push(retry)
-                }
+                _ if is_own || course.conduct.retries.is_some() => self.aftermath.retries.push(retry),
                 _ => {}
             }
         }
-        let ends_at_once =
-            release.installer == Installer::Helm && !release.waits && number + 1 == turns.len();
-        if let Some(first) =
-            release.objects.first().and_then(|id| cluster.applied.get(id)).filter(|_| ends_at_once)
-        {
-            let record = release_record(&first.default_namespace, Operation::Update);
-            if let Some(block) = self.refusal(vec![record.into()]).filter(|block| is_own(block.gate)) {
-                self.give_up_on(&block);
-            }
+    }
+
+    /// Lets go the old pods whose successors are ready.
+    fn end_rollouts(&mut self, removable: &[WorkloadId]) {
+        let cluster = &self.engine.cluster;
+        let is_replaced = |old: &&WorkloadId| {
+            cluster
+                .workload(&cluster[**old].object.id)
+                .is_some_and(|new| self.state.pods(cluster, new).ready > 0)
+        };
+        for old in removable.iter().filter(is_replaced).copied().collect::<Vec<_>>() {
+            self.state.set_pods(old, Pods::default());
+            self.leaving.retain(|id| *id != old);
+            self.stalled.retain(|(id, _)| *id != old);
         }
     }
 

@@ -12,7 +12,7 @@ use crate::cluster::{BackendId, WorkloadId};
 use crate::graph::{Block, Cause, Engine, Fallout};
 use crate::model::ObjectId;
 use crate::needs::Fact;
-use crate::state::{Calls, Pending, State, Stored};
+use crate::state::{Action, Awaited, Calls, Pending, State, Stored};
 use crate::write::{Write, default_object_controller};
 
 /// Something that happens to a cluster.
@@ -34,22 +34,31 @@ pub(crate) enum Event {
     Expire(BackendId),
     /// From now on, this becomes of calls to a backend that is down.
     Hang(Calls),
-    /// The input's version of an object is applied, again and again until it is stored.
-    Apply(ObjectId),
-    /// The same, but only once.
+    /// An installer does this with an object, again and again until it is done.
+    Write(Action, ObjectId),
+    /// The input's version of an object is applied, but only once.
     ApplyOnce(ObjectId),
     /// A write that changes nothing in the model is made once.
     WriteOnce(Write),
-    /// An object is deleted, again and again until it is gone.
-    Delete(ObjectId),
+    /// An object that has been deleted is going to be applied again, in a later step.
+    Defer(ObjectId),
+    /// If a write has been refused, the installer fails and makes this write once. Time then passes until it gets through.
+    Finish(Option<Write>),
     /// So many pods of each workload are evicted at once, again and again until they are gone.
     Evict(Vec<(WorkloadId, u32)>),
     /// Controllers act on what has been written, and no pod has the time to start.
     Reconcile,
     /// The controllers install their releases, in the order that the state holds.
-    Converge,
-    /// Time passes, until what was refused is through, these workloads are up to date and these facts hold.
-    Await(Vec<WorkloadId>, Vec<Fact>),
+    Converge(Pace),
+    /// Time passes, until what was refused is through, a wait is over and these facts hold.
+    Await(Awaited, Vec<Fact>),
+}
+
+/// When the cluster's own controllers act on what an installer writes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Pace {
+    AfterEachObject,
+    WhenItWaits,
 }
 
 /// A write that fails at first.
@@ -83,10 +92,13 @@ struct Run<'a> {
     engine: &'a Engine,
     state: State,
     aftermath: Aftermath,
+    pace: Pace,
     /// The objects that have to be applied again.
     refused: Vec<ObjectId>,
     /// The objects that have to be deleted again.
     undeleted: Vec<ObjectId>,
+    /// The unchanged objects that have to be sent again.
+    unrepeated: Vec<ObjectId>,
     /// The workloads with pods that have to go.
     leaving: Vec<WorkloadId>,
     /// How many pods of a workload would have stopped by now, had that not been refused.
@@ -113,8 +125,19 @@ impl Engine {
 
 impl<'a> Run<'a> {
     fn new(engine: &'a Engine, state: State) -> Self {
-        let (aftermath, refused, undeleted, leaving, stalled, abandoned) = Default::default();
-        Self { engine, state, aftermath, refused, undeleted, leaving, stalled, abandoned }
+        let (aftermath, refused, undeleted, unrepeated, leaving, stalled, abandoned) = Default::default();
+        Self {
+            engine,
+            state,
+            aftermath,
+            pace: Pace::WhenItWaits,
+            refused,
+            undeleted,
+            unrepeated,
+            leaving,
+            stalled,
+            abandoned,
+        }
     }
 
     /// Says whether the next event ever comes.
@@ -131,14 +154,15 @@ impl<'a> Run<'a> {
             Event::HoldDownBackend(backend) => _ = self.state.backends_held_down.insert(backend),
             Event::Expire(backend) => _ = self.state.expired.insert(backend),
             Event::Hang(calls) => self.state.calls = calls,
-            Event::Apply(id) => self.apply(id, true),
+            Event::Write(action, id) => self.write(action, id),
+            Event::Defer(id) => _ = self.state.pending.insert(id, Pending::Later),
+            Event::Finish(on_failure) => return self.finish_writes(on_failure),
             Event::ApplyOnce(id) => self.apply(id, false),
             Event::WriteOnce(write) => self.abandon_if_refused(vec![write.into()]),
-            Event::Delete(id) => self.delete(id),
             Event::Evict(pods) => self.evict(&pods),
             Event::Reconcile => self.reconcile(),
-            Event::Converge => return self.converge(),
-            Event::Await(workloads, facts) => return self.settle(&workloads, &facts),
+            Event::Converge(pace) => return self.converge(pace),
+            Event::Await(awaited, facts) => return self.settle(&awaited, &facts),
         }
         true
     }

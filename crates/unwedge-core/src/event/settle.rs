@@ -8,15 +8,15 @@ use std::mem::take;
 use rustc_hash::FxHashSet;
 
 use super::Run;
-use super::apply::deletion;
+use super::apply::{deletion, repetition};
 use crate::cluster::{PodState, Registration, WorkloadId};
 use crate::graph::Attempt;
 use crate::needs::Fact;
-use crate::state::{Leader, Pods, Removal, Stored, Wave};
+use crate::state::{Awaited, Leader, Pods, Removal, Stored, Wave};
 
 impl Run<'_> {
     /// Says whether the wait may end.
-    pub(super) fn settle(&mut self, awaited: &[WorkloadId], facts: &[Fact]) -> bool {
+    pub(super) fn settle(&mut self, awaited: &Awaited, facts: &[Fact]) -> bool {
         loop {
             self.reconcile();
             let targets = self.targets(awaited, facts);
@@ -29,28 +29,32 @@ impl Run<'_> {
             if is_stuck {
                 return false;
             }
-            self.advance(achieved, awaited);
+            self.advance(achieved, &awaited.workloads);
             if !self.carry_out_retries() {
                 return true;
             }
         }
     }
 
-    fn targets(&mut self, awaited: &[WorkloadId], facts: &[Fact]) -> Vec<Fact> {
+    fn targets(&mut self, awaited: &Awaited, facts: &[Fact]) -> Vec<Fact> {
         let (engine, state) = (self.engine, &self.state);
         let backends = facts
             .iter()
             .filter_map(|fact| if let Fact::Serves(id) = fact { Some(*id) } else { None })
             .collect();
         let shared = |facts: Vec<Fact>| engine.shared(state, facts, &backends);
-        let up_to_date = shared(awaited.iter().map(|id| engine.needs(state).up_to_date(*id)).collect());
+        let up_to_date =
+            shared(awaited.workloads.iter().map(|id| engine.needs(state).up_to_date(*id)).collect());
         let wave = Wave {
             refused: engine.shared_objects(state, &self.refused),
-            awaited: up_to_date.iter().filter_map(Fact::workload).collect(),
+            awaited: Awaited {
+                workloads: up_to_date.iter().filter_map(Fact::workload).collect(),
+                waits: awaited.waits.clone(),
+            },
         };
         let mut targets =
             shared(facts.iter().cloned().chain(self.leaving.iter().map(|id| Fact::Removed(*id))).collect());
-        targets.extend(self.undeleted.iter().map(deletion));
+        targets.extend(self.undeleted.iter().map(deletion).chain(self.unrepeated.iter().map(repetition)));
         targets.extend((!wave.refused.is_empty() || !wave.awaited.is_empty()).then_some(Fact::Wave));
         self.state.wave = wave;
         targets
@@ -98,6 +102,7 @@ impl Run<'_> {
         let cluster = &self.engine.cluster;
         take(&mut self.refused).into_iter().for_each(|id| self.store(id));
         take(&mut self.undeleted).into_iter().for_each(|id| self.remove(id));
+        self.unrepeated.clear();
         let mut stops = take(&mut self.stalled);
         for id in take(&mut self.leaving) {
             let pods = self.state.pods(cluster, id);

@@ -56,6 +56,12 @@ fn claims_on(cluster: &Cluster, cause: &Cause) -> Vec<Basis> {
                 let injectors = cluster.ca_injectors(*id).filter(|it| Some(it.workload) == next);
                 bases.extend(injectors.map(|it| &it.basis).next().or(issuance.map(|it| &it.basis)).cloned());
             }
+            Fact::Healthy(id, _) => {
+                // A claim that waits for its first pod does so whoever makes its volume.
+                let is_on_way =
+                    |_: &_| !matches!(cause.way.get(at + 1).map(|it| &it.fact), Some(Fact::OneIsBound(_)));
+                bases.extend(cluster.prerequisites(id).iter().filter(is_on_way).map(|it| it.basis.clone()));
+            }
             Fact::Exists(id) => {
                 bases.extend(cluster.issuance(id).map(|issuance| issuance.basis.clone()));
                 bases.extend(cluster.objects.get(&**id).and_then(|object| of_sketch(cluster, object)));

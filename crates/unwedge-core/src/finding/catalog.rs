@@ -32,6 +32,7 @@ kinds! {
     INSTALL_DEADLOCK = "install-deadlock", Enforced: "An install or reinstall can never finish.";
     UNINSTALL_STUCK = "uninstall-stuck", Enforced: "A backend's namespace can never finish terminating.";
     UPGRADE_DEADLOCK = "upgrade-deadlock", Enforced: "An upgrade can never finish, or leaves a webhook behind with no backend.";
+    DELETED_HOOK = "deleted-hook", Enforced: "A pod needs an object that its installer deletes as a finished hook.";
     STARTUP_CYCLE = "startup-cycle", Enforced: "Workloads wait for each other, with no webhook on the way.";
     POD_REFUSED = "pod-refused", Enforced: "Pod Security, a quota or a missing PriorityClass refuses a pod that recovery needs.";
     UNSCHEDULABLE = "unschedulable", Enforced: "No kind of node takes a pod that recovery needs.";

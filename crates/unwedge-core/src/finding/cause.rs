@@ -4,12 +4,13 @@ use indexmap::IndexSet;
 
 use super::pattern::Pattern;
 use super::{Finding, basis, budget, catalog, headline, labels, some_of, waits};
-use crate::cluster::{Cluster, GateName, Need, Refusal, WorkloadId};
+use crate::cluster::{CaveatKind, Cluster, GateName, Judge, Need, Refusal, WorkloadId};
 use crate::graph::{Block, Cause, CauseKind, Needed};
 use crate::model::NAME_LABEL;
 use crate::needs::{Doubt, Fact};
 use crate::scenario::{Scenario, Trial};
 use crate::value::Path;
+use crate::wording::withheld::Withheld;
 use crate::wording::{chain, doubts, guess, order};
 
 const HOW_TO_SETTLE: &str = "add what is missing to the input, state it in a profile (--profile), or check the \
@@ -69,6 +70,14 @@ fn how_to_settle(cluster: &Cluster, cause: &Cause) -> String {
                 cluster[*id].object.id
             )
         }
+        Some(Doubt::Caveat(release, at)) => match cluster.settings.releases[*release].caveats[*at].kind {
+            CaveatKind::Halts => "take that out before a rebuild, or accept this finding in unwedge.yaml".into(),
+            _ => "check by hand that nothing waits for what comes later, and accept this finding in unwedge.yaml".into(),
+        },
+        Some(Doubt::OwnCheck(_) | Doubt::Confirmation(_)) => {
+            "see that this wait ends without what comes after it, and accept this finding in unwedge.yaml".into()
+        }
+        Some(Doubt::Binding(_)) => "add its StorageClass to the input, or apply the claim together with its first pod".into(),
         _ if order::missing_dependency(cluster, cause).is_some() => order::HOW_TO_DEPEND.into(),
         _ if let Some(id) = cause.seed(cluster) => format!(
             "if people put it into an empty cluster by hand, list {id} under `seeded` in unwedge.yaml; otherwise add \
@@ -92,7 +101,9 @@ fn needs_real_nodes(cluster: &Cluster, cause: &Cause) -> bool {
                 | Need::Volume(_)
         ),
         Fact::Answers(_) | Fact::Reachable(_) | Fact::Lifted(_) => true,
-        Fact::Exists(id) => cluster.issuance(id).is_some_and(|it| it.is_copy),
+        Fact::Exists(id) => cluster.issuance(id).is_some_and(|it| it.is_copy && it.request.is_some()),
+        // Only the real Helm runs in a drill, and no operator.
+        Fact::Healthy(id, judge) => *judge == Judge::ArgoCd || !id.is_core("PersistentVolumeClaim"),
         _ => false,
     })
 }
@@ -111,6 +122,9 @@ pub(super) fn gate_names<'a>(
 
 /// How to run the installer so that it does not give up, which takes no edit.
 fn way_around(cluster: &Cluster, cause: &Cause) -> Option<String> {
+    if let Some(withheld) = Withheld::in_cause(cluster, cause) {
+        return Some(withheld.advice());
+    }
     if order::undefined(cluster, cause).is_some() {
         return Some(order::HOW_TO_DEFINE.to_owned());
     }
@@ -175,11 +189,17 @@ fn located(cluster: &Cluster, cause: &Cause, finding: Finding) -> Finding {
         CauseKind::Unmet(id) => {
             return finding.at(cluster.site_of_dependency(id), cluster.label_of_dependency(id));
         }
+        _ if let Some(withheld) = Withheld::in_cause(cluster, cause) => {
+            return finding.at(withheld.site(), "this is not there when it is needed");
+        }
+        _ if let Some(Doubt::Caveat(release, at)) = cause.doubts.first() => {
+            return finding.at(cluster.settings.releases[*release].caveats[*at].site.clone(), "set here");
+        }
         CauseKind::Unreachable(id) => return super::backends::at_barrier(cluster, id, finding),
         _ => {}
     }
     let Some((last, earlier)) = cause.blocks.split_last() else {
-        return located_without_gate(cluster, cause, finding);
+        return waits::with_waves(cluster, cause, located_without_gate(cluster, cause, finding));
     };
     let mut finding = labels::of_block(cluster, last, finding);
     if cause.kind == CauseKind::Cycle && cause.backends.len() > 1 {

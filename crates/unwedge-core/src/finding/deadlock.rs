@@ -8,6 +8,7 @@ use super::{Finding, Group, Severity, backends, some_of};
 use crate::cluster::{BudgetId, Cluster};
 use crate::graph::{Cause, CauseKind, Needed};
 use crate::model::ObjectId;
+use crate::needs::Doubt;
 use crate::remedy::Concern;
 use crate::scenario::{Scenario, Selection, Trial, Trials};
 use crate::wording::instruction;
@@ -80,6 +81,9 @@ fn budgets_of<'a>(cluster: &'a Cluster, cause: &Cause) -> &'a [BudgetId] {
 fn held_up<'a>(cluster: &'a Cluster, cause: &'a Cause) -> Option<&'a ObjectId> {
     match (&cause.needed, cause.kind) {
         (_, CauseKind::Budget(id)) => Some(&cluster[id].object.id),
+        _ if let Some(Doubt::Caveat(release, at)) = cause.doubts.first() => {
+            Some(&cluster.settings.releases[*release].caveats[*at].site.object)
+        }
         (Needed::Object(object), _) => Some(object),
         _ => None,
     }
@@ -147,6 +151,10 @@ impl<'a> Root<'a> {
             (CauseKind::Refusal, CauseKind::Refusal) | (CauseKind::Abandoned, CauseKind::Abandoned) => {
                 Likeness::of(last_gate(own) == last_gate(other), false)
             }
+            (CauseKind::Withheld, CauseKind::Withheld) => {
+                let object = |cause: &Cause| cause.way.last().map(|step| step.fact.clone());
+                Likeness::of(object(own) == object(other), false)
+            }
             (CauseKind::Gone, CauseKind::Gone) => {
                 Likeness::of(own.backends.last() == other.backends.last(), false)
             }
@@ -155,7 +163,10 @@ impl<'a> Root<'a> {
                 Likeness::of(cluster[a].budgets == cluster[b].budgets, are_applications)
             }
             (CauseKind::Doubt, CauseKind::Doubt) => {
-                Likeness::of(own.doubts.last() == other.doubts.last(), are_both(&is_about_an_object))
+                let is_caveat = |cause: &Cause| matches!(cause.doubts.first(), Some(Doubt::Caveat(..)));
+                let is_alike =
+                    are_both(&is_caveat) || are_both(&|it| is_about_an_object(it) && !is_caveat(it));
+                Likeness::of(own.doubts.last() == other.doubts.last(), is_alike)
             }
             (own, other) => Likeness::of(own == other, false),
         }

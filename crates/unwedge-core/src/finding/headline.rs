@@ -92,7 +92,14 @@ pub(super) fn trouble(cluster: &Cluster, trial: &Trial, cause: &Cause, pattern: 
             format!("a `dependsOn` names {id:#}, which this cluster does not have")
         }
         Pattern::ReleaseOrder => order::trouble(cluster, cause),
-        Pattern::WaveOrder => "the installer waits for something that it applies only later".into(),
+        Pattern::WaveOrder => order::wave_trouble(cluster, cause),
+        Pattern::Withheld(withheld) => {
+            let needing = cause
+                .workloads
+                .last()
+                .map_or("the installer".into(), |id| format!("{:#}", cluster[*id].object.id));
+            format!("{needing} needs {:#}, but {}", withheld.object.id, withheld.reason())
+        }
         Pattern::ObjectNeedsItself(object) => format!("{object:#} can be made only once it exists"),
         Pattern::WorkloadCycle => {
             let verb = if cause.workloads.len() > 1 { "wait for each other" } else { "waits for itself" };

@@ -9,6 +9,7 @@ use crate::needs::Fact;
 use crate::profile::Capability;
 use crate::scenario::Scenario;
 use crate::wording::order;
+use crate::wording::withheld::{Why, Withheld};
 use crate::write::Write;
 
 /// What a reader would call a cause. Where a variant speaks of a gate, that is the last one on the way.
@@ -33,6 +34,7 @@ pub(super) enum Pattern<'a> {
     MissingDependency(&'a ObjectId),
     ReleaseOrder,
     WaveOrder,
+    Withheld(Withheld<'a>),
     ObjectNeedsItself(&'a ObjectId),
     WorkloadCycle,
     Timeout,
@@ -56,6 +58,7 @@ impl<'a> Pattern<'a> {
             (CauseKind::BarePod(id), _) => Self::BarePod(id),
             (CauseKind::Unmet(id), _) => Self::Unmet(id),
             (CauseKind::Unreachable(id), _) => Self::Unreachable(id),
+            _ if let Some(withheld) = Withheld::in_cause(cluster, cause) => Self::Withheld(withheld),
             _ if let Some(id) = order::missing_dependency(cluster, cause) => Self::MissingDependency(id),
             _ if scenario == Scenario::Uninstall => Self::NamespaceStuck,
             (CauseKind::Gone, None) => Self::BackendGone,
@@ -109,7 +112,9 @@ impl<'a> Pattern<'a> {
         match self {
             _ if scenario == Scenario::Now => catalog::WEDGED,
             Self::OrphanedGate if scenario != Scenario::Upgrade => catalog::ORPHANED_CONFIGURATION,
+            Self::Withheld(Withheld { why: Why::DeletedHook, .. }) => catalog::DELETED_HOOK,
             Self::Abandoned(_)
+            | Self::Withheld(_)
             | Self::BackendGone
             | Self::OrphanedGate
             | Self::UndefinedKind { .. }

@@ -83,7 +83,7 @@ fn describe<'a>(
         _ => (
             format!(
                 "{gate} is not ready yet, and refuses {objects}; {}",
-                order::second_try(cluster, &first.object)
+                order::second_try(cluster, scenario, &first.object)
             ),
             "applied while it cannot answer",
             format!("apply {objects} in a later step, once {gate} is ready"),

@@ -142,6 +142,14 @@ pub(crate) fn assumptions(
     assumptions.into_iter().flatten().collect()
 }
 
+/// `verdict` is that of `upgrade` if the objects that the input drops are left in place.
+pub(crate) fn note_on_pruning(verdict: Verdict) -> String {
+    format!(
+        "upgrade is judged as if dropped objects were deleted; with a plain `kubectl apply`, which leaves them, its \
+         verdict is {verdict} (--installer kubectl)"
+    )
+}
+
 /// `under_helm_3` is the verdict of `install` with Helm 3, if that differs.
 pub(crate) fn version_notes(
     cluster: &Cluster,

@@ -3,7 +3,7 @@
 use super::{Finding, Label};
 use crate::cluster::{Cluster, Release};
 use crate::graph::Cause;
-use crate::model::ObjectId;
+use crate::model::{ARGO_CD_HOOK, HELM_HOOK, ObjectId};
 use crate::needs::Fact;
 use crate::state::{Milestone, SYNC_WAVE};
 use crate::value::Path;
@@ -25,6 +25,14 @@ pub(super) fn located(cluster: &Cluster, cause: &Cause, mut finding: Finding) ->
     }
     labels.sort_by_key(|label| !is_changed(cluster, label));
     Finding { labels, ..finding }
+}
+
+/// `finding` with the lines that order the objects of one installer, if that waits on the way to `cause`.
+pub(super) fn with_waves(cluster: &Cluster, cause: &Cause, mut finding: Finding) -> Finding {
+    if cause.way.iter().any(|step| step.fact == Fact::Wave) && !order::is_about_order(cluster, cause) {
+        finding.labels.extend(waves(cluster, cause));
+    }
+    finding
 }
 
 fn is_changed(cluster: &Cluster, Label { site, .. }: &Label) -> bool {
@@ -67,10 +75,10 @@ fn bootstrap_need(release: &Release, awaited: &Release) -> Option<Label> {
     Some(Label { site, text: format!("{} waits for {}", step.name, awaited.name) })
 }
 
-/// The wave of each object on the way that names one.
+/// The hook or the wave of each object on the way that names one.
 fn waves<'a>(cluster: &'a Cluster, cause: &'a Cause) -> impl Iterator<Item = Label> {
     let object_of = |fact: &'a Fact| match fact {
-        Fact::Exists(id) => Some(&**id),
+        Fact::Exists(id) | Fact::Updated(id) | Fact::Healthy(id, _) => Some(&**id),
         _ if let Some(release) = release_at(cluster, fact) => release.owner.as_ref(),
         _ => fact.workload().map(|id| &cluster[id].object.id),
     };
@@ -78,7 +86,10 @@ fn waves<'a>(cluster: &'a Cluster, cause: &'a Cause) -> impl Iterator<Item = Lab
         cause.way.iter().filter_map(|step| object_of(&step.fact)).collect();
     objects.into_iter().filter_map(|id| {
         let object = cluster.applied.get(id)?;
-        let text = format!("{id:#} is in wave {}", object.annotation(SYNC_WAVE)?);
-        Some(Label { site: object.site(Path::of("metadata.annotations").key(SYNC_WAVE)), text })
+        let words = [(ARGO_CD_HOOK, "is a hook:"), (HELM_HOOK, "is a hook:"), (SYNC_WAVE, "is in wave")];
+        let (key, text) = words
+            .into_iter()
+            .find_map(|(key, verb)| Some((key, format!("{id:#} {verb} {}", object.annotation(key)?))))?;
+        Some(Label { site: object.site(Path::of("metadata.annotations").key(key)), text })
     })
 }

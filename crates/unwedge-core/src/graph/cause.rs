@@ -33,6 +33,8 @@ pub enum CauseKind {
     Gone,
     /// A `dependsOn` names an object that a cluster which is declared whole does not have.
     MissingDependency,
+    /// The input has an object that its installer deletes, or does not apply.
+    Withheld,
     /// The input does not say.
     Doubt,
 }

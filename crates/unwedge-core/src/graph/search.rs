@@ -224,6 +224,11 @@ impl<'a> Search<'a> {
             {
                 CauseKind::BarePod(id)
             }
+            Fact::Exists(ref id) | Fact::Updated(ref id)
+                if self.needs.cluster.applied.contains_key(&**id) =>
+            {
+                CauseKind::Withheld
+            }
             Fact::Exists(_) => CauseKind::MissingDependency,
             Fact::Doubt(_) => CauseKind::Doubt,
             _ => CauseKind::Gone,

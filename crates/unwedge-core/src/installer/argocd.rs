@@ -1,59 +1,163 @@
-//! Argo CD syncs by phase, wave, kind and name, and waits for each wave to be healthy.
+//! Argo CD syncs by phase, wave, kind and name, and waits for each wave but the last to be healthy.
 //!
-//! <https://argo-cd.readthedocs.io/en/stable/user-guide/sync-waves/>
+//! <https://github.com/argoproj/argo-cd/blob/v3.4.3/gitops-engine/pkg/sync/sync_context.go>
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::{Awaited, Occasion, Phase, Step, helm};
-use crate::model::{Hook, Object, Spec};
-use crate::state::SYNC_WAVE;
+use rustc_hash::FxHashMap;
 
-/// When an object is applied; never, for a hook of some other occasion.
-fn phase(object: &Object) -> Option<Phase> {
-    let Some(hooks) = object.argo_cd_hooks() else {
-        // Every sync is both to a chart's hooks: https://argo-cd.readthedocs.io/en/stable/user-guide/helm/#helm-hooks
-        return [Occasion::Install, Occasion::Upgrade]
-            .into_iter()
-            .filter_map(|it| helm::phase(object, it))
-            .min();
-    };
-    let phases = [(Hook::PreSync, Phase::Before), (Hook::Sync, Phase::Main), (Hook::PostSync, Phase::After)];
-    phases.into_iter().find(|(hook, _)| hooks.contains(hook)).map(|(_, phase)| phase)
+use super::removal::is_kept_by_helm;
+use super::task::Task;
+use super::{Action, Awaited, Phase, Step, helm};
+use crate::cluster::{Installer, Release};
+use crate::model::{Hook, Object, Spec};
+use crate::state::{SYNC_WAVE, Wait};
+
+const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
+
+/// A phase, and a wave in it.
+type Moment = (Phase, i64);
+
+/// The value of a sync option for `object`: its own, or else that of its Application.
+fn option<'a>(release: &'a Release, object: &'a Object, name: &str) -> Option<&'a str> {
+    let mut options = object.listed(SYNC_OPTIONS).chain(release.sync_options.iter().map(|it| it.as_str()));
+    options.find_map(|option| option.strip_prefix(name)?.strip_prefix('='))
+}
+
+fn is_on(release: &Release, object: &Object, name: &str) -> bool {
+    option(release, object, name) == Some("true")
+}
+
+pub(super) fn skips_dry_run(release: &Release, object: &Object) -> bool {
+    is_on(release, object, "SkipDryRunOnMissingResource")
+}
+
+/// `helm.sh/resource-policy: keep` is no exception here.
+pub(super) fn prunes(release: &Release, old: &Object) -> bool {
+    release.prunes == Some(true)
+        && old.argo_cd_hooks().is_none()
+        && option(release, old, "Prune") != Some("false")
+}
+
+/// An object that has become a hook still looks like an ordinary one in the cluster, until that hook has run.
+pub(super) fn is_pruned_before_it_runs(new: &Object) -> bool {
+    new.argo_cd_hooks().is_some() && phases(new) == [Phase::After]
+}
+
+pub(super) fn deletes_with_application(release: &Release, old: &Object) -> bool {
+    !matches!(old.spec, Spec::CustomResourceDefinition(_))
+        && !is_kept_by_helm(old)
+        && option(release, old, "Delete") != Some("false")
+}
+
+/// Whether an object counts for the health of its Application.
+pub(super) fn counts_for_health(object: &Object) -> bool {
+    object.argo_cd_hooks().is_none()
+        && object.annotation("argocd.argoproj.io/ignore-healthcheck") != Some("true")
+}
+
+fn phases(object: &Object) -> Vec<Phase> {
+    let Some(hooks) = object.argo_cd_hooks() else { return vec![Phase::Main] };
+    let all = [(Hook::PreSync, Phase::Before), (Hook::Sync, Phase::Main), (Hook::PostSync, Phase::After)];
+    all.into_iter().filter(|(hook, _)| hooks.contains(hook)).map(|(_, phase)| phase).collect()
 }
 
 fn wave(object: &Object) -> i64 {
-    let own = object.annotation(SYNC_WAVE).and_then(|text| text.trim().parse().ok());
+    let own = object.annotation(SYNC_WAVE).and_then(|text| text.parse().ok());
     own.or(helm::weight(object)).unwrap_or(0)
 }
 
-fn is_needed_by(needed: &Object, object: &Object) -> bool {
-    match &needed.spec {
-        Spec::CustomResourceDefinition(it) => it.group == object.id.group && it.kind == object.id.kind,
-        _ => needed.id.name == object.id.namespace,
+/// Its order of kinds ends with APIService. All others go by name, webhook configurations among them.
+fn rank(object: &Object) -> usize {
+    let is_listed = object.id.kind != "PriorityClass" && !matches!(object.spec, Spec::Webhooks(_));
+    if is_listed { helm::rank(object) } else { helm::UNLISTED }
+}
+
+pub(super) fn steps(task: &Task<'_>) -> Vec<Step> {
+    let mut timed: Vec<(Moment, &Arc<Object>)> = task
+        .objects
+        .iter()
+        .flat_map(|it| phases(it).into_iter().map(move |phase| ((phase, wave(it)), it)))
+        .collect();
+    move_up_to_first_user(&mut timed);
+    // Of two with one name, the configuration first is the worse order.
+    timed.sort_by_cached_key(|(moment, it)| {
+        (*moment, rank(it), it.id.name.clone(), !matches!(it.spec, Spec::Webhooks(_)))
+    });
+    let pruned = moments_of_pruning(task, &timed);
+
+    let moments: BTreeSet<Moment> = timed.iter().chain(&pruned).map(|(moment, _)| *moment).collect();
+    let mut steps = Vec::new();
+    for moment in &moments {
+        let range = timed.partition_point(|it| it.0 < *moment)..timed.partition_point(|it| it.0 <= *moment);
+        let objects = || timed[range.clone()].iter().map(|(_, object)| *object);
+        let pruned = pruned.iter().filter(|it| it.0 == *moment).map(|(_, object)| *object);
+        let asks_first = |object: &&Arc<Object>| option(task.release, object, "Prune") == Some("confirm");
+        let waits = pruned.clone().filter(asks_first).map(|it| Wait::Confirmation(it.id.clone())).collect();
+        steps.push(Step { awaited: Awaited { waits, ..Awaited::default() }, ..Step::new(moment.0, []) });
+
+        let mut step = Step::deleting(moment.0, pruned);
+        step.writes.extend(objects().filter_map(|object| write(task, object)));
+        let is_hook = |object: &&Arc<Object>| object.argo_cd_hooks().is_some();
+        if moments.last() != Some(moment) || (moments.len() > 1 && objects().any(|it| is_hook(&it))) {
+            step.awaited = task.wait_for(objects().map(|object| &object.id));
+        } else {
+            step.awaited = task.wait_for(objects().filter(is_hook).map(|object| &object.id));
+        }
+        steps.push(step);
+    }
+    let finished = task.objects.iter().filter(|it| it.is_deleted_on_success_by(Installer::Argocd));
+    steps.push(Step::deleting(Phase::After, finished));
+    steps
+}
+
+fn write(task: &Task<'_>, object: &Arc<Object>) -> Option<(Action, Arc<Object>)> {
+    let has = |name| is_on(task.release, object, name);
+    let is_hook = object.argo_cd_hooks().is_some();
+    let policy = object.argo_cd_delete_policy();
+    if !is_hook && !task.is_changed(&object.id) && has("ApplyOutOfSyncOnly") {
+        return None;
+    }
+    let is_made_anew = (is_hook && (policy.before_creation || policy.on_success))
+        || (has("Force") && (has("Replace") || task.is_immutable(&object.id)));
+    match task.sent(object) {
+        _ if is_made_anew => Some((Action::Recreate, object.clone())),
+        // `kubectl apply` sends nothing for an object that has not changed.
+        (Action::Repeat, _) if !has("ServerSideApply") && !has("Replace") => None,
+        write => Some(write),
     }
 }
 
-pub(super) fn skips_dry_run(object: &Object) -> bool {
-    object
-        .annotation("argocd.argoproj.io/sync-options")
-        .is_some_and(|it| it.contains("SkipDryRunOnMissingResource=true"))
-}
-
-pub(super) fn steps(objects: Vec<Arc<Object>>) -> Vec<Step> {
-    let mut timed: Vec<_> =
-        objects.into_iter().filter_map(|it| Some(((phase(&it)?, wave(&it)), it))).collect();
-    // A Namespace or a definition is moved up to the first object that needs it.
-    for at in 0..timed.len() {
-        let own = &timed[at].1;
-        if own.id.is_core("Namespace") || matches!(own.spec, Spec::CustomResourceDefinition(_)) {
-            let users = timed.iter().filter(|(_, other)| is_needed_by(own, other));
-            timed[at].0 = users.map(|(moment, _)| *moment).fold(timed[at].0, Ord::min);
+/// A Namespace or a definition is moved up to the first object that needs it.
+fn move_up_to_first_user(timed: &mut [(Moment, &Arc<Object>)]) {
+    let mut first_use: FxHashMap<(&str, &str), Moment> = FxHashMap::default();
+    for (moment, object) in timed.iter().copied() {
+        for key in [("", object.id.namespace.as_str()), (object.id.group.as_str(), object.id.kind.as_str())] {
+            first_use.entry(key).and_modify(|first| *first = moment.min(*first)).or_insert(moment);
         }
     }
-    // Argo CD leaves configurations and custom resources tied; a race takes its worst order.
-    timed.sort_by_cached_key(|(moment, object)| (*moment, helm::rank(object), object.id.name.clone()));
-    let step = |wave: &[((Phase, i64), Arc<Object>)]| {
-        Step::new(wave[0].0.0, wave.iter().map(|(_, object)| object.clone()).collect(), Awaited::Everything)
+    for (moment, object) in timed {
+        let key = match &object.spec {
+            Spec::CustomResourceDefinition(it) => (it.group.as_str(), it.kind.as_str()),
+            _ if object.id.is_core("Namespace") => ("", object.id.name.as_str()),
+            _ => continue,
+        };
+        *moment = first_use.get(&key).map_or(*moment, |first| *first.min(moment));
+    }
+}
+
+/// Objects are pruned in the reverse order of their waves: with waves 0 and 2, each takes the other's place.
+fn moments_of_pruning<'a>(
+    task: &'a Task<'_>,
+    timed: &[(Moment, &Arc<Object>)],
+) -> Vec<(Moment, &'a Arc<Object>)> {
+    let waves = Vec::from_iter(task.dropped.iter().map(|it| wave(it)).collect::<BTreeSet<_>>());
+    let main = timed.iter().filter(|((phase, _), _)| *phase == Phase::Main).map(|((_, wave), _)| *wave);
+    let last = main.chain(waves.iter().copied()).fold(0, i64::max).saturating_add(1);
+    let moment = |object: &Object| match is_on(task.release, object, "PruneLast") {
+        true => (Phase::Main, last),
+        false => (Phase::Main, waves[waves.len() - 1 - waves.partition_point(|it| *it < wave(object))]),
     };
-    timed.chunk_by(|a, b| a.0 == b.0).map(step).collect()
+    task.dropped.iter().map(|object| (moment(object), object)).collect()
 }

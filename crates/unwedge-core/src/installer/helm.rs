@@ -1,13 +1,16 @@
 //! Helm applies by kind, runs its hooks one by one, and keeps a record of each release in a Secret.
 //!
-//! <https://github.com/helm/helm/blob/v4.0.0/pkg/action/install.go> and `hooks.go` beside it.
+//! <https://github.com/helm/helm/blob/v4.2.0/pkg/action/install.go>, with `upgrade.go` and `hooks.go` beside it.
 
 use std::sync::Arc;
 
-use super::{Awaited, Occasion, Phase, Step};
-use crate::model::{Hook, Object, Spec};
+use super::task::{Occasion, Task};
+use super::{Action, Awaited, Phase, Step};
+use crate::cluster::Installer;
+use crate::model::{Hook, Object, Spec, resources};
+use crate::state::Wait;
 
-/// Helm 4's order of kinds. Argo CD's is the same up to APIService.
+/// Helm 4's order of kinds. Argo CD's is the same from Namespace to APIService.
 const KINDS: &[&str] = &[
     "PriorityClass",
     "Namespace",
@@ -44,49 +47,114 @@ const KINDS: &[&str] = &[
     "ValidatingWebhookConfiguration",
 ];
 
+/// The rank of every other kind.
+pub(super) const UNLISTED: usize = KINDS.len();
+
 pub(super) fn rank(object: &Object) -> usize {
-    KINDS.iter().position(|kind| *kind == object.id.kind).unwrap_or(KINDS.len())
+    KINDS.iter().position(|kind| *kind == object.id.kind).unwrap_or(UNLISTED)
 }
 
 /// Helm 3 does not know webhook configurations, and sorts them among the custom resources by kind. Says whether
 /// that moves anything.
-pub(super) fn reorder_for_helm_3(objects: &mut [Arc<Object>]) -> bool {
-    let key = |it: &Arc<Object>| (rank(it).min(KINDS.len() - 2), it.id.kind.clone());
-    let moves = !objects.is_sorted_by_key(key);
-    objects.sort_by_cached_key(key);
+pub(super) fn reorder_for_helm_3(writes: &mut [(Action, Arc<Object>)]) -> bool {
+    let key = |(_, it): &(Action, Arc<Object>)| (rank(it).min(KINDS.len() - 2), it.id.kind.clone());
+    let moves = !writes.is_sorted_by_key(key);
+    writes.sort_by_cached_key(key);
     moves
 }
 
 pub(super) fn weight(object: &Object) -> Option<i64> {
-    object.helm_hooks().and(object.annotation("helm.sh/hook-weight"))?.trim().parse().ok()
+    object.annotation("helm.sh/hook-weight")?.parse().ok()
 }
 
-/// When an object is applied; never, for a hook of some other occasion.
-pub(super) fn phase(object: &Object, occasion: Occasion) -> Option<Phase> {
-    let Some(hooks) = object.helm_hooks() else { return Some(Phase::Main) };
-    let of_hook = |hook: Hook| match (hook, occasion) {
-        (Hook::PreInstall, Occasion::Install) | (Hook::PreUpgrade, Occasion::Upgrade) => Some(Phase::Before),
-        (Hook::PostInstall, Occasion::Install) | (Hook::PostUpgrade, Occasion::Upgrade) => Some(Phase::After),
-        _ => None,
-    };
-    hooks.into_iter().filter_map(of_hook).min()
-}
-
-pub(super) fn steps(mut objects: Vec<Arc<Object>>, occasion: Occasion) -> Vec<Step> {
+pub(super) fn steps(task: &Task<'_>) -> Vec<Step> {
+    let mut objects = task.objects.clone();
     objects.sort_by_cached_key(|object| (rank(object), object.id.kind.clone()));
-    let of =
-        |wanted| objects.iter().filter(|it| phase(it, occasion) == Some(wanted)).cloned().collect::<Vec<_>>();
-    let hooks = |phase| {
-        let mut hooks = of(phase);
-        hooks.sort_by_cached_key(|hook| (weight(hook).unwrap_or(0), hook.id.name.clone()));
-        let up_to_each_job =
-            hooks.split_inclusive(|it| matches!(&it.spec, Spec::Workload(pods) if pods.runs_to_completion()));
-        up_to_each_job.map(|hooks| Step::new(phase, hooks.to_vec(), Awaited::Jobs)).collect()
+    let (hooks, manifests): (Vec<_>, Vec<_>) = objects.into_iter().partition(|it| it.helm_hooks().is_some());
+    let [before, after] = match task.occasion {
+        Occasion::Install => [Hook::PreInstall, Hook::PostInstall],
+        Occasion::Upgrade => [Hook::PreUpgrade, Hook::PostUpgrade],
     };
-    [
-        hooks(Phase::Before),
-        vec![Step::new(Phase::Main, of(Phase::Main), Awaited::Nothing)],
-        hooks(Phase::After),
-    ]
-    .concat()
+    let (foreign, own): (Vec<_>, Vec<_>) = manifests.iter().partition(|object| is_foreign(task, object));
+    let waits = foreign
+        .iter()
+        .map(|object| Wait::Replaced(object.id.clone()))
+        .chain(kinds_left_out(task, &manifests));
+
+    let mut steps = vec![Step {
+        awaited: Awaited { waits: waits.collect(), ..Awaited::default() },
+        ..Step::new(Phase::Before, [])
+    }];
+    steps.extend(hook_steps(task, &hooks, before, Phase::Before));
+    // Helm 4 applies on the server's side, and so sends every object.
+    steps.push(Step::new(Phase::Main, own.into_iter().map(|object| task.sent(object))));
+    steps.push(Step::deleting(Phase::Main, &task.dropped));
+    if task.conduct().waits {
+        steps.push(Step { awaited: task.wait_for(manifests.iter().map(|it| &it.id)), ..Step::default() });
+    }
+    steps.extend(hook_steps(task, &hooks, after, Phase::After));
+    steps
+}
+
+/// One hook after another, each up to its end. Those that are to be deleted go once the last has succeeded.
+fn hook_steps(task: &Task<'_>, all: &[Arc<Object>], occasion: Hook, phase: Phase) -> Vec<Step> {
+    let is_due = |hook: &&Arc<Object>| {
+        !task.conduct().skips_hooks && hook.helm_hooks().is_some_and(|it| it.contains(&occasion))
+    };
+    let mut hooks: Vec<&Arc<Object>> = all.iter().filter(is_due).collect();
+    hooks.sort_by_cached_key(|hook| (weight(hook).unwrap_or(0), hook.id.name.clone()));
+    let step = |hook: &&Arc<Object>| {
+        let policy = hook.helm_delete_policy();
+        let is_made_anew = policy.before_creation || policy.on_success;
+        let write = if is_made_anew { (Action::Recreate, Arc::clone(hook)) } else { task.sent(hook) };
+        let job =
+            task.cluster.workload(&hook.id).filter(|id| task.cluster[*id].template.runs_to_completion());
+        Step {
+            awaited: Awaited { workloads: Vec::from_iter(job), ..Awaited::default() },
+            ..Step::new(phase, [write])
+        }
+    };
+    let deleted = hooks.iter().rev().copied().filter(|hook| hook.is_deleted_on_success_by(Installer::Helm));
+    hooks.iter().map(step).chain([Step::deleting(phase, deleted)]).collect()
+}
+
+/// Whether the object is there as a hook or from `crds`, without the annotation by which Helm knows its own.
+fn is_foreign(task: &Task<'_>, object: &Object) -> bool {
+    let (cluster, id) = (task.cluster, &object.id);
+    let old = cluster.previous.as_ref().and_then(|previous| previous.applied.get(id));
+    let Some(old) = old.filter(|_| task.occasion == Occasion::Upgrade && !task.release.takes_ownership)
+    else {
+        return false;
+    };
+    let is_left_hook = old.helm_hooks().is_some() && !old.helm_delete_policy().on_success;
+    let was_in_crds = || {
+        cluster.settings.before.in_crds_folder.contains(id)
+            && cluster.settings.templated_definitions.contains(id)
+    };
+    (is_left_hook || was_in_crds()) && old.annotation("meta.helm.sh/release-name").is_none()
+}
+
+/// The definitions in `crds` that an upgrade leaves alone, although its manifests need them as they are now.
+fn kinds_left_out(task: &Task<'_>, manifests: &[Arc<Object>]) -> Vec<Wait> {
+    let cluster = task.cluster;
+    let is_left_out =
+        |it: &&Arc<Object>| task.is_changed(&it.id) && task.first.iter().all(|first| first.id != it.id);
+    let wait = |definition: &Arc<Object>| {
+        let Spec::CustomResourceDefinition(new) = &definition.spec else { return None };
+        let users = manifests.iter().filter(|it| it.id.group == new.group && it.id.kind == new.kind);
+        let mut versions = users.map(|user| resources::split_api_version(user.body["apiVersion"].str()).1);
+        match cluster.previous_object(&definition.id).map(|old| &old.spec) {
+            Some(Spec::CustomResourceDefinition(old)) => versions
+                .any(|version| old.versions.iter().all(|served| served != version))
+                .then(|| Wait::Replaced(definition.id.clone())),
+            _ => versions.next().map(|_| Wait::Stored(definition.id.clone())),
+        }
+    };
+    task.release
+        .first
+        .iter()
+        .filter_map(|id| cluster.applied.get(id))
+        .filter(is_left_out)
+        .filter_map(wait)
+        .collect()
 }

@@ -6,23 +6,27 @@ use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::bootstrap::is_of_controller;
-use super::{Awaited, Phase, Procedure, Step, argocd, flux};
-use crate::cluster::{BootstrapStep, Cluster, Installer, Release, WorkloadId};
+use super::task::{Owners, Task};
+use super::{Action, Procedure, Removals, Step, argocd};
+use crate::cluster::{BootstrapStep, CaveatKind, Cluster, Installer, Release};
 use crate::model::{Object, ObjectId, Spec, resources};
-use crate::state::{Course, Milestone, Order, Turn};
+use crate::state::{Course, Milestone, Order, Turn, Wait};
 
 /// Who installs the releases.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Runner {
+#[derive(Clone, Copy)]
+pub(crate) enum Runner<'a> {
     /// A person, with the releases that are steps of the bootstrap.
     Bootstrap,
     /// The GitOps controllers, with those that have an owner.
     Controllers,
+    /// The same, over the version that runs now.
+    Upgrade(&'a Removals<'a>),
 }
 
 struct Planner<'a> {
     cluster: &'a Cluster,
-    by_owner: FxHashMap<&'a ObjectId, usize>,
+    runner: Runner<'a>,
+    owners: Owners<'a>,
     /// The definition of each group and kind.
     definitions: FxHashMap<(&'a str, &'a str), &'a ObjectId>,
     /// Set only for a cluster that is declared whole.
@@ -39,7 +43,7 @@ fn known_groups(cluster: &Cluster) -> FxHashSet<&str> {
 }
 
 /// How `runner` installs all that is not `present`.
-pub(crate) fn order(cluster: &Cluster, runner: Runner, present: &FxHashSet<ObjectId>) -> Order {
+pub(crate) fn order(cluster: &Cluster, runner: Runner<'_>, present: &FxHashSet<ObjectId>) -> Order {
     let releases = &cluster.settings.releases;
     let definitions = cluster.applied.values().filter_map(|object| match &object.spec {
         Spec::CustomResourceDefinition(it) if !present.contains(&object.id) => {
@@ -47,21 +51,22 @@ pub(crate) fn order(cluster: &Cluster, runner: Runner, present: &FxHashSet<Objec
         }
         _ => None,
     });
-    let by_owner =
-        releases.iter().enumerate().filter_map(|(at, it)| Some((it.owner.as_ref()?, at))).collect();
-    let known_groups = cluster.settings.is_declared_whole.then(|| known_groups(cluster));
-    let planner = Planner { cluster, by_owner, definitions: definitions.collect(), known_groups };
+    let owners = releases.iter().enumerate().filter_map(|(at, it)| Some((it.owner.as_ref()?, at))).collect();
+    let is_whole = cluster.settings.is_declared_whole && !matches!(runner, Runner::Upgrade(_));
+    let known_groups = is_whole.then(|| known_groups(cluster));
+    let planner = Planner { cluster, runner, owners, definitions: definitions.collect(), known_groups };
     let is_present = |release: &Release| release.objects.iter().all(|id| present.contains(id));
-    let course = |release: &Release| match (runner, &release.bootstrap) {
-        (Runner::Controllers, None) if is_present(release) => planner.dependencies(release),
-        (Runner::Controllers, None) => planner.course(release),
+    let course = |(at, release): (usize, &Release)| match (runner, &release.bootstrap) {
+        (Runner::Controllers, None) if is_present(release) => planner.dependencies(at, release),
+        (Runner::Controllers, None) => planner.course(at, &Task::install(cluster, release, &planner.owners)),
+        (Runner::Upgrade(removals), None) => planner.upgrade_course(at, release, removals),
         (Runner::Bootstrap, Some(step)) if !is_present(release) => planner.bootstrap_course(release, step),
         _ => Course::default(),
     };
-    let mut order = Order { courses: releases.iter().map(course).collect(), ..Order::default() };
+    let mut order = Order { courses: releases.iter().enumerate().map(course).collect(), ..Order::default() };
     for (release, course) in order.courses.iter().enumerate() {
         for (at, turn) in course.turns.iter().enumerate() {
-            for id in turn.applied.iter().filter(|id| !present.contains(*id)) {
+            for id in turn.applied().filter(|id| !present.contains(*id)) {
                 order.steps_of.entry(id.clone()).or_default().push(Milestone::Step(release, at));
             }
         }
@@ -70,59 +75,84 @@ pub(crate) fn order(cluster: &Cluster, runner: Runner, present: &FxHashSet<Objec
 }
 
 impl Planner<'_> {
-    fn course(&self, release: &Release) -> Course {
-        let applied = &self.cluster.applied;
-        // A source that the input lacks comes with the bootstrap. For a missing dependency, Flux waits for ever.
-        let objects = release.owner.iter().chain(&release.needs).filter(|id| applied.contains_key(*id));
-        let steps = self.steps(release);
-        let mut turns: Vec<Turn> = steps.iter().map(|step| self.turn(release, step)).collect();
+    fn course(&self, at: usize, task: &Task<'_>) -> Course {
+        let (applied, release) = (&self.cluster.applied, task.release);
+        let Procedure { steps, record_namespace, .. } = Procedure::of(task);
+        let mut course = self.dependencies(at, release);
+        course.turns = steps.iter().map(|step| self.turn(release, step)).collect();
         if release.installer == Installer::Argocd {
-            // A wave applies its definitions before their objects.
-            for Turn { applied, definitions, .. } in &mut turns {
-                definitions.retain(|id| !applied.contains(id));
+            self.add_for_argo_cd(task, &steps, &mut course);
+        }
+        course.first_own_turn =
+            course.turns.iter().position(|turn| turn.applied().any(|id| !release.first.contains(id)));
+        // A source that the input lacks comes with the bootstrap. For a missing dependency, Flux waits for ever.
+        let own = release.owner.iter().chain(&release.needs).filter(|id| applied.contains_key(*id));
+        course.objects.splice(..0, own.cloned());
+        course.objects.extend(self.undefined(release));
+        let waits_last = steps.last().is_some_and(|step| !step.awaited.is_empty());
+        let hasty_record = record_namespace.filter(|_| !task.conduct().waits && !waits_last);
+        Course { conduct: task.conduct(), hasty_record, ..course }
+    }
+
+    fn add_for_argo_cd(&self, task: &Task<'_>, steps: &[Step], course: &mut Course) {
+        // A wave applies its definitions before their objects.
+        for Turn { writes, definitions, .. } in &mut course.turns {
+            definitions.retain(|id| writes.iter().all(|(_, own)| own != id));
+        }
+        course.turns.insert(
+            0,
+            Turn { definitions: self.looked_up_by_argo_cd(task.release, steps), ..Turn::default() },
+        );
+        let counted = task.objects.iter().filter(|object| argocd::counts_for_health(object));
+        course.health = task.wait_for(counted.map(|object| &object.id));
+        // The sync ends without its last wave being healthy, but the release is not in place until its pods run.
+        let mut last = Turn::default();
+        last.awaited.workloads.clone_from(&course.health.workloads);
+        course.turns.push(last);
+    }
+
+    /// A release that has not changed is left as it is. It may still wait for others that have.
+    fn upgrade_course(&self, at: usize, release: &Release, removals: &Removals<'_>) -> Course {
+        let task = Task::upgrade(self.cluster, release, &self.owners, removals);
+        let is_changed = |object: &Arc<Object>| task.is_changed(&object.id);
+        if !task.dropped.is_empty() || task.objects.iter().chain(&task.first).any(is_changed) {
+            return self.course(at, &task);
+        }
+        let mut course = self.dependencies(at, release);
+        course.waits.retain(|wait| match wait {
+            Wait::Caveat(_, at) => {
+                release.caveats[*at].kind == CaveatKind::Halts && release.installer == Installer::Flux
             }
-            turns.insert(
-                0,
-                Turn { definitions: self.looked_up_by_argo_cd(release, &steps), ..Turn::default() },
-            );
-        }
+            _ => true,
+        });
         if release.installer == Installer::Flux {
-            let checked = if release.waits { &release.objects } else { &release.health_checks };
-            let workloads = self.workloads(checked.iter(), Awaited::Everything);
-            turns.push(Turn {
-                workloads,
-                releases: self.releases(release, checked.iter()),
-                ..Turn::default()
-            });
+            let checked = if release.upgrade.waits { &release.objects } else { &release.health_checks };
+            course.waits.extend(task.wait_for(checked).waits);
         }
-        let first_own_turn =
-            turns.iter().position(|turn| turn.applied.iter().any(|id| !release.first.contains(id)));
-        let main = steps.iter().filter(|step| step.phase == Phase::Main).flat_map(|step| &step.applied);
-        let health_workloads = self
-            .workloads(main.filter(|it| it.argo_cd_hooks().is_none()).map(|it| &it.id), Awaited::Everything);
-        let awaited = self.dependencies(release);
-        Course {
-            first_own_turn,
-            health_workloads,
-            objects: objects.cloned().chain(awaited.objects).chain(self.undefined(release)).collect(),
-            releases: awaited.releases,
-            turns,
-        }
+        course
     }
 
     /// A controller waits for these even where the bootstrap has left it nothing to install.
-    fn dependencies(&self, release: &Release) -> Course {
+    fn dependencies(&self, at: usize, release: &Release) -> Course {
         // A definition that the input lacks is one that Flux or an operator stores by itself.
         let is_shown =
             |id: &&ObjectId| id.kind != "CustomResourceDefinition" || self.cluster.applied.contains_key(*id);
+        let position = |owner: &ObjectId| self.owners.get(owner).copied();
+        let ready =
+            release.depends_on.iter().filter_map(position).map(|it| Wait::Release(Milestone::Ready(it)));
+        let perhaps =
+            release.may_depend_on.iter().filter_map(|it| Some(Wait::PerhapsReady(it.clone(), position(it)?)));
+        let caveats = release.caveats.iter().enumerate().filter(|(_, caveat)| {
+            caveat.kind != CaveatKind::NotFollowedInUpgrade || matches!(self.runner, Runner::Upgrade(_))
+        });
+        let awaited = release
+            .depends_on
+            .iter()
+            .chain(&release.may_depend_on)
+            .chain(release.awaits.iter().filter(is_shown));
         Course {
-            objects: release
-                .depends_on
-                .iter()
-                .chain(release.awaits.iter().filter(is_shown))
-                .cloned()
-                .collect(),
-            releases: release.depends_on.iter().filter_map(|id| self.by_owner.get(id).copied()).collect(),
+            objects: awaited.cloned().collect(),
+            waits: ready.chain(perhaps).chain(caveats.map(|(number, _)| Wait::Caveat(at, number))).collect(),
             ..Course::default()
         }
     }
@@ -146,10 +176,13 @@ impl Planner<'_> {
         let turn = |step: &Step| Turn { definitions: Vec::new(), ..self.turn(release, step) };
         let is_needed =
             |other: &Release| other.bootstrap.as_ref().is_some_and(|it| step.needs.contains(&it.name));
-        let releases = self.cluster.settings.releases.iter().enumerate();
+        let needed = self.cluster.settings.releases.iter().enumerate().filter(|(_, other)| is_needed(other));
+        let Procedure { steps, record_namespace, .. } =
+            Procedure::of(&Task::install(self.cluster, release, &Owners::default()));
         Course {
-            releases: releases.filter(|(_, other)| is_needed(other)).map(|(at, _)| at).collect(),
-            turns: self.steps(release).iter().map(turn).collect(),
+            waits: needed.map(|(at, _)| Wait::Release(Milestone::Ready(at))).collect(),
+            turns: steps.iter().map(turn).collect(),
+            hasty_record: record_namespace.filter(|_| !release.install.waits),
             ..Course::default()
         }
     }
@@ -157,11 +190,8 @@ impl Planner<'_> {
     /// Argo CD looks up every kind before a sync, except those that the sync itself defines. An object with
     /// `SkipDryRunOnMissingResource` is not looked up then, but still needs its definition once its wave comes.
     fn looked_up_by_argo_cd(&self, release: &Release, steps: &[Step]) -> Vec<ObjectId> {
-        let objects = steps.iter().flat_map(|step| &step.applied);
-        let mut definitions = self.definitions_of(objects.filter(|it| {
-            !release.skips_dry_run
-                && !argocd::skips_dry_run(it)
-                && !release.optional_groups.contains(&it.id.group)
+        let mut definitions = self.definitions_of(steps.iter().flat_map(Step::applied).filter(|it| {
+            !argocd::skips_dry_run(release, it) && !release.optional_groups.contains(&it.id.group)
         }));
         definitions.retain(|id| !release.objects.contains(id));
         definitions
@@ -174,46 +204,15 @@ impl Planner<'_> {
         definitions.into_iter().cloned().collect()
     }
 
-    fn steps(&self, release: &Release) -> Vec<Step> {
-        let objects = |ids: &[ObjectId]| -> Vec<Arc<Object>> {
-            ids.iter().filter_map(|id| self.cluster.applied.get(id)).cloned().collect()
-        };
-        let mut rest = objects(&release.objects);
-        rest.retain(|object| !release.first.contains(&object.id));
-        let steps = match release.installer {
-            Installer::Flux => flux::stages(rest),
-            installer => Procedure::install(self.cluster, installer, rest, release.waits).steps,
-        };
-        let first = Step::new(Phase::Before, objects(&release.first), Awaited::Nothing);
-        [first].into_iter().chain(steps).filter(|step| !step.applied.is_empty()).collect()
-    }
-
     fn turn(&self, release: &Release, step: &Step) -> Turn {
-        let ids = || step.applied.iter().map(|object| &object.id);
         // A chart that asks whether a kind is served leaves its objects out while it is not.
         let is_rendered = |object: &&Arc<Object>| !release.optional_groups.contains(&object.id.group);
-        let definitions = self.definitions_of(step.applied.iter().filter(is_rendered));
-        let is_wave = release.installer == Installer::Argocd;
-        let checked = ids().filter(|id| is_wave && release.health_checks.contains(id));
+        let id_of = |(action, object): &(Action, Arc<Object>)| (*action, object.id.clone());
         Turn {
-            applied: ids().cloned().collect(),
-            definitions,
+            writes: step.writes.iter().map(id_of).collect(),
+            definitions: self.definitions_of(step.applied().filter(is_rendered)),
             has_dry_run: release.installer == Installer::Flux,
-            workloads: self.workloads(ids(), step.awaits),
-            releases: self.releases(release, checked),
+            awaited: step.awaited.clone(),
         }
-    }
-
-    fn workloads<'b>(&self, ids: impl Iterator<Item = &'b ObjectId>, awaits: Awaited) -> Vec<WorkloadId> {
-        ids.filter_map(|id| self.cluster.workload(id))
-            .filter(|id| awaits.includes(&self.cluster[*id]))
-            .collect()
-    }
-
-    /// The releases of these objects. A controller leaves the object that it works on out of its health check.
-    fn releases<'b>(&self, own: &Release, ids: impl Iterator<Item = &'b ObjectId>) -> Vec<Milestone> {
-        let others = ids.filter(|id| own.owner.as_ref() != Some(*id));
-        let awaited = if own.installer == Installer::Argocd { Milestone::Healthy } else { Milestone::Ready };
-        others.filter_map(|id| self.by_owner.get(id).copied()).map(awaited).collect()
     }
 }

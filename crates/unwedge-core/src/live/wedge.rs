@@ -28,6 +28,7 @@ impl Deadlock {
             | CauseKind::Budget(_)
             | CauseKind::Gone
             | CauseKind::MissingDependency
+            | CauseKind::Withheld
             | CauseKind::Doubt => None,
         }
     }

@@ -29,7 +29,7 @@ pub use command_line::{CommandLine, expand_references};
 pub use container::Container;
 pub use crd::CustomResourceDefinition;
 pub use evidence::{Call, CallMetrics, Evidence, EvidenceSource, Expiry};
-pub use hook::Hook;
+pub use hook::{ARGO_CD_DELETE_POLICY, ARGO_CD_HOOK, DeletePolicy, HELM_DELETE_POLICY, HELM_HOOK, Hook};
 pub use id::{GroupResource, ObjectId, WebhookKey};
 pub use image::Image;
 pub use node::{Effect as TaintEffect, NodePoolSpec, Taint};

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use crate::cluster::{
-    BackendId, Basis, DependencyId, Fit, Gate, Guess, NodeState, PodState, StartupTaintId, WorkloadId,
+    BackendId, Basis, DependencyId, Fit, Gate, Guess, Judge, NodeState, PodState, StartupTaintId, WorkloadId,
 };
 use crate::model::{ObjectId, Stage};
 use crate::profile::Capability;
@@ -76,6 +76,10 @@ pub enum Fact {
     Unless(Rc<Doubt>, Rc<Fact>),
     /// The server knows the kind that Helm looks up.
     KindFound(Rc<EarlyLookup>),
+    /// An object that is no workload has all that it takes to count as ready.
+    Healthy(Rc<ObjectId>, Judge),
+    /// One of these workloads has a pod on a node, for which a claim is bound.
+    OneIsBound(Rc<[WorkloadId]>),
     /// A deleted namespace, named here, finishes terminating.
     Finalized(Text),
     /// The installer has finished its wave.
@@ -117,8 +121,16 @@ pub enum Doubt {
     CloudController,
     /// Whether somebody deletes the old pods of a DaemonSet, which hold a port that their successors need.
     HostPort(WorkloadId),
-    /// Whether the installer deletes an object first, whose selector it cannot change.
+    /// Whether somebody deletes an object first, of which the installer cannot change a field.
     Replaced(ObjectId),
+    /// What a health check or an expression of the user's own makes of an object.
+    OwnCheck(ObjectId),
+    /// Whether a claim is bound although no pod of the input has asked for it yet.
+    Binding(ObjectId),
+    /// Whether a person confirms the deletion of an object.
+    Confirmation(ObjectId),
+    /// What comes of the caveat of a release, both by their positions.
+    Caveat(usize, usize),
     /// Who issues a backend's certificate.
     Issuer(BackendId),
     /// Whether somebody does to a workload what it needs after each start.
@@ -201,6 +213,8 @@ impl Fact {
                 | Perhaps(..)
                 | Unless(..)
                 | KindFound(_)
+                | Healthy(..)
+                | OneIsBound(_)
                 | Admitted(_)
                 | Passes(..)
                 | InTime(_)

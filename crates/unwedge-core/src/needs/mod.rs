@@ -17,6 +17,7 @@ mod objects;
 mod order;
 mod pods;
 mod programs;
+mod readiness;
 mod removal;
 #[cfg(test)]
 mod tests;
@@ -77,6 +78,10 @@ impl Needs<'_> {
             }
             Fact::Unless(doubt, need) => Edges::any([(**need).clone(), Fact::Doubt(doubt.clone())]),
             Fact::KindFound(lookup) => Edges::all([Fact::exists(lookup.definition.clone())]),
+            Fact::Healthy(object, judge) => self.to_count_as_ready(object, *judge),
+            Fact::OneIsBound(workloads) => {
+                Edges::any(workloads.iter().map(|id| Fact::Pod(*id, PodState::Bound)))
+            }
             Fact::Finalized(namespace) => self.to_finalize(namespace),
             Fact::Wave => self.to_finish_wave(),
             Fact::Order(milestone) => self.to_pass_milestone(milestone),

@@ -1,10 +1,9 @@
 //! What it takes until there is a node that a pod may be scheduled to.
 
 use super::{Doubt, Edges, Fact, Needs};
-use crate::cluster::{Basis, Fit, Installer, NodeState, PodState, Remover, StartupTaintId, WorkloadId};
+use crate::cluster::{Basis, Fit, NodeState, PodState, Remover, StartupTaintId, WorkloadId};
 use crate::model::{Controller, ObjectId, Operation};
 use crate::profile::Capability;
-use crate::state::SYNC_WAVE;
 use crate::write::{Actor, Write};
 
 impl Needs<'_> {
@@ -13,24 +12,9 @@ impl Needs<'_> {
         let mut needs = Vec::new();
         if let Some(object) = pool.object.as_ref().filter(|it| self.state.is_new(self.cluster, it)) {
             needs.push(Fact::exists(object.clone()));
-            needs.extend(self.failing_in_sync_of(object));
         }
         needs.extend(pool.is_provisioned.then_some(Fact::Provided(Capability::Nodes)));
         Edges::all(needs.into_iter().chain(fit.awaits.iter().copied().map(Fact::Lifted)))
-    }
-
-    /// A sync of Argo CD's that fails on one object has been seen to leave out the node pools beside it:
-    /// <https://github.com/aws-samples/appmod-blueprints/issues/724>
-    fn failing_in_sync_of(&self, pool: &ObjectId) -> Vec<Fact> {
-        let wave =
-            |id: &ObjectId| self.cluster.applied.get(id).map(|it| it.annotation(SYNC_WAVE).unwrap_or("0"));
-        let refused = self
-            .state
-            .wave
-            .refused
-            .iter()
-            .filter(|_| self.cluster.settings.installer == Some(Installer::Argocd));
-        refused.filter(|id| *id != pool && wave(id) == wave(pool)).map(|id| self.applied(id)).collect()
     }
 
     pub(super) fn to_lift(&self, id: StartupTaintId) -> Edges {

@@ -29,8 +29,12 @@ impl Needs<'_> {
             needs.extend(self.reached(id).filter(|_| *pending == Pending::Later));
             needs.extend(self.lookup_before(id));
             needs.extend(self.to_apply(id).map(Fact::from));
-            let is_replaced = state.stored(cluster, id) == Stored::Previous && cluster.changes_selector(id);
+            let is_replaced =
+                state.stored(cluster, id) == Stored::Previous && cluster.immutable_change(id).is_some();
             needs.extend(is_replaced.then(|| Doubt::Replaced(id.clone()).into()));
+        } else if state.stored(cluster, id) == Stored::Previous {
+            // The installer leaves it as it is.
+            return Edges::NEVER;
         } else if let Some(controller) = default_object_controller(id) {
             needs.extend([Fact::Controllers, create(Actor::Controller(controller))]);
         } else if let Some(Origin::Program { workload, request, .. }) =
@@ -45,7 +49,7 @@ impl Needs<'_> {
             needs.extend([Fact::Pod(maker, PodState::Bound), create(Actor::of_workload(cluster, maker))]);
         } else if let Some(issuance) = cluster.issuance(id).filter(|it| !self.issuer_needs(it, id)) {
             needs.extend(self.to_issue(id, issuance, Create));
-        } else if self.is_missing_for_good(id) {
+        } else if self.is_missing_for_good(id) || self.is_withheld(id) {
             return Edges::NEVER;
         } else {
             needs.push(Doubt::Maker(id.clone()).into());
@@ -54,6 +58,12 @@ impl Needs<'_> {
             return Edges::all(needs.into_iter().map(|need| unless_bootstrapped(id, need)));
         }
         Edges::all(needs)
+    }
+
+    /// Whether `id`, which nobody is going to apply, is one that the installer has deleted or has passed over.
+    fn is_withheld(&self, id: &ObjectId) -> bool {
+        let is_hook = self.cluster.applied.get(id).is_some_and(|object| object.is_hook());
+        is_hook || self.cluster.settings.in_crds_folder.contains(id)
     }
 
     /// The writes that applying an object takes. From 1.33 a Service's address is an object too:
@@ -72,8 +82,7 @@ impl Needs<'_> {
 
     pub(super) fn to_finish_wave(&self) -> Edges {
         let wave = &self.state.wave;
-        let awaited = wave.awaited.iter().map(|id| self.up_to_date(*id));
-        Edges::all(wave.refused.iter().map(|id| self.applied(id)).chain(awaited))
+        Edges::all(wave.refused.iter().map(|id| self.applied(id)).chain(self.to_end(&wave.awaited)))
     }
 
     /// A program can fill its own Secret that it needs in order to start, but cannot create it.

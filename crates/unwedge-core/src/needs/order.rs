@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::{Doubt, Edges, Fact, Needs};
 use crate::model::{ObjectId, Operation};
-use crate::state::{Milestone, Turn};
+use crate::state::{Action, Milestone, Pending, Turn};
 use crate::write::{Actor, Write};
 
 impl Needs<'_> {
@@ -23,7 +23,16 @@ impl Needs<'_> {
     pub(super) fn to_pass_milestone(&self, milestone: &Milestone) -> Edges {
         let order = &self.state.progress.order;
         match *milestone {
-            Milestone::Reached(ref id) => Edges::any(order.steps_of[&**id].iter().cloned().map(Fact::Order)),
+            // A hook that was deleted comes back only with a later step.
+            Milestone::Reached(ref id) => {
+                let (steps, passed) = (&order.steps_of[&**id], &self.state.progress.passed);
+                let mut ahead = steps.iter().filter(|step| !passed.contains(step)).peekable();
+                if ahead.peek().is_none() {
+                    Edges::GIVEN
+                } else {
+                    Edges::any(ahead.cloned().map(Fact::Order))
+                }
+            }
             Milestone::Seeded(ref id) => {
                 Edges::any([Fact::Exists(id.clone()), Doubt::Bootstrap((**id).clone()).into()])
             }
@@ -36,46 +45,49 @@ impl Needs<'_> {
         }
     }
 
-    /// An Application is unhealthy while none of its objects is stored, or a workload of it is down. An object of
-    /// another kind that is missing does not count: <https://github.com/argoproj/argo-cd/blob/master/controller/health.go>
+    /// An Application is unhealthy while none of its objects is stored, or one of them is not healthy. An object that
+    /// is missing does not count: <https://github.com/argoproj/argo-cd/blob/v3.4.3/controller/health.go>
     fn to_be_healthy(&self, release: usize) -> Vec<Fact> {
         let course = &self.state.progress.order.courses[release];
-        let begun = course.first_own_turn.map(|turn| Milestone::Step(release, turn));
-        let inner = course.turns.iter().flat_map(|turn| &turn.releases).cloned();
-        begun
-            .into_iter()
-            .chain(inner)
-            .map(Fact::Order)
-            .chain(course.health_workloads.iter().map(|id| self.up_to_date(*id)))
-            .collect()
+        let begun = course.first_own_turn.map(|turn| Fact::Order(Milestone::Step(release, turn)));
+        begun.into_iter().chain(self.to_end(&course.health)).collect()
     }
 
     /// What the step of this number waits for.
     fn before(&self, release: usize, at: usize) -> Vec<Fact> {
         let course = &self.state.progress.order.courses[release];
         let Some(earlier) = at.checked_sub(1) else {
-            return ready(&course.releases).chain(course.objects.iter().cloned().map(Fact::exists)).collect();
+            let waits = course.waits.iter().map(|wait| self.awaited(wait));
+            return waits.chain(course.objects.iter().map(|id| self.applied(id))).collect();
         };
         let turn = &course.turns[earlier];
-        let unstored = turn.applied.iter().filter(|id| !self.state.has(self.cluster, id));
+        let is_due = |id: &&ObjectId| {
+            self.state.pending.get(*id).is_some_and(|pending| {
+                *pending == Pending::Due
+                    || !self.state.progress.passed.contains(&Milestone::Step(release, earlier))
+            })
+        };
         [Fact::Order(Milestone::Step(release, earlier))]
             .into_iter()
-            .chain(unstored.cloned().map(Fact::exists))
-            .chain(turn.releases.iter().cloned().map(Fact::Order))
-            .chain(turn.workloads.iter().map(|id| self.up_to_date(*id)))
+            .chain(turn.applied().filter(is_due).map(|id| self.applied(id)))
+            .chain(self.to_end(&turn.awaited))
             .collect()
     }
 
     fn to_begin(&self, turn: &Turn) -> Vec<Fact> {
         let missing = turn.definitions.iter().filter(|id| !self.state.has(self.cluster, id));
         let mut needs: Vec<Fact> = missing.map(|id| self.stored_or_seeded(id)).collect();
-        let tried = turn.applied.iter().filter(|id| turn.has_dry_run && !self.state.has(self.cluster, id));
-        for id in tried {
+        for (action, id) in turn.writes.iter().filter(|_| turn.has_dry_run) {
+            let is_stored = self.state.has(self.cluster, id);
+            if *action == Action::Delete || (is_stored && !self.state.is_upgrade()) {
+                continue;
+            }
             let namespace = ObjectId::namespace(&id.namespace);
             needs.extend(
                 self.state.pending.contains_key(&namespace).then(|| self.stored_or_seeded(&namespace)),
             );
-            needs.push(Write::to(id.clone(), Operation::Create, Actor::Person).into());
+            let operation = if is_stored { Operation::Update } else { Operation::Create };
+            needs.push(Write::to(id.clone(), operation, Actor::Person).into());
         }
         needs
     }
@@ -91,14 +103,14 @@ impl Needs<'_> {
     /// The first Secrets of a GitOps repository come from its bootstrap. An unread installer may store any of them.
     /// People may also seed one that an operator copies, such as the token that External Secrets needs to copy any.
     pub(super) fn may_be_bootstrapped(&self, id: &ObjectId) -> bool {
-        let is_copy = || self.cluster.issuance(id).is_some_and(|it| it.is_copy);
+        let is_copy = || self.cluster.issuance(id).is_some_and(|it| it.is_copy && it.request.is_some());
         self.is_gitops_install()
             && id.is_core("Secret")
             && (self.cluster.settings.has_unread_installer || is_copy())
     }
 
     fn is_gitops_install(&self) -> bool {
-        !self.state.progress.order.courses.is_empty()
+        !self.state.progress.order.courses.is_empty() && !self.state.is_upgrade()
     }
 
     /// Whether `id`, which nothing in the input makes, is a dependency that no other input could bring.
@@ -113,8 +125,4 @@ pub(super) fn unless_bootstrapped(secret: &ObjectId, need: Fact) -> Fact {
         Fact::Admitted(_) | Fact::Doubt(_) => need,
         _ => Fact::Unless(Rc::new(Doubt::Bootstrap(secret.clone())), Rc::new(need)),
     }
-}
-
-fn ready(releases: &[usize]) -> impl Iterator<Item = Fact> {
-    releases.iter().map(|release| Fact::Order(Milestone::Ready(*release)))
 }

@@ -171,7 +171,7 @@ fn an_unread_installer_may_bootstrap_a_secret() {
         input.settings.has_unread_installer = has_unread_installer;
         let (engine, id) = (Engine::new(&input), input.objects[0].id.clone());
         // One release, which reads the object before it applies it.
-        let turn = Turn { applied: vec![id.clone()], ..Turn::default() };
+        let turn = Turn { writes: vec![(crate::state::Action::Apply, id.clone())], ..Turn::default() };
         let course = Course { objects: vec![id.clone()], turns: vec![turn], ..Course::default() };
         let steps_of = [(id.clone(), vec![Milestone::Step(0, 0)])].into_iter().collect();
         let mut state = before_applying(&engine, &id);

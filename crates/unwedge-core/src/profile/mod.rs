@@ -6,6 +6,7 @@ mod container;
 mod entry;
 mod facts;
 mod format;
+pub mod health;
 mod image;
 mod machinery;
 mod platform;

@@ -117,12 +117,13 @@ fn events(engine: &Engine, load: Load, readmitted: Vec<Fact>) -> Vec<Event> {
         let (first, then): (Load, Load) = evicted.into_iter().partition(|(id, _)| cluster[*id].is_essential);
         events.extend([Event::Evict(first), Event::Evict(then)]);
         events.extend(
-            (!replaced.is_empty()).then(|| Event::Await(Vec::new(), recovered().chain(replaced).collect())),
+            (!replaced.is_empty())
+                .then(|| Event::Await(Default::default(), recovered().chain(replaced).collect())),
         );
     }
     events.extend([
         Event::Evict(unevictable),
-        Event::Await(Vec::new(), recovered().chain(readmitted).collect()),
+        Event::Await(Default::default(), recovered().chain(readmitted).collect()),
     ]);
     events
 }

@@ -1,14 +1,12 @@
 //! The input is applied to an empty cluster, faster than a pod starts.
 
-use std::sync::Arc;
-
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Scenario, Trial, Trials, Verdict, kinds, rebuild, targets};
-use crate::cluster::{Cluster, Release, WorkloadId};
-use crate::event::Event;
+use crate::cluster::{Cluster, PodState, Release};
+use crate::event::{Event, Pace};
 use crate::graph::Engine;
-use crate::installer::{self, Awaited, Procedure, Step};
+use crate::installer::{self, Action, Awaited, Procedure};
 use crate::model::{Object, ObjectId, Operation};
 use crate::needs::Fact;
 use crate::state::{Pending, State, Stored};
@@ -18,13 +16,12 @@ use crate::write::release_record;
 fn by_hand(cluster: &Cluster) -> impl Iterator<Item = (State, Procedure)> {
     let settings = &cluster.settings;
     let of_release = |release: &Release| {
-        let objects = release.objects.iter().filter_map(|id| cluster.applied.get(id)).cloned().collect();
         let mut absent: FxHashSet<ObjectId> = release.objects.iter().cloned().collect();
         for definition in installer::stored_for_takeover(cluster, release) {
             absent.remove(definition);
         }
         let state = empty_of(cluster, Some(absent), &cluster.settings.seeded);
-        (state, Procedure::install(cluster, release.installer, objects, settings.helm_waits))
+        (state, Procedure::install(cluster, release))
     };
     let has_one_order =
         !settings.is_gitops() && (settings.installer.is_some() || settings.releases.is_empty());
@@ -79,17 +76,31 @@ pub(super) fn final_targets(engine: &Engine, state: &State) -> Vec<Fact> {
             fact.workload().map(|id| &cluster[id].object.id).filter(|id| cluster.applied.contains_key(*id));
         object.is_none_or(|id| state.pending.contains_key(id) || state.has(cluster, id))
     });
+    targets.extend(needing_hooks(cluster, state));
     targets
+}
+
+/// That each workload starts which needs a hook that is deleted, or that is not applied on this occasion.
+fn needing_hooks(cluster: &Cluster, state: &State) -> Vec<Fact> {
+    let is_unsure = |id: &ObjectId| {
+        let is_hook = cluster.applied.get(id).is_some_and(|object| object.is_hook());
+        is_hook
+            && (cluster.deleted_hooks.contains(id)
+                || !(state.pending.contains_key(id) || state.has(cluster, id)))
+    };
+    let applied = cluster
+        .workloads()
+        .filter(|(_, it)| it.is_kept_running() && state.pending.contains_key(&it.object.id));
+    let needing = applied.filter(|(_, workload)| workload.needs().iter().any(is_unsure));
+    needing.map(|(id, _)| Fact::Pod(id, PodState::Started)).collect()
 }
 
 fn trial(engine: &Engine, scenario: Scenario, mut state: State, procedure: &Procedure) -> Trial {
     let cluster = &engine.cluster;
     announce(&mut state, procedure);
     let targets = final_targets(engine, &state);
-    let apply = |object: &Arc<Object>, _: &Step| {
-        vec![if procedure.retries { Event::Apply } else { Event::ApplyOnce }(object.id.clone())]
-    };
-    let events = events(cluster, procedure, apply).into_iter().chain([Event::Await(Vec::new(), targets)]);
+    let events =
+        events(procedure, Pace::WhenItWaits).into_iter().chain([Event::Await(Awaited::default(), targets)]);
     let cause = kinds::helm_cause(engine, &state, procedure);
     let retries = kinds::retries(cluster, &state, procedure);
     let mut aftermath = engine.play(state, events);
@@ -100,36 +111,38 @@ fn trial(engine: &Engine, scenario: Scenario, mut state: State, procedure: &Proc
 
 /// Notes in `state` what `procedure` is going to apply.
 pub(super) fn announce(state: &mut State, procedure: &Procedure) {
-    let objects = procedure.steps.iter().flat_map(|step| &step.applied);
-    state.pending.extend(objects.map(|object| (object.id.clone(), Pending::Later)));
+    state.pending.extend(procedure.applied().map(|object| (object.id.clone(), Pending::Later)));
 }
 
-/// The events of `procedure`, where `apply` gives those of one object.
-pub(super) fn events(
-    cluster: &Cluster,
-    procedure: &Procedure,
-    apply: impl Fn(&Arc<Object>, &Step) -> Vec<Event>,
-) -> Vec<Event> {
-    let record = |operation| {
-        procedure.record_namespace.as_ref().map(|it| Event::WriteOnce(release_record(it, operation)))
-    };
-    let mut events = Vec::from_iter(record(Operation::Create));
+/// The events of `procedure`.
+pub(super) fn events(procedure: &Procedure, pace: Pace) -> Vec<Event> {
+    let record = |operation| procedure.record_namespace.as_ref().map(|it| release_record(it, operation));
+    let last_step_of: FxHashMap<&ObjectId, usize> = (procedure.steps.iter().enumerate())
+        .flat_map(|(at, step)| step.applied().map(move |object| (&object.id, at)))
+        .collect();
+    let mut events = Vec::from_iter(record(Operation::Create).map(Event::WriteOnce));
     for (at, step) in procedure.steps.iter().enumerate() {
-        events.extend(step.applied.iter().flat_map(|object| apply(object, step)));
-        events.extend(step.deleted.iter().map(|object| Event::Delete(object.id.clone())));
-        // After the last step, only Helm's last write could wait.
-        let is_last = at + 1 == procedure.steps.len() && procedure.record_namespace.is_none();
-        let is_awaited = |id: &WorkloadId| {
-            step.awaits.includes(&cluster[*id]) && !(is_last && step.awaits == Awaited::Everything)
-        };
-        let awaited: Vec<_> =
-            step.applied.iter().filter_map(|it| cluster.workload(&it.id)).filter(is_awaited).collect();
+        for (action, Object { id, .. }) in step.writes.iter().map(|(action, object)| (*action, &**object)) {
+            events.push(if procedure.retries {
+                Event::Write(action, id.clone())
+            } else {
+                Event::ApplyOnce(id.clone())
+            });
+            if action == Action::Delete && last_step_of.get(id).is_some_and(|last| *last > at) {
+                events.push(Event::Defer(id.clone()));
+            }
+            if pace == Pace::AfterEachObject {
+                events.push(Event::Reconcile);
+            }
+        }
         // An installer does not go on past an object that it could not store.
-        let next_applies = procedure.steps.get(at + 1).is_some_and(|next| next.deleted.is_empty());
-        if !awaited.is_empty() || next_applies {
-            events.push(Event::Await(awaited, Vec::new()));
+        if at + 1 < procedure.steps.len() || procedure.record_namespace.is_some() {
+            events.push(Event::Finish(record(Operation::Update)));
+        }
+        if !step.awaited.is_empty() {
+            events.push(Event::Await(step.awaited.clone(), Vec::new()));
         }
     }
-    events.extend(record(Operation::Update));
+    events.extend(record(Operation::Update).map(Event::WriteOnce));
     events
 }

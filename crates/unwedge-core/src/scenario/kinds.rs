@@ -47,7 +47,7 @@ fn is_helm(procedure: &Procedure) -> bool {
 /// The objects whose kind `procedure` looks up before it applies the definition that it brings itself.
 fn early_lookups(cluster: &Cluster, state: &State, procedure: &Procedure) -> Vec<EarlyLookup> {
     let in_order =
-        || procedure.steps.iter().flat_map(|step| step.applied.iter().map(|it| (step.phase, it))).enumerate();
+        || procedure.steps.iter().flat_map(|step| step.applied().map(|it| (step.phase, it))).enumerate();
     let definitions = in_order().filter_map(|(at, (_, object))| match &object.spec {
         Spec::CustomResourceDefinition(it) if !state.has(cluster, &object.id) => {
             Some(((it.group.as_str(), it.kind.as_str()), (at, &object.id)))

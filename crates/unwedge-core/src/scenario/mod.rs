@@ -30,6 +30,7 @@ pub use selection::Selection;
 pub use startup_order::StartupStep;
 pub(crate) use startup_order::startup_order;
 pub use trial::{Trial, Trials, Verdict};
+pub(crate) use upgrade::without_pruning;
 
 use crate::graph::Engine;
 

@@ -13,13 +13,14 @@ use crate::state::{Calls, State};
 use crate::write::{Actor, PodStep, Write, default_object_controller};
 
 fn recover(engine: &Engine, faults: impl IntoIterator<Item = Event>, targets: Vec<Fact>) -> Aftermath {
-    engine.play(State::healthy(), faults.into_iter().chain([Event::Await(Vec::new(), targets)]))
+    engine.play(State::healthy(), faults.into_iter().chain([Event::Await(Default::default(), targets)]))
 }
 
 /// A gate that refuses a workload by itself wedges the cluster only if recovery needs that workload.
 pub(super) fn now(engine: &Engine) -> Trial {
     let state = State::observed(&engine.cluster);
-    let play = |targets: &[Fact]| engine.play(state.clone(), [Event::Await(Vec::new(), targets.to_vec())]);
+    let play =
+        |targets: &[Fact]| engine.play(state.clone(), [Event::Await(Default::default(), targets.to_vec())]);
     let is_refusal = |cause: &Cause| cause.kind == CauseKind::Refusal;
     let mut targets = targets::still_missing(engine, &state);
     let mut aftermath = play(&targets);

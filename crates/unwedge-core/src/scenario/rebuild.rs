@@ -6,9 +6,9 @@ use rustc_hash::FxHashSet;
 
 use super::install::{empty_of, final_targets};
 use super::{Scenario, Trial};
-use crate::event::Event;
+use crate::event::{Event, Pace};
 use crate::graph::Engine;
-use crate::installer::{self, Runner};
+use crate::installer::{self, Action, Awaited, Runner};
 use crate::model::ObjectId;
 use crate::needs::{Doubt, Fact};
 use crate::state::{Milestone, Pending, State, Stored};
@@ -40,7 +40,7 @@ pub(super) fn trials(engine: &Engine) -> Vec<Trial> {
 /// shows all that people have to seed, and what happens once they have. Only the last trial tells of other trouble.
 fn until_seeded(
     engine: &Engine,
-    runner: Runner,
+    runner: Runner<'_>,
     mut present: FxHashSet<ObjectId>,
     seeds: &mut Vec<ObjectId>,
 ) -> Vec<Trial> {
@@ -88,7 +88,7 @@ pub(super) fn over_leftovers(engine: &Engine, state: State) -> Trial {
 fn converge(
     engine: &Engine,
     scenario: Scenario,
-    runner: Runner,
+    runner: Runner<'_>,
     mut state: State,
     present: &FxHashSet<ObjectId>,
     by_hand: Vec<ObjectId>,
@@ -103,7 +103,8 @@ fn converge(
     let mut targets = final_targets(engine, &state);
     targets.extend((0..order.courses.len()).map(|release| Fact::Order(Milestone::Ready(release))));
     state.progress.order = Rc::new(order);
+    let by_hand = by_hand.into_iter().map(|id| Event::Write(Action::Apply, id));
     let events =
-        by_hand.into_iter().map(Event::Apply).chain([Event::Converge, Event::Await(Vec::new(), targets)]);
+        by_hand.chain([Event::Converge(Pace::WhenItWaits), Event::Await(Awaited::default(), targets)]);
     Trial::new(scenario, None, engine.play(state, events))
 }

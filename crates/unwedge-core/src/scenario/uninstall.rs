@@ -33,7 +33,7 @@ pub(super) fn uninstall(engine: &Engine) -> Vec<Trial> {
         let state = State::healthy();
         // Each need is a target of its own, so that a chain opens with the write that is refused.
         let targets = engine.needs(&state).of(&Fact::Finalized(name.clone())).facts;
-        let events = gone.chain([Event::Await(Vec::new(), targets)]);
+        let events = gone.chain([Event::Await(Default::default(), targets)]);
         Some(Trial::new(Scenario::Uninstall, Some(namespace), engine.play(state, events)))
     };
     homes.into_iter().filter(|name| !IMMORTAL.contains(&name.as_str())).filter_map(trial).collect()

@@ -1,66 +1,78 @@
 //! The input replaces what runs. It recovers if every object is stored and every rollout ends.
 
-use std::sync::Arc;
+use std::rc::Rc;
 
-use super::{Scenario, Trial, install, targets};
-use crate::cluster::{Cluster, Registration, WorkloadId};
-use crate::event::Event;
+use rustc_hash::FxHashSet;
+
+use super::{Scenario, Trial, Trials, Verdict, install, kinds, targets};
+use crate::cluster::Registration;
+use crate::event::{Event, Pace};
 use crate::graph::Engine;
-use crate::installer::{Phase, Procedure, Step};
-use crate::model::Object;
+use crate::installer::{self, Action, Awaited, Procedure, Removals, Runner};
+use crate::model::ObjectId;
 use crate::needs::Fact;
-use crate::state::State;
+use crate::state::{Milestone, Order, Pending, State};
 
 /// One trial for each order of the race between the installer and the controllers.
 pub(super) fn upgrade(engine: &Engine) -> Vec<Trial> {
+    Removals::new(&engine.cluster).map(|removals| trials(engine, &removals)).unwrap_or_default()
+}
+
+/// The verdict of `upgrade` if dropped objects stay, where no installer is named and that differs from the one in `all`.
+pub(crate) fn without_pruning(engine: &Engine, all: &[Trials]) -> Option<Verdict> {
+    let pruned = all.iter().find(|it| it.scenario == Scenario::Upgrade)?.verdict();
+    let removals = Removals::new(&engine.cluster)?.without_pruning()?;
+    trials(engine, &removals).iter().map(Trial::verdict).max().filter(|verdict| *verdict != pruned)
+}
+
+fn trials(engine: &Engine, removals: &Removals<'_>) -> Vec<Trial> {
     let cluster = &engine.cluster;
-    let Some(procedure) = Procedure::upgrade(cluster) else { return Vec::new() };
-    let trial = |controllers_keep_up: bool| {
-        let apply = |object: &Arc<Object>, step: &Step| {
-            let mut events =
-                if step.phase == Phase::Main { Vec::new() } else { delete_hook(cluster, object) };
-            events.push(Event::Apply(object.id.clone()));
-            events.extend(controllers_keep_up.then_some(Event::Reconcile));
-            events
-        };
-        let mut state = State::before_upgrade();
-        install::announce(&mut state, &procedure);
-        let end = Event::Await(rollouts(cluster, &procedure), targets(engine));
-        let events = install::events(cluster, &procedure, apply).into_iter().chain([end]);
-        Trial::new(Scenario::Upgrade, None, engine.play(state, events))
+    let (procedure, mut state) = (Procedure::upgrade(cluster, removals), State::before_upgrade());
+    install::announce(&mut state, &procedure);
+    if cluster.settings.is_gitops() {
+        let order = installer::order(cluster, Runner::Upgrade(removals), &FxHashSet::default());
+        state.pending.extend(order.steps_of.keys().map(|id| (id.clone(), Pending::Later)));
+        state.progress.order = Rc::new(order);
+    }
+    let workloads = cluster
+        .workloads()
+        .filter(|(_, it)| it.is_kept_running() && state.pending.contains_key(&it.object.id));
+    let rollouts = Awaited { workloads: workloads.map(|(id, _)| id).collect(), ..Awaited::default() };
+    let order = &state.progress.order;
+    let changed = order.courses.iter().enumerate().filter(|(_, course)| !course.turns.is_empty());
+    let mut targets = serving(engine, &deleted(&procedure, order));
+    targets.extend(changed.map(|(release, _)| Fact::Order(Milestone::Ready(release))));
+
+    let trial = |pace| {
+        let mut events = install::events(&procedure, pace);
+        events.extend([Event::Converge(pace), Event::Await(rollouts.clone(), targets.clone())]);
+        let mut aftermath = engine.play(state.clone(), events);
+        aftermath.causes.extend(kinds::helm_cause(engine, &state, &procedure));
+        Trial::new(Scenario::Upgrade, None, aftermath)
     };
-    vec![trial(false), trial(true)]
+    vec![trial(Pace::WhenItWaits), trial(Pace::AfterEachObject)]
 }
 
-/// A hook is made anew each time: <https://helm.sh/docs/topics/charts_hooks/#hook-deletion-policies>
-fn delete_hook(cluster: &Cluster, hook: &Object) -> Vec<Event> {
-    let versions = cluster.workload(&hook.id).into_iter().flat_map(|id| [Some(id), cluster[id].predecessor]);
-    versions.flatten().map(Event::LosePods).chain([Event::LoseObject(hook.id.clone())]).collect()
-}
-
-fn rollouts(cluster: &Cluster, procedure: &Procedure) -> Vec<WorkloadId> {
-    let applied = procedure.steps.iter().flat_map(|step| &step.applied);
-    applied
-        .filter_map(|object| cluster.workload(&object.id))
-        .filter(|id| cluster[*id].is_kept_running())
-        .collect()
+fn deleted<'a>(procedure: &'a Procedure, order: &'a Order) -> FxHashSet<&'a ObjectId> {
+    let by_hand = procedure.steps.iter().flat_map(|step| &step.writes).map(|(action, it)| (action, &it.id));
+    let turns = order.courses.iter().flat_map(|course| &course.turns);
+    let writes = by_hand.chain(turns.flat_map(|turn| &turn.writes).map(|(action, id)| (action, id)));
+    writes.filter(|(action, _)| **action == Action::Delete).map(|(_, id)| id).collect()
 }
 
 /// Every backend serves, also that of a webhook which stays while its Service or its old program goes.
-fn targets(engine: &Engine) -> Vec<Fact> {
+fn serving(engine: &Engine, deleted: &FxHashSet<&ObjectId>) -> Vec<Fact> {
     let cluster = &engine.cluster;
-    let dropped = cluster.previous.iter().flat_map(|previous| &previous.dropped);
-    let dropped: rustc_hash::FxHashSet<_> = dropped.collect();
     let left_behind = cluster.all_webhooks().map(|(_, webhook)| webhook).filter(|webhook| {
         let id = &webhook.configuration.id;
         webhook.registration == Registration::Previous
             && webhook.spec.fails_closed
             && !webhook.spec.rules.is_empty()
             && !cluster.objects.contains_key(id)
-            && !dropped.contains(id)
+            && !deleted.contains(id)
     });
     let orphaned = cluster.running_webhooks().map(|(_, webhook)| webhook).filter(|webhook| {
-        webhook.spec.fails_closed && webhook.backend.is_some_and(|id| dropped.contains(&cluster[id].service))
+        webhook.spec.fails_closed && webhook.backend.is_some_and(|id| deleted.contains(&cluster[id].service))
     });
     targets::backends(cluster)
         .chain(left_behind.chain(orphaned).filter_map(|webhook| webhook.backend).map(Fact::Serves))

@@ -12,8 +12,8 @@ use std::rc::Rc;
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(crate) use order::{Course, Order, Progress, SYNC_WAVE, Turn};
-pub use order::{EarlyLookup, Milestone};
+pub use order::{Action, Awaited, EarlyLookup, Milestone};
+pub(crate) use order::{Course, Order, Progress, SYNC_WAVE, Turn, Wait};
 pub(crate) use pods::{Pods, Removal};
 pub(crate) use stored::{Pending, Stored};
 
@@ -61,8 +61,7 @@ pub(crate) enum Calls {
 pub(crate) struct Wave {
     /// The objects that it has to apply again.
     pub refused: Vec<ObjectId>,
-    /// The workloads that have to be up.
-    pub awaited: Vec<WorkloadId>,
+    pub awaited: Awaited,
 }
 
 /// A cluster at one moment.

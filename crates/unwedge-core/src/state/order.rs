@@ -4,8 +4,9 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::cluster::WorkloadId;
+use crate::cluster::{Conduct, Judge, WorkloadId};
 use crate::model::ObjectId;
+use crate::value::Text;
 
 /// The annotation that puts an object into one of Argo CD's waves.
 pub(crate) const SYNC_WAVE: &str = "argocd.argoproj.io/sync-wave";
@@ -25,32 +26,97 @@ pub enum Milestone {
     Seeded(Rc<ObjectId>),
 }
 
+/// What an installer does with one object.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Action {
+    /// It creates or changes it.
+    Apply,
+    /// It deletes it if it is there, and creates it.
+    Recreate,
+    /// It sends it although nothing in it has changed, which admission is asked about all the same.
+    Repeat,
+    /// It deletes it.
+    Delete,
+}
+
+impl Action {
+    /// Whether the input's version of the object is stored by it.
+    pub fn stores(self) -> bool {
+        matches!(self, Self::Apply | Self::Recreate)
+    }
+}
+
+/// What an installer waits for, besides its own writes.
+#[derive(Clone, Debug, Default)]
+pub struct Awaited {
+    /// The workloads that have to be up.
+    pub workloads: Vec<WorkloadId>,
+    /// All else.
+    pub(crate) waits: Vec<Wait>,
+}
+
+impl Awaited {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.workloads.is_empty() && self.waits.is_empty()
+    }
+}
+
+/// One wait of an installer for something other than a workload.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Wait {
+    /// That an object is ready.
+    Healthy(ObjectId, Judge),
+    /// The same, if a check of the user's own comes down to that.
+    PerhapsHealthy(ObjectId, Judge),
+    /// That an object is there.
+    Stored(ObjectId),
+    /// That the input's version of an object has replaced the previous one.
+    Replaced(ObjectId),
+    /// That a person confirms the deletion of an object.
+    Confirmation(ObjectId),
+    /// That the release of an owner is ready or healthy.
+    Release(Milestone),
+    /// That the release of this owner is ready, if a check or an expression comes down to that.
+    PerhapsReady(ObjectId, usize),
+    /// That a release gets past its caveat of this number.
+    Caveat(usize, usize),
+}
+
 /// What one installer does in one go.
 #[derive(Debug, Default)]
 pub(crate) struct Turn {
-    pub applied: Vec<ObjectId>,
+    pub writes: Vec<(Action, ObjectId)>,
     /// The definitions without which none of it is applied.
     pub definitions: Vec<ObjectId>,
     /// Whether one object that fails a dry run keeps out all.
     pub has_dry_run: bool,
-    /// The workloads that have to be up afterwards.
-    pub workloads: Vec<WorkloadId>,
-    /// The releases that have to be ready, or healthy, afterwards.
-    pub releases: Vec<Milestone>,
+    /// What it waits for afterwards.
+    pub awaited: Awaited,
+}
+
+impl Turn {
+    /// The objects that it stores.
+    pub fn applied(&self) -> impl Iterator<Item = &ObjectId> {
+        self.writes.iter().filter(|(action, _)| action.stores()).map(|(_, id)| id)
+    }
 }
 
 /// The install of one release.
 #[derive(Debug, Default)]
 pub(crate) struct Course {
-    /// What has to exist before it starts.
+    /// What has to be stored before it starts.
     pub objects: Vec<ObjectId>,
-    /// The releases that have to be ready before it starts.
-    pub releases: Vec<usize>,
+    /// What else it waits for before it starts.
+    pub waits: Vec<Wait>,
     pub turns: Vec<Turn>,
     /// The first turn that stores an object of its own. An Application is not healthy before that.
     pub first_own_turn: Option<usize>,
-    /// The workloads that count for an Application's health.
-    pub health_workloads: Vec<WorkloadId>,
+    /// What counts for an Application's health.
+    pub health: Awaited,
+    /// How the release is to be tried again.
+    pub conduct: Conduct,
+    /// Where Helm updates its record with no wait before that.
+    pub hasty_record: Option<Text>,
 }
 
 impl Milestone {

@@ -45,7 +45,7 @@ impl State {
     pub fn lacking(&self, cluster: &Cluster, objects: &IndexSet<ObjectId, FxBuildHasher>) -> Vec<ObjectId> {
         let mut positions: Vec<usize> = match self.start {
             // One lost object among thousands that are mounted costs one look.
-            Start::Healthy if self.objects.len() < objects.len() => {
+            Start::Healthy if self.objects.len() < objects.len() && cluster.deleted_hooks.is_empty() => {
                 self.objects.keys().filter_map(|id| objects.get_index_of(id)).collect()
             }
             _ => (0..objects.len()).collect(),
@@ -71,7 +71,8 @@ impl State {
             default_object_controller(id).map(|_| is_there(&ObjectId::namespace(&id.namespace)))
         };
         let is_there = match (&self.start, &cluster.previous) {
-            (Start::Healthy, _) | (Start::Previous, None) => true,
+            (Start::Healthy, _) | (Start::Previous, None) => !cluster.deleted_hooks.contains(id),
+            (Start::Previous, Some(previous)) if previous.deleted_hooks.contains(id) => false,
             (Start::Previous, _) if cluster.previous_object(id).is_some() => return Stored::Previous,
             (Start::Previous, Some(previous)) => {
                 let was_there = |id: &ObjectId| !previous.added.contains(id);

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::admission::{Outcome, required_param};
-use crate::cluster::{BackendId, Cluster, Gate, NodeState, WorkloadId};
+use crate::cluster::{BackendId, Cluster, Gate, Judge, NodeState, WorkloadId};
 use crate::graph::{Block, Cause, CauseKind, Step};
 use crate::model::Operation;
 use crate::needs::{Call, Fact};
@@ -57,6 +57,10 @@ pub fn chain(cluster: &Cluster, cause: &Cause) -> Vec<Link> {
                 links.extend(link);
             }
         }
+    }
+    if let Some((withheld, last)) = super::withheld::Withheld::in_cause(cluster, cause).zip(links.last_mut())
+    {
+        last.text += &format!(", but {}", withheld.reason());
     }
     if is_cycle && cause.blocks.is_empty() && !steps.iter().any(|step| step.fact == Fact::Wave) {
         let last = links.len().saturating_sub(1);
@@ -120,6 +124,12 @@ impl Place<'_> {
             Fact::KindFound(lookup) => {
                 link(&format!("{:#}", lookup.object), &format!("{:#} has to be applied", lookup.object))
             }
+            Fact::Healthy(object, _) if object.is_core("Namespace") => needs(&format!("{object:#}")),
+            Fact::Healthy(object, judge) => {
+                let state = if *judge == Judge::ArgoCd { "healthy" } else { "ready" };
+                link(&format!("{object:#}"), &format!("which waits for {object:#} to be {state}"))
+            }
+            Fact::OneIsBound(_) => link("a first consumer", "which is bound only for its first pod"),
             Fact::Wave if is_first => link("the installer", "the installer has to finish a wave"),
             Fact::Wave => link("an earlier wave", "which is applied only after an earlier wave"),
             Fact::Order(_) => super::order::link(self.cluster, fact, self.previous)?,

@@ -31,6 +31,15 @@ pub(super) fn question(cluster: &Cluster, guess: &Guess) -> String {
         }
         Guess::NewNode(id) => format!("whether {:#} needs a node from the autoscaler", name(id)),
         Guess::CertificateJob { job, object } => format!("whether {:#} writes {object:#}", name(job)),
+        Guess::Controller { workload, object } => {
+            format!("whether {object:#} is healthy only once {:#} runs", name(workload))
+        }
+        Guess::Reference { object, target } => {
+            format!("whether {object:#} is ready only once {target:#} exists")
+        }
+        Guess::NamespaceMaker { workload, namespace } => {
+            format!("whether Namespace {namespace} is there before {:#} runs", name(workload))
+        }
         Guess::Unread(kind) => format!("whether a {kind} that would help is in what was not read"),
         Guess::PolicyEnforced => "whether NetworkPolicies are enforced".into(),
     }
@@ -65,6 +74,16 @@ pub(crate) fn clue(cluster: &Cluster, guess: &Guess) -> String {
             "it fits the autoscaler's nodes, and nothing describes those that the autoscaler runs on".into()
         }
         Guess::CertificateJob { object, .. } => format!("its command names {}", object.name),
+        Guess::Controller { object, .. } => {
+            format!("its role lets it write the status of each {}", object.kind)
+        }
+        Guess::Reference { target, .. } => format!("its spec names {}", target.name),
+        Guess::NamespaceMaker { namespace, .. } => {
+            format!(
+                "its role lets it create Namespaces, and nothing in {} declares {namespace}",
+                cluster.place()
+            )
+        }
         Guess::Unread(kind) => {
             format!("what was read has no such {kind}, but part of the input was not read")
         }
@@ -125,6 +144,13 @@ pub(crate) fn how_to_settle(cluster: &Cluster, cause: &Cause, guess: &Guess) -> 
         Guess::CertificateJob { job, object } => {
             by_profile(*job, &format!("injectsCaInto: [{}]", object.name))
         }
+        Guess::Controller { workload, object } => {
+            format!("apply {object:#} no earlier than {:#}", name(cluster, *workload))
+        }
+        Guess::Reference { object, target } => format!("apply {target:#} no later than {object:#}"),
+        Guess::NamespaceMaker { namespace, .. } => format!(
+            "declare Namespace {namespace}, or apply its objects later; if it is there already, list it under `namespaces` in unwedge.yaml"
+        ),
         Guess::Unread(_) => "make that part readable, or leave it out under `exclude` in unwedge.yaml".into(),
         Guess::PolicyEnforced => {
             "allow the port anyway, or say `enforcesNetworkPolicies: true` or `false` in unwedge.yaml".into()

@@ -9,6 +9,7 @@ pub(crate) mod order;
 mod plan;
 mod remedy;
 mod unsolved;
+pub(crate) mod withheld;
 
 pub use chain::{Link, chain};
 pub use impact::Impact;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::cluster::{Absence, BackendId, Cluster, Gate, GateName, WorkloadId};
+use crate::cluster::{Absence, BackendId, Caveat, CaveatKind, Cluster, Gate, GateName, WorkloadId};
 use crate::graph::Cause;
 use crate::needs::Doubt;
 use crate::scenario::Scenario;
@@ -110,7 +110,22 @@ pub fn doubts(cluster: &Cluster, cause: &Cause) -> Vec<String> {
             name(*id)
         ),
         Doubt::Replaced(object) => {
-            format!("whether the installer deletes {object:#} first, as its spec.selector cannot be changed")
+            let field = cluster.immutable_change(object).unwrap_or_default();
+            format!("whether the installer deletes {object:#} first, as its spec.{field} cannot be changed")
+        }
+        Doubt::OwnCheck(object) => {
+            format!("whether a check or an expression of your own waits for {object:#}")
+        }
+        Doubt::Binding(claim) => format!("whether {claim:#} is bound before a pod of {place} asks for it"),
+        Doubt::Confirmation(object) => {
+            format!("a person: the sync waits until somebody confirms the pruning of {object:#}")
+        }
+        Doubt::Caveat(release, at) => {
+            let Caveat { kind, field, site } = &cluster.settings.releases[*release].caveats[*at];
+            match kind {
+                CaveatKind::Halts => format!("a person: with `{field}`, {:#} is not applied", site.object),
+                _ => format!("`{field}` of {:#}, which is not followed", site.object),
+            }
         }
         Doubt::Person(id, task) => format!("a person: {:#} gives no answer until somebody {task}", name(*id)),
         Doubt::Guess(guess) => super::guess::question(cluster, guess),

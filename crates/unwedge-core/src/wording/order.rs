@@ -7,6 +7,7 @@ use crate::cluster::{Cluster, Installer, Release};
 use crate::graph::{Cause, CauseKind};
 use crate::model::{ObjectId, Spec};
 use crate::needs::{Doubt, Fact};
+use crate::scenario::Scenario;
 use crate::state::Milestone;
 
 /// The release whose install `fact` is a point of.
@@ -176,6 +177,24 @@ pub(crate) fn trouble(cluster: &Cluster, cause: &Cause) -> String {
     }
 }
 
+/// The trouble, if `cause` is that one installer waits for what it applies later.
+pub(crate) fn wave_trouble(cluster: &Cluster, cause: &Cause) -> String {
+    let facts = || cause.way.iter().map(|step| &step.fact);
+    let late = facts().take_while(|fact| **fact != Fact::Wave).last();
+    let awaited = match facts().skip_while(|fact| **fact != Fact::Wave).nth(1) {
+        Some(Fact::Healthy(id, _)) => Some(&**id),
+        fact => fact.and_then(Fact::workload).map(|id| &cluster[id].object.id),
+    };
+    match (awaited, late) {
+        (Some(awaited), Some(Fact::Exists(late) | Fact::Updated(late))) => {
+            format!(
+                "the installer waits for {awaited:#}, which needs {late:#}, and that is applied only later"
+            )
+        }
+        _ => "the installer waits for something that it applies only later".into(),
+    }
+}
+
 /// What to do about it.
 pub(crate) fn how_to_order(cluster: &Cluster, cause: &Cause) -> String {
     match kind_awaited(cluster, cause) {
@@ -190,8 +209,10 @@ pub(crate) fn how_to_order(cluster: &Cluster, cause: &Cause) -> String {
 }
 
 /// What follows the refusal of `object` by a backend that is only not ready yet.
-pub(crate) fn second_try(cluster: &Cluster, object: &ObjectId) -> String {
-    match release_of(cluster, object).and_then(|it| Some((it.owner.as_ref()?, it.retries?))) {
+pub(crate) fn second_try(cluster: &Cluster, scenario: Scenario, object: &ObjectId) -> String {
+    let conduct =
+        |release: &Release| if scenario == Scenario::Upgrade { release.upgrade } else { release.install };
+    match release_of(cluster, object).and_then(|it| Some((it.owner.as_ref()?, conduct(it).retries?))) {
         Some((owner, 0)) => format!("{owner:#} does not try again until a person has it do so"),
         Some((owner, retries)) => {
             format!("{owner:#} gets through only if one of its {retries} retries comes late enough")

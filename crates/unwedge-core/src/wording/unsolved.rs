@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 
+use super::withheld::Withheld;
 use super::{chain, doubts, some_of};
 use crate::admission::Outcome;
 use crate::cluster::{Cluster, Gate, Registration, WorkloadId};
@@ -80,6 +81,7 @@ pub fn instruction(cluster: &Cluster, cause: &Cause) -> String {
     };
     match (cause.kind, cause.blocks.last()) {
         _ if let Some(advice) = at_fault.and_then(|id| for_made_object(cluster, &id)) => advice,
+        _ if let Some(withheld) = Withheld::in_cause(cluster, cause) => withheld.advice(),
         (CauseKind::BarePod(_), _) => "run it from a Deployment".into(),
         (CauseKind::Unreachable(id), _) => cluster.instruction_for_barrier(id),
         (CauseKind::Unmet(id), _) => cluster.instruction_for_dependency(id),

@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::input::{is_admission, is_job, is_webhook_configuration, is_workload};
 use crate::object::Fields;
 use crate::world::State;
-use crate::{Awaited, Input, Lab, ObjectId, Operation, Race, Step};
+use crate::{Input, Lab, ObjectId, Operation, Race, Step};
 
 /// An install or upgrade that is under way.
 #[derive(Default)]
@@ -128,13 +128,10 @@ impl Lab {
             kept.map(|operation| input.id_of(operation.object())).collect()
         };
         // What did not come up in the control would be awaited for ever.
-        let is_awaited = |id: &ObjectId| match step.awaits {
-            Awaited::Nothing => false,
-            Awaited::Jobs => self.baseline.jobs.contains(id),
-            Awaited::Healthy => self.baseline.jobs.contains(id) || self.baseline.workloads.contains(id),
-        };
+        let has_come_up =
+            |id: &&ObjectId| self.baseline.jobs.contains(id) || self.baseline.workloads.contains(id);
         let installation = &mut self.trial.installation;
-        installation.awaited = applied(step).into_iter().filter(is_awaited).collect();
+        installation.awaited = step.awaits.iter().filter(has_come_up).cloned().collect();
         installation.unsent = installation.steps_left.iter().flat_map(applied).collect();
         installation.steps_sent += 1;
 

@@ -47,6 +47,7 @@ pub(crate) enum Trigger {
 pub(crate) struct Context<'a> {
     pub id: &'a ObjectId,
     pub body: &'a Value,
+    pub origin: &'a Origin,
     /// The file that it is written in.
     pub file: &'a FilePath,
     pub documents: &'a [Document],

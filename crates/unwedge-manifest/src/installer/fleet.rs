@@ -3,13 +3,14 @@
 use std::path::{Path as FilePath, PathBuf};
 
 use glob::Pattern;
-use unwedge_core::cluster::Installer;
+use unwedge_core::cluster::{self, CaveatKind, Conduct, Installer};
 use unwedge_core::finding::Reason;
 use unwedge_core::map;
 use unwedge_core::model::{Selector, Truth};
 use unwedge_core::value::{Path, Value, yaml};
 use walkdir::WalkDir;
 
+use super::caveats::KnownFields;
 use super::context::{Context, Definition, Lent, Trigger, is_true, namespace_by_helm};
 use super::plan::{Job, Plan};
 use crate::bounds::{Bounds, resolved};
@@ -27,6 +28,14 @@ use crate::unread::files::is_manifest;
 
 pub(super) const DEFINITION: Definition =
     Definition { trigger: Trigger::File(is_bundle), rank: 0, tally: |extent| &mut extent.applications, plan };
+
+pub(super) const FIELDS: KnownFields = &[(
+    "",
+    "allowedTargetNamespaceSelector contentsId correctDrift createNamespace defaultNamespace deleteCRDResources \
+     deleteNamespace dependsOn diff downstreamResources forceSyncGeneration helm ignore imageScans keepResources kustomize \
+     labels name namespace namespaceAnnotations namespaceLabels overrideTargets overwrites paused rolloutStrategy \
+     serviceAccount targetCustomizationMode targetCustomizations targetRestrictions targets yaml",
+)];
 
 const NO_LABELS: &str = "it differs by cluster; give this one's `labels` under `clusters` in unwedge.yaml";
 
@@ -91,8 +100,34 @@ fn plan(context: &Context<'_>) -> Result<Plan, RenderError> {
         let labels = Path::of("metadata.labels");
         it.with_at(&labels, it.at(&labels).merged(&body["namespaceLabels"]))
     });
-    plan.order.waits = helm["timeoutSeconds"].as_int().is_some_and(|seconds| seconds > 0);
-    Ok(plan)
+    Ok(Plan { order: order(context, &body), ..plan })
+}
+
+/// `body` is the bundle with its customization for this cluster.
+fn order(context: &Context<'_>, body: &Value) -> cluster::Release {
+    let helm = &body["helm"];
+    let conduct = Conduct {
+        waits: is_true(&helm["atomic"]) || helm["timeoutSeconds"].as_int().is_some_and(|seconds| seconds > 0),
+        waits_for_jobs: is_true(&helm["waitForJobs"]),
+        ..Conduct::default()
+    };
+    let mut caveats = context.unknown_fields(FIELDS);
+    if is_true(&body["paused"]) {
+        caveats.push(context.caveat(CaveatKind::Halts, Path::of("paused")));
+    }
+    // A bundle's name and labels come from its GitRepo, which is seldom in the repository.
+    if !body["dependsOn"].items().is_empty() {
+        caveats.push(context.caveat(CaveatKind::NotFollowed, Path::of("dependsOn")));
+    }
+    cluster::Release {
+        installer: Installer::Helm,
+        install: Conduct { uninstalls_to_retry: is_true(&helm["atomic"]), ..conduct },
+        upgrade: conduct,
+        takes_ownership: is_true(&helm["takeOwnership"]),
+        outlives_owner: is_true(&body["keepResources"]),
+        caveats,
+        ..Default::default()
+    }
 }
 
 /// The first customization that is for this cluster.

@@ -63,9 +63,9 @@ fn plan(context: &Context<'_>) -> Result<Plan, RenderError> {
     let mut plan = Plan::new(Installer::Helm, vec![release.into()]);
     plan.namespace = is_true(&spec["createNamespace"]).then(|| namespace_by_helm(target));
     match spec["failurePolicy"].str() {
-        "abort" => plan.order.retries = Some(0),
+        "abort" => plan.order.install.retries = Some(0),
         "retry" => {}
-        _ => plan.order.uninstalls_to_retry = true,
+        _ => plan.order.install.uninstalls_to_retry = true,
     }
     Ok(plan)
 }

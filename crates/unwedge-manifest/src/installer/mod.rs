@@ -3,6 +3,7 @@
 //! An installer is one file with one [`Definition`], which is listed here.
 
 mod argocd;
+mod caveats;
 mod checkout;
 pub(crate) mod context;
 mod fleet;
@@ -18,7 +19,8 @@ use std::path::Path as FilePath;
 
 use unwedge_core::value::Value;
 
-pub(crate) use self::argocd::health::has_health_check;
+pub(crate) use self::argocd::health::argo_cd_health_checks;
+pub(crate) use self::argocd::permission::heed_permissions;
 pub(crate) use self::checkout::{is_same_repository, remotes};
 use self::context::{Definition, Trigger};
 use crate::unread::documents::group_and_kind;

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path as FilePath;
 
-use unwedge_core::cluster::{BootstrapStep, Installer, Release};
+use unwedge_core::cluster::{BootstrapStep, Conduct, Installer, Release};
 use unwedge_core::finding::{Reason, Unread};
 use unwedge_core::model::{Document, ObjectId, Site};
 use unwedge_core::value::Value;
@@ -106,7 +106,7 @@ impl Loader {
             let needs = step.needs.iter().map(|it| it.as_str().into()).collect();
             let release = Release {
                 installer: Installer::Helm,
-                waits: step.waits,
+                install: Conduct { waits: step.waits, ..Conduct::default() },
                 bootstrap: Some(BootstrapStep { name: step.key().into(), needs, site }),
                 ..Release::default()
             };

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use unwedge_core::cluster::{Cluster, Installer, Release};
+use unwedge_core::cluster::{Cluster, Installer, Release, Settings};
 use unwedge_core::finding::{Coverage, Unread};
 use unwedge_core::model::{Document, Invalid, Object, ObjectId, Origin, Spec, read_objects};
 use unwedge_core::value::Path;
 
-use crate::installer::has_health_check;
+use crate::installer::{argo_cd_health_checks, heed_permissions};
 use crate::problem::Problem;
 use crate::secret_words::SecretWords;
 use crate::source::{Rendering, Source, Sources};
@@ -112,30 +112,35 @@ impl Manifests {
                 );
             }
         }
-        let waits_for_applications = has_health_check(objects);
         for release in releases.values_mut() {
             release.objects.extend(release.first.iter().filter(|id| id.is_core("Namespace")).cloned());
-            if release.installer == Installer::Argocd && waits_for_applications {
-                release.health_checks =
-                    release.objects.iter().filter(|id| id.kind == "Application").cloned().collect();
-            }
         }
+        heed_permissions(&mut releases.values_mut().collect::<Vec<_>>(), objects);
         let steps: Vec<Release> =
             self.bootstrap.iter().map(|step| step.with_objects_of(&releases[&step.batch])).collect();
         releases.retain(|batch, _| self.orders.contains_key(batch));
         releases.into_values().chain(steps).filter(|release| !release.objects.is_empty()).collect()
     }
 
-    /// The definitions among `objects` of which every copy is known to come from a chart's templates.
-    pub fn templated_definitions(&self, objects: &[Arc<Object>]) -> Vec<ObjectId> {
+    /// `settings`, with what the input says of how `objects` are installed.
+    pub fn with_installation(&self, objects: &[Arc<Object>], settings: Settings) -> Settings {
+        Settings {
+            templated_definitions: self.definitions_from(objects, |file| file.contains("/templates/")),
+            in_crds_folder: self.definitions_from(objects, |file| !file.contains("/templates/")),
+            argo_cd_health_checks: argo_cd_health_checks(objects),
+            ..settings
+        }
+    }
+
+    /// The definitions among `objects` of which every copy is known to come from a chart's file that `is_meant`.
+    fn definitions_from(&self, objects: &[Arc<Object>], is_meant: fn(&str) -> bool) -> Vec<ObjectId> {
         let definitions = objects.iter().filter(|it| matches!(it.spec, Spec::CustomResourceDefinition(_)));
         let mut found: BTreeMap<&ObjectId, bool> = BTreeMap::new();
         for definition in definitions {
-            let template = self.template_of(&definition.origin);
             *found.entry(&definition.id).or_insert(true) &=
-                template.is_some_and(|it| it.contains("/templates/"));
+                self.template_of(&definition.origin).is_some_and(is_meant);
         }
-        found.into_iter().filter(|(_, is_templated)| *is_templated).map(|(id, _)| id.clone()).collect()
+        found.into_iter().filter(|(_, is_from_there)| *is_from_there).map(|(id, _)| id.clone()).collect()
     }
 
     /// The file of a chart that an object is from. In a stream, Helm's comment in the same document tells.

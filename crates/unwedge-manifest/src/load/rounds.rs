@@ -186,6 +186,7 @@ impl Loader {
             let context = Context {
                 id: &subject.id,
                 body: &subject.document.body,
+                origin: &subject.document.origin,
                 file: &subject.home,
                 documents,
                 references,

@@ -131,6 +131,7 @@ fn attempt<'a>(
     ensure!(is_whole, "the edited files would not render");
     let mut input = remedy::apply(&again.input, commands).context("a Namespace could not be labelled")?;
     input.previous = loaded.input.previous.clone();
+    input.settings.before = loaded.input.settings.before.clone();
 
     // What is unread would make every verdict unknown, and so hide a difference.
     let options = Options { without_advice: true, coverage: Default::default(), ..loaded.options.clone() };

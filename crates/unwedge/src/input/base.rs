@@ -7,7 +7,6 @@ use unwedge_core::value::yaml::Detail;
 use unwedge_report::View;
 
 use super::blame::{ValuesByRelease, values_by_release};
-use super::previous::unplaced;
 use super::twin::{Twin, root_of};
 use super::{InputArgs, Loaded};
 use crate::output::Status;
@@ -50,7 +49,7 @@ impl InputArgs {
             Ok(Some((report, base))) => {
                 let is_whole = base.status == Status::Clean
                     && base.options.coverage.unread.len() <= loaded.options.coverage.unread.len();
-                loaded.input.previous = Some(base.input.objects.into_iter().map(unplaced).collect());
+                loaded.input.replace(base.input);
                 Base {
                     report: Some(report),
                     values: values_by_release(&base.manifests.sources),

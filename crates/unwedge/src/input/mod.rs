@@ -189,15 +189,15 @@ impl InputArgs {
             config.whole == Some(true) && manifests.problems.is_empty() && !has_gaps(&manifests.coverage);
         let settings = Settings {
             installer,
+            is_installer_stated: self.installer.is_some(),
             releases,
             is_declared_whole: is_whole,
             has_unread_parts,
             has_unread_installer: manifests.has_unread_installer && !is_whole,
             may_be_seeded: if is_whole { Vec::new() } else { manifests.may_be_seeded.clone() },
             seeded: seeded(config, &objects),
-            templated_definitions: manifests.templated_definitions(&objects),
             helm_waits: self.render.wait,
-            ..own
+            ..manifests.with_installation(&objects, own)
         };
         let selection = self.trial.selection();
         let shadowed = copies::shadowed(&objects, &manifests.sources);

@@ -1,9 +1,6 @@
 //! `--from`: the manifests that run now, which the input replaces.
 
-use std::sync::Arc;
-
 use anyhow::{Context, ensure};
-use unwedge_core::model::{Object, Origin};
 use unwedge_core::value::yaml::Detail;
 
 use super::config::Config;
@@ -29,15 +26,8 @@ impl InputArgs {
         }
         let previous = args.load_as(config, Detail::Whole).context("cannot read what --from names")?;
         previous.manifests.problems.iter().for_each(output::error);
-        loaded.input.previous = Some(previous.input.objects.into_iter().map(unplaced).collect());
+        loaded.input.replace(previous.input);
         loaded.options.coverage.unread.extend(previous.options.coverage.unread);
         Ok(Loaded { status: loaded.status.max(previous.status), ..loaded })
     }
-}
-
-/// Findings point into the input's text, where what it replaces has no place.
-pub(super) fn unplaced(object: Arc<Object>) -> Arc<Object> {
-    let mut object = Arc::unwrap_or_clone(object);
-    object.origin = Origin::Previous;
-    Arc::new(object)
 }

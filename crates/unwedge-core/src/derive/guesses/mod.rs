@@ -7,6 +7,7 @@ pub(super) mod certificate_jobs;
 pub(super) mod cloud_controllers;
 pub(super) mod drivers;
 pub(super) mod new_nodes;
+pub(super) mod readiness;
 pub(super) mod registrars;
 mod resemblance;
 pub(super) mod taints;

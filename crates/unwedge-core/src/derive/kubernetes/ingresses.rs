@@ -28,7 +28,7 @@ pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
 }
 
 /// The controller of its class, or the class's own name if that is not in the input.
-fn controller_of<'a>(cluster: &'a Cluster, ingress: &'a Object) -> &'a str {
+pub(super) fn controller_of<'a>(cluster: &'a Cluster, ingress: &'a Object) -> &'a str {
     let name = ingress.body["spec"]["ingressClassName"]
         .as_str()
         .or(ingress.annotation("kubernetes.io/ingress.class"));

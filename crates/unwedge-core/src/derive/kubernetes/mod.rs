@@ -6,5 +6,6 @@ pub(super) mod images;
 pub(super) mod ingresses;
 pub(super) mod nodes;
 pub(super) mod rbac;
+pub(super) mod readiness;
 pub(super) mod refusals;
 pub(super) mod volumes;

@@ -59,6 +59,29 @@ impl Rights {
         self.role_names(workload).any(|name| name == "cluster-admin") || self.grants(workload).any(allows)
     }
 
+    /// The resources whose status `workload` may write, each with its group. All of a group that is named are `*`.
+    pub fn statuses(&self, workload: &Workload) -> Vec<(&str, &str)> {
+        let mut statuses = Vec::new();
+        for grant in self
+            .grants(workload)
+            .filter(|it| ["update", "patch", "*"].iter().any(|verb| it.lists("verbs", verb)))
+        {
+            let resources = grant.field("resources").iter().map(Value::str);
+            for plural in
+                resources.filter_map(|it| if it == "*" { Some(it) } else { it.strip_suffix("/status") })
+            {
+                statuses.extend(grant.field("apiGroups").iter().map(|group| (group.str(), plural)));
+            }
+        }
+        statuses
+    }
+
+    /// Whether a rule that names Namespaces lets `workload` create them.
+    pub fn creates_namespaces(&self, workload: &Workload) -> bool {
+        self.grants(workload)
+            .any(|it| it.lists("resources", "namespaces") && it.allows("create", "namespaces", ""))
+    }
+
     fn role_names(&self, workload: &Workload) -> impl Iterator<Item = &Text> + use<'_> {
         let namespace = &workload.object.id.namespace;
         let subjects = [
@@ -86,7 +109,7 @@ impl Rights {
     }
 }
 
-impl Grant<'_> {
+impl<'a> Grant<'a> {
     /// Where its verbs are written.
     pub fn site(&self) -> Site {
         self.role.site(Path::of("rules").index(self.at).key("verbs"))
@@ -97,7 +120,7 @@ impl Grant<'_> {
         self.field("resourceNames")
     }
 
-    fn field(&self, field: &str) -> &[Value] {
+    fn field(&self, field: &str) -> &'a [Value] {
         self.role.body["rules"].items()[self.at][field].items()
     }
 

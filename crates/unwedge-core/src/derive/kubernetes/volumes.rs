@@ -25,7 +25,7 @@ struct Source<'a> {
     roles: &'static [StorageRole],
 }
 
-struct Storage<'a> {
+pub(super) struct Storage<'a> {
     cluster: &'a Cluster,
     default_class: &'a str,
     /// The PersistentVolumes that are kept for one claim, and one of each class that any claim may take.
@@ -97,7 +97,7 @@ fn servers_of(
 }
 
 impl<'a> Storage<'a> {
-    fn of(cluster: &'a Cluster) -> Self {
+    pub fn of(cluster: &'a Cluster) -> Self {
         let (reserved, free) = Default::default();
         let mut storage = Self { cluster, default_class: default_class(cluster), reserved, free };
         for volume in cluster.of_kind("", "PersistentVolume") {
@@ -127,6 +127,24 @@ impl<'a> Storage<'a> {
         Some(Source { volume: Volume::default(), driver: volume["csi"]["driver"].as_str()?, roles: &[Mount] })
     }
 
+    fn class_of(&self, claim: &'a Value) -> &'a str {
+        let legacy = claim["metadata"]["annotations"]["volume.beta.kubernetes.io/storage-class"].as_str();
+        claim["spec"]["storageClassName"].as_str().or(legacy).unwrap_or(self.default_class)
+    }
+
+    /// The class that decides when a claim is bound; none if the claim has been given its volume.
+    pub fn binding_class(&self, claim: &'a Object) -> Option<ObjectId> {
+        let (spec, is_reserved) = (&claim.body["spec"], self.reserved.contains_key(&claim.id));
+        let has_volume =
+            is_reserved || !spec["volumeName"].is_null() || spec["storageClassName"].as_str() == Some("");
+        (!has_volume).then(|| ObjectId::of("StorageClass", "", self.class_of(&claim.body)))
+    }
+
+    /// What a pod would need in order to mount a claim of the input.
+    pub fn needs_of(&self, claim: &ObjectId) -> Vec<(Need, Basis)> {
+        self.with_driver(self.claimed(claim, &Value::Null))
+    }
+
     /// The source of the claim `id`, which is made from `template` unless it is in the input.
     fn claimed(&self, id: &ObjectId, template: &'a Value) -> Source<'a> {
         let objects = &self.cluster.objects;
@@ -134,8 +152,7 @@ impl<'a> Storage<'a> {
         if claim.is_null() {
             return Source::default();
         }
-        let legacy = claim["metadata"]["annotations"]["volume.beta.kubernetes.io/storage-class"].as_str();
-        let class = claim["spec"]["storageClassName"].as_str().or(legacy).unwrap_or(self.default_class);
+        let class = self.class_of(claim);
         let bound_name = claim["spec"]["volumeName"].as_str();
         let bound = bound_name.and_then(|name| objects.get(&ObjectId::of("PersistentVolume", "", name)));
         let free = self.free.get(class).filter(|_| bound_name.is_none());

@@ -10,6 +10,7 @@ pub(super) mod needs;
 pub(super) mod objects;
 pub(super) mod platform;
 pub(super) mod proxies;
+pub(super) mod readiness;
 pub(super) mod recognition;
 pub(super) mod requests;
 pub(super) mod rewrites;

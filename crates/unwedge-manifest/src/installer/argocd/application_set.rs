@@ -1,14 +1,14 @@
 //! An ApplicationSet: <https://argo-cd.readthedocs.io/en/stable/operator-manual/applicationset/>
 
-use unwedge_core::cluster::Installer;
-use unwedge_core::map;
 use unwedge_core::value::{Path, Value};
+use unwedge_core::{list, map};
 
 use super::generators::{generate, kind_of};
+use super::sync_policy;
 use super::template::fill;
 use crate::emit::to_yaml;
 use crate::helm::values::merge;
-use crate::installer::context::{Context, Definition, Trigger, values_in};
+use crate::installer::context::{Context, Definition, Trigger, is_true, values_in};
 use crate::installer::plan::{Job, Plan};
 use crate::tool::RenderError;
 use crate::unread::Obstacle;
@@ -30,7 +30,12 @@ fn plan(context: &Context<'_>) -> Result<Plan, RenderError> {
             let patch = values_in(filled["patch"].str())
                 .ok_or_else(|| Obstacle::values("its `templatePatch` gives no YAML map"))?;
             let body = under(&filled["body"], &patch);
-            let metadata = body["metadata"].with("namespace", &context.id.namespace);
+            let mut metadata = body["metadata"].with("namespace", &context.id.namespace);
+            if metadata["finalizers"].items().is_empty()
+                && !is_true(&spec["syncPolicy"]["preserveResourcesOnDeletion"])
+            {
+                metadata = metadata.with("finalizers", list![sync_policy::FINALIZER]);
+            }
             if metadata["name"].str().contains("{{") {
                 return Err(Obstacle::values(
                     "its template reads a parameter that its generators do not give",
@@ -46,7 +51,7 @@ fn plan(context: &Context<'_>) -> Result<Plan, RenderError> {
         namespace: context.id.namespace.to_string(),
         template: Some(Path::of("spec.template")),
     };
-    Ok(Plan::new(Installer::Kubectl, vec![job]))
+    Ok(Plan { jobs: vec![job], order: sync_policy::of_application_set(context), ..Plan::default() })
 }
 
 /// `base`, with all that `over` sets. The schema makes a generator's template give some fields, if only empty ones.

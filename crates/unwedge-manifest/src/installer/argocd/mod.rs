@@ -6,6 +6,7 @@ mod destination;
 mod directory;
 mod generators;
 pub(super) mod health;
+pub(super) mod permission;
 mod plugin;
-mod sync_policy;
+pub(super) mod sync_policy;
 mod template;

@@ -5,6 +5,6 @@ pub(super) mod helm_release;
 mod inputs;
 pub(super) mod instance;
 pub(super) mod kustomization;
-mod order;
+pub(super) mod order;
 pub(super) mod resource_set;
 mod sources;

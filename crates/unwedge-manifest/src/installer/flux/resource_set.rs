@@ -4,15 +4,14 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
-use unwedge_core::cluster::Installer;
 use unwedge_core::value::yaml::{self, Detail};
 use unwedge_core::value::{Path, Value};
-use unwedge_core::{list, map};
+use unwedge_core::map;
 
 use super::inputs;
-use super::order::named;
+use super::order;
 use crate::emit::{is_plain_scalar, to_yaml};
-use crate::installer::context::{Context, Definition, Trigger, is_true};
+use crate::installer::context::{Context, Definition, Trigger};
 use crate::installer::go_template;
 use crate::installer::plan::{Job, Plan};
 use crate::stand_in::{keys, leaves};
@@ -41,18 +40,7 @@ fn plan(context: &Context<'_>) -> Result<Plan, RenderError> {
         RenderError::Unread(obstacle) => Obstacle { kinds: kinds(&templates), ..obstacle }.into(),
         error => error,
     })?;
-    let mut plan = Plan::new(Installer::Flux, jobs);
-    // An entry with no namespace is of a kind that has none.
-    for entry in context.spec()["dependsOn"].items() {
-        let id = named(context, &list![entry.with("namespace", entry["namespace"].or(""))]).remove(0);
-        let is_release = id.group.ends_with("fluxcd.io") || id.kind == "ResourceSet";
-        match is_release && is_true(&entry["ready"]) {
-            true => plan.order.depends_on.push(id),
-            false => plan.order.awaits.push(id),
-        }
-    }
-    plan.order.waits = is_true(&context.spec()["wait"]);
-    Ok(plan)
+    Ok(Plan { jobs, order: order::of_resource_set(context), ..Plan::default() })
 }
 
 fn templates(body: &Value) -> Vec<Template<'_>> {

@@ -1,4 +1,6 @@
-//! Finds or fetches the control plane that the flags ask for.
+//! Finds or fetches the control plane that the flags ask for, and Helm.
+
+use std::path::PathBuf;
 
 use anyhow::ensure;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -25,6 +27,17 @@ pub(super) fn find(args: &Args, input: &Input) -> anyhow::Result<Binaries> {
         );
     }
     Ok(binaries)
+}
+
+/// The `helm` on PATH, which has also rendered the chart. A stream may have been rendered elsewhere.
+pub(super) fn helm(args: &Args) -> anyhow::Result<PathBuf> {
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    let on_path = std::env::split_paths(&folders)
+        .filter(|it| it.is_absolute())
+        .map(|it| it.join("helm"))
+        .find(|it| it.is_file());
+    let fetch = || Ok(Fetcher::new(&args.channel)?.package("kubernetes-helm", None, &|_| ())?.join("helm"));
+    on_path.map_or_else(fetch, Ok)
 }
 
 /// A version that the channel does not have yet is stood in for by its newest.

@@ -154,8 +154,10 @@ async fn drill_each(
             trusts_input: false,
             progress: Some(progress.clone()),
         };
+        let helm = stage::takes_helm(&loaded.input, scenario).then(|| binaries::helm(args)).transpose()?;
         progress(&format!("{scenario}: starting a control plane"));
-        let (report, lab) = drill.run(binaries, &stage::lab_input(&analysis, scenario)).await?;
+        let (report, lab) =
+            drill.run(binaries, &stage::lab_input(&analysis, scenario, helm.as_deref())).await?;
         reports.push(report);
         kept = args.keep.then_some(lab);
     }

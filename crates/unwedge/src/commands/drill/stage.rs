@@ -2,11 +2,13 @@
 //! profiles say that programs do at run time, and what the platform runs.
 
 use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 use unwedge_core::Analysis;
-use unwedge_core::cluster::{Cluster, Input, Registration, Workload, WorkloadId};
-use unwedge_core::installer::{Awaited, Phase, Procedure, Step};
+use unwedge_core::cluster::{Cluster, Input, Installer, Registration, Settings, Workload, WorkloadId};
+use unwedge_core::installer::{Action, Procedure, Step};
 use unwedge_core::model::{Object, ObjectId, Origin};
 use unwedge_core::profile::Capability;
 use unwedge_core::scenario::Scenario;
@@ -19,8 +21,15 @@ pub(super) fn lab_id(id: &ObjectId) -> lab::ObjectId {
     lab::ObjectId::new(&id.kind, &id.namespace, &id.name)
 }
 
-/// The input, with the installer's steps if `scenario` takes any.
-pub(super) fn lab_input(analysis: &Analysis, scenario: Scenario) -> lab::Input {
+/// Whether `scenario` is staged with the real Helm.
+pub(super) fn takes_helm(input: &Input, scenario: Scenario) -> bool {
+    input.settings.installer == Some(Installer::Helm)
+        && !input.settings.is_gitops()
+        && matches!(scenario, Scenario::Install | Scenario::Upgrade)
+}
+
+/// The input, with its installer or that one's steps if `scenario` takes any. `helm` is the program, if it does.
+pub(super) fn lab_input(analysis: &Analysis, scenario: Scenario, helm: Option<&Path>) -> lab::Input {
     let (mut input, given) = (one_version(analysis), analysis.input());
     if matches!(scenario, Scenario::Install | Scenario::Reinstall) {
         // In an empty cluster nobody waits for what it creates itself.
@@ -29,32 +38,49 @@ pub(super) fn lab_input(analysis: &Analysis, scenario: Scenario) -> lab::Input {
             input.program(lab_id(&workload.object.id)).needs.retain(|id| !own.contains(id));
         }
     }
-    let steps = |procedure| steps(analysis.cluster(), &procedure, scenario == Scenario::Upgrade);
+    let installed = |input: lab::Input, analysis: &Analysis, procedure: Procedure| match helm {
+        Some(program) => input.installed_as(release(analysis, program)),
+        None => input.in_steps(steps(analysis.cluster(), &procedure)),
+    };
     match (scenario, analysis.upgrade_steps().zip(given.previous.as_ref())) {
-        (Scenario::Install | Scenario::Reinstall, _) => input.in_steps(steps(analysis.install_steps())),
+        (Scenario::Install | Scenario::Reinstall, _) => installed(input, analysis, analysis.install_steps()),
         (Scenario::Upgrade, Some((procedure, previous))) => {
-            let before = Analysis::new(&Input::new(previous.to_vec(), given.settings.clone()));
-            input.replacing(one_version(&before)).in_steps(steps(procedure))
+            let in_crds_folder = given.settings.before.in_crds_folder.clone();
+            let before = Analysis::new(&Input::new(
+                previous.to_vec(),
+                Settings { in_crds_folder, ..given.settings.clone() },
+            ));
+            let running = installed(one_version(&before), &before, before.install_steps());
+            installed(input.replacing(running), analysis, procedure)
         }
         _ => input,
     }
 }
 
-fn steps(cluster: &Cluster, procedure: &Procedure, is_upgrade: bool) -> Vec<lab::Step> {
-    let of_step = |step: &Step| {
-        let apply = match step.phase {
-            Phase::Before | Phase::After if is_upgrade => lab::Operation::Recreate,
-            _ if procedure.retries => lab::Operation::Apply,
-            _ => lab::Operation::ApplyOnce,
-        };
-        let applied = step.applied.iter().map(|object| apply(as_applied(cluster, object)));
-        let deleted = step.deleted.iter().map(|object| lab::Operation::Delete(to_json(object)));
-        let awaits = match step.awaits {
-            Awaited::Nothing => lab::Awaited::Nothing,
-            Awaited::Jobs => lab::Awaited::Jobs,
-            Awaited::Everything => lab::Awaited::Healthy,
-        };
-        lab::Step { operations: applied.chain(deleted).collect(), awaits }
+/// The chart as it was rendered, so that Helm never gets the value of a Secret.
+fn release(analysis: &Analysis, program: &Path) -> lab::Release {
+    let (cluster, settings) = (analysis.cluster(), &analysis.input().settings);
+    let objects = analysis.input().objects.iter().filter(|object| !object.id.is_core("Node"));
+    let crds = settings.in_crds_folder.iter().map(|id| id.name.to_string()).collect();
+    lab::Release {
+        installer: lab::Installer::Helm { program: program.into(), waits: settings.helm_waits, crds },
+        namespace: objects.clone().next().map_or("default", |object| &object.default_namespace).into(),
+        objects: objects.map(|object| as_applied(cluster, object)).collect(),
+    }
+}
+
+fn steps(cluster: &Cluster, procedure: &Procedure) -> Vec<lab::Step> {
+    let operation = |(action, object): &(Action, Arc<Object>)| match action {
+        Action::Apply | Action::Repeat if procedure.retries => {
+            lab::Operation::Apply(as_applied(cluster, object))
+        }
+        Action::Apply | Action::Repeat => lab::Operation::ApplyOnce(as_applied(cluster, object)),
+        Action::Recreate => lab::Operation::Recreate(as_applied(cluster, object)),
+        Action::Delete => lab::Operation::Delete(to_json(object)),
+    };
+    let of_step = |step: &Step| lab::Step {
+        operations: step.writes.iter().map(operation).collect(),
+        awaits: step.awaited.workloads.iter().map(|id| lab_id(&cluster[*id].object.id)).collect(),
     };
     let record =
         |status| procedure.record_namespace.as_deref().map(|namespace| release_record(namespace, status));
@@ -84,8 +110,7 @@ fn one_version(analysis: &Analysis) -> lab::Input {
     let mut objects = namespaces_made_elsewhere(cluster);
     let of_platform = cluster.workloads().filter(|(_, workload)| workload.object.origin == Origin::Platform);
     objects.extend(of_platform.map(|(_, workload)| platform_workload(workload)));
-    let steps = analysis.install_steps().steps;
-    objects.extend(steps.iter().flat_map(|step| &step.applied).map(|object| as_applied(cluster, object)));
+    objects.extend(analysis.install_steps().applied().map(|object| as_applied(cluster, object)));
     objects.retain(|object| object["kind"] != "Node");
     objects.extend(super::machinery::nodes(cluster));
     let mut input = lab::Input::new(objects, "default");

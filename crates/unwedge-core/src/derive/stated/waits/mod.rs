@@ -4,6 +4,7 @@
 //! merely named in a setting is no wait: programs retry, and come up side by side.
 
 mod clients;
+pub(in crate::derive) mod creations;
 mod files;
 mod kubectl;
 mod options;
