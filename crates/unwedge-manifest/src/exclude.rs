@@ -3,8 +3,9 @@
 use std::path::{Path as FilePath, PathBuf};
 
 use glob::{MatchOptions, Pattern};
+use walkdir::WalkDir;
 
-use crate::bounds::{Bounds, cleaned};
+use crate::bounds::{Bounds, TOOLS_OWN, cleaned};
 use crate::read::read_text;
 
 /// One pattern. As in `.gitignore`, one without a slash matches a name at any depth, and one that matches a
@@ -68,30 +69,57 @@ pub(crate) fn excluding<'a>(all: &'a [Exclusion], path: &FilePath) -> Option<&'a
     all.iter().find(|exclusion| exclusion.matches(path)).map(|exclusion| exclusion.text.as_str())
 }
 
-/// Flux's `.sourceignore` files, by which a checkout's files are left out of its artifact.
+const IGNORE_FILE: &str = ".sourceignore";
+/// What Flux leaves out of a source that has no pattern of its own anywhere: pictures, archives and tools' settings.
+///
+/// <https://fluxcd.io/flux/components/source/gitrepositories/#default-exclusions>
+const DEFAULT_EXTENSIONS: [&str; 8] = [".flv", ".gif", ".jpeg", ".jpg", ".png", ".tar.gz", ".wmv", ".zip"];
+const DEFAULT_NAMES: [&str; 12] = [
+    ".circleci",
+    ".drone.yml",
+    ".flux.yaml",
+    ".github",
+    ".gitlab-ci.yml",
+    ".goreleaser.yml",
+    ".sops.yaml",
+    ".travis.yml",
+    "appveyor.yml",
+    "cloudbuild.yaml",
+    "codeship-services.yml",
+    "codeship-steps.yml",
+];
+
+/// The files of a checkout that Flux leaves out of its artifact.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Ignored {
     /// The checkout, unless nothing is ignored.
     pub root: Option<PathBuf>,
-    /// The source's own `spec.ignore`, which outranks the files.
-    pub more: String,
+    /// The source's own `spec.ignore`, which outranks the `.sourceignore` files; none if the source is not known.
+    pub more: Option<String>,
+    /// If there are any, the only folders that are checked out, from the root.
+    pub sparse: Vec<PathBuf>,
+    /// The submodules that are not checked out, from the root.
+    pub submodules: Vec<PathBuf>,
+}
+
+fn patterns_in(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'))
 }
 
 impl Ignored {
     pub fn holds(&self, path: &FilePath) -> bool {
         let (Some(root), path) = (&self.root, cleaned(path)) else { return false };
+        let Ok(relative) = path.strip_prefix(root) else { return false };
+        if !self.is_checked_out(relative) || self.is_ignored_by_default(root, relative) {
+            return true;
+        }
         let mut folders: Vec<&FilePath> =
             path.ancestors().skip(1).take_while(|it| it.starts_with(root)).collect();
         folders.reverse();
-        let bounds = Bounds::only(root);
-        let read = |folder| {
-            let file = Some(FilePath::join(folder, ".sourceignore")).filter(|file| bounds.holds(file));
-            (file.and_then(|file| read_text(&file).ok()).unwrap_or_default(), folder)
-        };
+        let files = folders.into_iter().map(|folder| (self.read(root, &folder.join(IGNORE_FILE)), folder));
         let mut is_ignored = false;
-        for (text, folder) in folders.into_iter().map(read).chain([(self.more.clone(), root.as_path())]) {
-            for line in text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'))
-            {
+        for (text, folder) in files.chain([(self.more.clone().unwrap_or_default(), root.as_path())]) {
+            for line in patterns_in(&text) {
                 if Exclusion::within(line.trim_start_matches('!'), folder).is_some_and(|it| it.matches(&path))
                 {
                     is_ignored = !line.starts_with('!');
@@ -100,6 +128,43 @@ impl Ignored {
         }
         is_ignored
     }
+
+    /// Whether nothing is left of the file or folder `path`. A later pattern may take a part of a folder back in.
+    pub fn holds_all_of(&self, path: &FilePath) -> bool {
+        let mut files = files_in(path).peekable();
+        files.peek().is_some() && files.all(|file| self.holds(&file))
+    }
+
+    fn is_checked_out(&self, relative: &FilePath) -> bool {
+        let is_in = |folders: &[PathBuf]| folders.iter().any(|it| relative.starts_with(it));
+        (self.sparse.is_empty() || is_in(&self.sparse)) && !is_in(&self.submodules)
+    }
+
+    fn is_ignored_by_default(&self, root: &FilePath, relative: &FilePath) -> bool {
+        let is_default = |name: &str| {
+            DEFAULT_NAMES.contains(&name) || DEFAULT_EXTENSIONS.iter().any(|it| name.ends_with(it))
+        };
+        let is_empty = |text: &str| patterns_in(text).next().is_none();
+        relative.iter().any(|name| is_default(&name.to_string_lossy()))
+            && self.more.as_deref().is_some_and(is_empty)
+            && files_in(root).filter(|it| it.ends_with(IGNORE_FILE)).all(|it| is_empty(&self.read(root, &it)))
+    }
+
+    fn read(&self, root: &FilePath, file: &FilePath) -> String {
+        let is_there = file.strip_prefix(root).is_ok_and(|it| self.is_checked_out(it)) && file.is_file();
+        if is_there && Bounds::only(root).holds(file) {
+            read_text(file).unwrap_or_default()
+        } else {
+            String::new()
+        }
+    }
+}
+
+fn files_in(folder: &FilePath) -> impl Iterator<Item = PathBuf> {
+    let entries = WalkDir::new(folder).into_iter();
+    let entries =
+        entries.filter_entry(|it| it.depth() == 0 || !TOOLS_OWN.iter().any(|name| it.file_name() == *name));
+    entries.flatten().filter(|it| !it.file_type().is_dir()).map(|it| it.into_path())
 }
 
 #[cfg(test)]

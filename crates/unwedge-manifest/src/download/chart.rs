@@ -6,6 +6,7 @@ use std::process::Command;
 use unwedge_core::finding::Reason;
 
 use super::address::{host_of, is_loopback, normalised};
+use super::artifact::{Artifact, CHART_LAYER};
 use super::ledger::{Downloads, Wanted, is_exact};
 use crate::options::RenderOptions;
 use crate::tool::{self, RenderError};
@@ -20,11 +21,55 @@ pub(crate) struct RemoteChart {
     pub version: String,
     /// Whether its registry speaks plain HTTP.
     pub is_insecure: bool,
+    pub choice: Choice,
+}
+
+/// How `version` leads to a chart.
+#[derive(Clone, Debug, Default)]
+pub(crate) enum Choice {
+    /// As Helm reads it, which also has the user's credentials.
+    #[default]
+    ByHelm,
+    /// It is a tag that is no version, such as `latest`.
+    Tag,
+    /// It is a range, among the tags that this regular expression matches.
+    Filtered(String),
 }
 
 impl RemoteChart {
     pub fn new(repository: &str, name: &str, version: &str) -> Self {
-        Self { repository: repository.into(), name: name.into(), version: version.into(), is_insecure: false }
+        Self { repository: repository.into(), name: name.into(), version: version.into(), ..Self::default() }
+    }
+
+    pub fn of_artifact(artifact: &Artifact<'_>) -> Self {
+        let Artifact { address, reference, is_range, filter, is_insecure, .. } = *artifact;
+        if reference.starts_with("sha256:") {
+            return Self { is_insecure, ..Self::new(&format!("{address}@{reference}"), "", "") };
+        }
+        let version = reference.replace('_', "+");
+        let (version, choice) = match filter {
+            Some(filter) if is_range => (reference, Choice::Filtered(filter.to_owned())),
+            _ if is_range || is_exact(&version) => (version.as_str(), Choice::ByHelm),
+            _ => (reference, Choice::Tag),
+        };
+        Self { is_insecure, choice, ..Self::new(address, "", version) }
+    }
+
+    /// None if Helm can pull it.
+    fn artifact(&self) -> Option<Artifact<'_>> {
+        let filter = match &self.choice {
+            Choice::ByHelm => return None,
+            Choice::Tag => None,
+            Choice::Filtered(filter) => Some(filter.as_str()),
+        };
+        Some(Artifact {
+            address: &self.repository,
+            reference: &self.version,
+            is_range: filter.is_some(),
+            filter,
+            layer: Some(CHART_LAYER),
+            is_insecure: self.is_insecure,
+        })
     }
 
     fn address(&self) -> String {
@@ -51,15 +96,21 @@ impl RemoteChart {
             return Err(Obstacle::new(Reason::Download, "only http, https and oci repositories are read"));
         }
         let is_fixed = is_exact(&self.version) || address.contains("@sha256:");
+        let artifact = self.artifact();
+        let version = artifact.as_ref().map_or(self.version.clone(), Artifact::choice);
+        let download = || match &artifact {
+            Some(artifact) => Ok(artifact.layer(downloads)?),
+            None => self.pull(),
+        };
         downloads.get(
-            &Wanted { noun: "chart", address: &address, version: &self.version, is_fixed },
+            &Wanted { noun: "chart", address: &address, version: &version, is_fixed },
             |digest| downloads.cache.archive("charts", digest).map(|(file, _)| file),
-            || Ok(downloads.cache.add_archive("charts", &self.pull()?)?),
+            || Ok(downloads.cache.add_archive("charts", &download()?)?),
         )
     }
 
     fn pull(&self) -> Result<Vec<u8>, RenderError> {
-        let Self { repository, name, version, is_insecure } = self;
+        let Self { repository, name, version, is_insecure, .. } = self;
         let (folder, index) = (tempfile::tempdir()?, tempfile::tempdir()?);
         let mut helm = Command::new("helm");
         helm.arg("pull").current_dir(folder.path());

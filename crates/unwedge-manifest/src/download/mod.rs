@@ -6,6 +6,8 @@ mod artifact;
 mod chart;
 mod http;
 mod ledger;
+mod range;
+mod registry;
 pub(crate) mod remote;
 pub(crate) mod revision;
 

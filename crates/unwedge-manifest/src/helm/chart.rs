@@ -8,6 +8,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::bounds::{Bounds, TOOLS_OWN};
 use crate::download::archive::{self, Files};
+use crate::exclude::Ignored;
 use crate::limits::MAX_BYTES;
 use crate::read::{first_document, read_bytes};
 use crate::tool::{RenderError, Sandbox};
@@ -104,6 +105,21 @@ impl Chart {
             }
         }
         Ok(self)
+    }
+
+    /// The same without the files that its source leaves out.
+    pub(super) fn without(mut self: Arc<Self>, ignored: &Ignored) -> Arc<Self> {
+        let is_ignored = |name: &&String| {
+            ignored.root.is_some() && self.on_disk(name).is_some_and(|it| ignored.holds(&it))
+        };
+        for name in self.files.keys().filter(is_ignored).cloned().collect::<Vec<_>>() {
+            let own = Arc::make_mut(&mut self);
+            own.files.remove(&name);
+            if let Some(Packed::Folder(files)) = &mut own.packed {
+                files.remove(&name);
+            }
+        }
+        self
     }
 
     /// Puts it into `sandbox`, and gives its place there.

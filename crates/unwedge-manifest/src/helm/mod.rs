@@ -1,5 +1,6 @@
 //! Charts, and `helm template`.
 
+pub(crate) mod assignment;
 pub(crate) mod chart;
 pub(crate) mod lines;
 pub(crate) mod release;

@@ -12,6 +12,7 @@ use unwedge_core::value::Value;
 use super::chart::{Chart, VALUES_FILE};
 use super::values::{Layer, merged};
 use crate::download::RemoteChart;
+use crate::exclude::Ignored;
 use crate::kustomize::post_render;
 use crate::options::{Assignment, RenderOptions};
 use crate::tool::cache::{Cache, key};
@@ -37,6 +38,8 @@ pub(crate) enum ChartSource {
 #[derive(Clone, Debug)]
 pub(crate) struct Release {
     pub source: ChartSource,
+    /// The files that a chart in a folder is packed without.
+    pub ignored: Ignored,
     pub name: String,
     pub namespace: String,
     /// If there are any, they take the place of the chart's `values.yaml`.
@@ -63,6 +66,7 @@ impl Release {
     pub fn new(source: ChartSource, name: &str, namespace: &str, options: &RenderOptions) -> Self {
         Self {
             source,
+            ignored: Ignored::default(),
             name: name.to_owned(),
             namespace: namespace.to_owned(),
             defaults: Vec::new(),

@@ -78,20 +78,6 @@ pub(crate) fn nested(path: &str, text: &str) -> Value {
         .fold(leaf, |inner, key| Value::Null.with(&key.replace('\0', "."), inner))
 }
 
-/// The same for a path that may lead into a list of `layers`, which is then given whole.
-pub(crate) fn assigned(layers: &[Layer], path: &str, text: &str) -> Option<Value> {
-    let Some((list, rest)) = path.split_once('[') else { return Some(nested(path, text)) };
-    let (index, rest) = rest.split_once(']')?;
-    let (index, place) = (index.parse::<usize>().ok()?, Path::of(list));
-    let mut items = Value::from(&merged(layers)).at(&place).items().to_vec();
-    items.extend((index == items.len()).then_some(Value::Null));
-    let own =
-        [Layer { home: Home::Field(Path::default()), values: Value::Null.with("item", items.get(index)?) }];
-    let over = Layer { values: assigned(&own, &format!("item{rest}"), text)?, ..own[0].clone() };
-    items[index] = (&merged(&[own[0].clone(), over])["item"]).into();
-    Some(Value::Null.with_at(&place, Value::from_iter(items)))
-}
-
 /// Lays `over` on `values` as Helm does with its files: maps merge, and all else replaces, null too.
 pub(crate) fn merge(values: &mut Json, over: Json) {
     match (values, over) {
@@ -107,15 +93,6 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-
-    #[test]
-    fn an_assignment_reaches_into_lists() {
-        let values = Value::from(&json!({"a": [{"b": 1, "c": [1]}], "d": 1}));
-        let layers = [Layer { home: Home::Field(Path::default()), values }];
-        let after = |path| assigned(&layers, path, "x").map(|it| it.to_json());
-        assert_eq!(after("a[0].c[1]"), Some(json!({"a": [{"b": 1, "c": [1, "x"]}]})));
-        assert_eq!(after("a[5].b"), None);
-    }
 
     #[test]
     fn maps_merge_and_all_else_replaces() {

@@ -38,7 +38,7 @@ impl Workshop<'_> {
             self.charts.get(path.display().to_string(), || self.complete(path, 0).map(Arc::new))
         };
         let mut chart = match &release.source {
-            ChartSource::Local(path) => read(path)?,
+            ChartSource::Local(path) => read(path)?.without(&release.ignored),
             ChartSource::Remote(remote) => read(&self.fetch(remote, release.has_secrets)?)?,
             ChartSource::Given(chart) => chart.clone(),
         };

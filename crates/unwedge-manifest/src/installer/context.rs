@@ -15,7 +15,7 @@ use super::plan::Plan;
 use super::references::{Lookup, References};
 use crate::exclude::Exclusion;
 use crate::helm::release::{ChartSource, Release};
-use crate::helm::values::{Home, Layer, assigned};
+use crate::helm::values::{Home, Layer};
 use crate::helm::workshop::Workshop;
 use crate::options::GitOps;
 use crate::stand_in;
@@ -78,8 +78,6 @@ pub(super) struct Lent<'a> {
     pub kind: &'a str,
     pub name: &'a str,
     pub key: &'a str,
-    /// The one value that the entry sets; with none, it is a file of values.
-    pub target: Option<&'a str>,
     pub is_optional: bool,
     /// Where the reference is written.
     pub field: Path,
@@ -176,34 +174,30 @@ impl<'a> Context<'a> {
         Some(entries)
     }
 
-    /// The values that `release` borrows. Where they could be any, it is told so.
+    /// The entry that `lent` refers to; none if that may be absent, and is.
+    pub(super) fn lent_text(&self, lent: &Lent<'_>) -> Result<Option<String>, Obstacle> {
+        let Lent { kind, name, key, is_optional, .. } = *lent;
+        match self.entries(kind, name, is_optional).map(|mut entries| entries.remove(key)) {
+            Some(None) if !is_optional => Err(Obstacle::values(format!(
+                "it takes values from the key {key}, which {name} does not have"
+            ))),
+            Some(text) => Ok(text),
+            None => Ok(Some(stand_in::of(key))),
+        }
+    }
+
+    /// The file of values that `release` borrows. Where they could be any, it is told so.
     pub(super) fn borrow(&self, lent: Lent<'_>, release: &mut Release) -> Result<Option<Layer>, Obstacle> {
-        let Lent { kind, name, key, target, is_optional, field } = lent;
-        let text = match self.entries(kind, name, is_optional).map(|mut entries| entries.remove(key)) {
-            Some(Some(text)) => text,
-            Some(None) if is_optional => return Ok(None),
-            Some(None) => {
-                return Err(Obstacle::values(format!(
-                    "it takes values from the key {key}, which {name} does not have"
-                )));
-            }
-            None => stand_in::of(key),
-        };
-        let values = match target {
-            Some(path) if path.matches(['.', '[']).count() > yaml::MAX_DEPTH => {
-                return Err(Obstacle::unsupported("a `targetPath` nests past the limit"));
-            }
-            Some(path) => assigned(&release.layers, path, &text)
-                .ok_or_else(|| Obstacle::values("a `targetPath` of it leads to no item of a list"))?,
-            None if stand_in::is_whole(&text) => {
-                release.hidden_values = Some(format!("{kind} {name}, whose content is not in the input"));
-                return Ok(None);
-            }
-            None => values_in(&text)
-                .ok_or_else(|| Obstacle::values(format!("the values in {name} are not a YAML map")))?,
-        };
+        let Some(text) = self.lent_text(&lent)? else { return Ok(None) };
+        let Lent { kind, name, key, field, .. } = lent;
+        if stand_in::is_whole(&text) {
+            release.hidden_values = Some(format!("{kind} {name}, whose content is not in the input"));
+            return Ok(None);
+        }
+        let values = values_in(&text)
+            .ok_or_else(|| Obstacle::values(format!("the values in {name} are not a YAML map")))?;
         let lender = self.references.look_up([kind, &self.id.namespace, name]).0;
-        let home = match lender.filter(|_| kind == "ConfigMap" && target.is_none()) {
+        let home = match lender.filter(|_| kind == "ConfigMap") {
             Some(lender) => Home::ConfigMap {
                 reference: field,
                 origin: Box::new(lender.origin.clone()),

@@ -146,8 +146,7 @@ fn release(
             let Some(reference) = reference else { continue };
             let (name, key) = (reference["name"].str(), reference["key"].as_str().unwrap_or("values.yaml"));
             let field = Path::of("helm.valuesFrom").index(at);
-            let layer = context
-                .borrow(Lent { kind, name, key, target: None, is_optional: false, field }, &mut release)?;
+            let layer = context.borrow(Lent { kind, name, key, is_optional: false, field }, &mut release)?;
             release.layers.extend(layer);
         }
     }

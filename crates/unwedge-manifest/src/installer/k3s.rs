@@ -41,14 +41,8 @@ fn plan(context: &Context<'_>) -> Result<Plan, RenderError> {
         for secret in own["valuesSecrets"].items() {
             for key in secret["keys"].items().iter().map(Value::str) {
                 let (name, field) = (secret["name"].str(), Path::of("spec.valuesSecrets"));
-                let lent = Lent {
-                    kind: "Secret",
-                    name,
-                    key,
-                    target: None,
-                    is_optional: is_true(&secret["ignoreUpdates"]),
-                    field,
-                };
+                let lent =
+                    Lent { kind: "Secret", name, key, is_optional: is_true(&secret["ignoreUpdates"]), field };
                 let layer = context.borrow(lent, &mut release)?;
                 release.layers.extend(layer);
             }

@@ -5,6 +5,7 @@
 mod argocd;
 mod checkout;
 pub(crate) mod context;
+mod envsubst;
 mod fleet;
 mod flux;
 mod go_template;
@@ -21,6 +22,8 @@ use unwedge_core::value::Value;
 pub(crate) use self::argocd::health::has_health_check;
 pub(crate) use self::checkout::{is_same_repository, remotes};
 use self::context::{Definition, Trigger};
+pub(crate) use self::flux::applying::{Applied, OWNER_LABELS};
+pub(crate) use self::flux::controllers::unset_variable;
 use crate::unread::documents::group_and_kind;
 
 const ALL: [&Definition; 9] = [

@@ -20,6 +20,8 @@ pub(crate) struct Plan {
     pub namespace: Option<Value>,
     /// Folders of which nothing else is installed, besides those that its jobs read.
     pub folders: Vec<PathBuf>,
+    /// Why what its jobs give is not all that there is to know.
+    pub caveat: Option<Obstacle>,
 }
 
 impl Plan {

@@ -1,13 +1,15 @@
-//! Flux's variables: <https://fluxcd.io/flux/components/kustomize/kustomizations/#post-build-variable-substitution>
+//! Flux's variables: <https://github.com/fluxcd/pkg/blob/main/kustomize/kustomize_varsub.go>
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use unwedge_core::value::{Value, yaml};
 
+use super::envsubst::expand;
 use crate::stand_in;
+use crate::unread::Obstacle;
 
-const OPT_OUT: &str = "kustomize.toolkit.fluxcd.io/substitute: disabled";
+/// The label or annotation by which an object keeps its `${…}`.
+pub(super) const OPT_OUT: &str = "kustomize.toolkit.fluxcd.io/substitute";
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Variables {
@@ -16,76 +18,86 @@ pub(crate) struct Variables {
     pub is_open: bool,
 }
 
-/// kustomize's output with the variables filled in, except in objects that opt out.
-pub(crate) fn stream(text: &str, variables: &Variables) -> String {
-    static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\$\$|\$\{([A-Za-z_][A-Za-z0-9_]*)((?:\$\{[^{}]*\}|[^{}])*)\}")
-            .expect("the pattern is valid")
-    });
-    let value = |found: &Captures<'_>| {
-        let Some(name) = found.get(1).map(|it| it.as_str()) else { return "$".to_owned() };
-        let unknown = || stand_in::of(name);
-        let set =
-            variables.known.get(name).map(|it| it.replace('\n', "")).or(variables.is_open.then(unknown));
-        match set.unwrap_or_default() {
-            set if set.contains(stand_in::MARK) && !found[2].is_empty() => unknown(),
-            set => edited(set, &stream(&found[2], variables)).unwrap_or_else(unknown),
-        }
-    };
-    let documents = text.split_inclusive("\n---\n");
-    documents
-        .map(|it| if it.contains(OPT_OUT) { it.into() } else { VARIABLE.replace_all(it, &value) })
-        .collect()
+/// What Flux may object to in kustomize's output.
+#[derive(Debug, Default)]
+pub(crate) struct Faults {
+    /// The first use of a variable with neither a value nor a default, as a clause. Only some versions refuse that.
+    pub unset: Option<String>,
+    /// What every version refuses.
+    pub refusal: Option<Obstacle>,
 }
 
-/// `value` after one of the shell's operations; none for one that is not understood.
-fn edited(value: String, operation: &str) -> Option<String> {
-    let is_literal = |text: &&str| !text.contains(['*', '?', '[', '\\']);
-    let after = |sign: &str| operation.strip_prefix(sign);
-    if let Some(default) = [":=", ":-", "=", "-"].into_iter().find_map(after) {
-        return Some(if value.is_empty() { default.to_owned() } else { value });
+impl Variables {
+    fn value_of(&self, name: &str) -> Option<String> {
+        let known = self.known.get(name).map(|value| value.replace('\n', ""));
+        known.or_else(|| self.is_open.then(|| stand_in::of(name)))
     }
-    let pair = |rest: &'_ str| {
-        rest.split_once('/').map_or((rest.to_owned(), String::new()), |(a, b)| (a.into(), b.into()))
-    };
-    Some(match operation.chars().next() {
-        None => value,
-        Some('^') if operation == "^^" => value.to_uppercase(),
-        Some(',') if operation == ",," => value.to_lowercase(),
-        Some('#') => value
-            .strip_prefix(Some(operation.trim_start_matches('#')).filter(is_literal)?)
-            .unwrap_or(&value)
-            .into(),
-        Some('%') => value
-            .strip_suffix(Some(operation.trim_start_matches('%')).filter(is_literal)?)
-            .unwrap_or(&value)
-            .into(),
-        Some('/') if !operation[1..].starts_with(['#', '%']) => {
-            let (old, new) = pair(Some(operation.trim_start_matches('/')).filter(is_literal)?);
-            value.replacen(&old, &new, if operation.starts_with("//") { usize::MAX } else { 1 })
+}
+
+/// kustomize's output with the variables filled in, except in objects that opt out.
+pub(crate) fn stream(text: &str, variables: &Variables) -> (String, Faults) {
+    let (mut result, mut faults) = (String::new(), Faults::default());
+    for document in text.split_inclusive("\n---\n") {
+        let object = || yaml::parse(document).unwrap_or_default();
+        if document.contains(OPT_OUT) && opts_out(&object()) {
+            result += document;
+            continue;
         }
-        _ => return None,
-    })
+        let expanded = expand(document, &|name| variables.value_of(name));
+        result += &expanded.text;
+        if expanded.is_malformed && faults.refusal.is_none() {
+            let detail =
+                format!("{} has a `${{` that Flux cannot read, so it applies nothing", named(&object()));
+            faults.refusal = Some(Obstacle::values(detail).of_a_part());
+        }
+        if let (Some(name), None) = (expanded.unset, &faults.unset) {
+            let object = object();
+            // In a Secret, what looks like a variable may be a part of a password.
+            let variable =
+                if object["kind"].str() == "Secret" { "a variable".into() } else { format!("${{{name}}}") };
+            faults.unset = Some(format!("{} uses {variable}, which is not set", named(&object)));
+        }
+    }
+    (result, faults)
+}
+
+fn opts_out(object: &Value) -> bool {
+    ["labels", "annotations"].iter().any(|field| object["metadata"][*field][OPT_OUT].str() == "disabled")
+}
+
+fn named(object: &Value) -> String {
+    format!("{} {}", object["kind"].str(), object["metadata"]["name"].str())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn variables() -> Variables {
+        Variables { known: BTreeMap::from([("a".into(), "1\n".into())]), is_open: false }
+    }
+
     #[test]
-    fn variables_are_filled_in_as_flux_does() {
-        let known = BTreeMap::from([("a".into(), "1".into()), ("host".into(), "a.b.c".into())]);
-        let variables = Variables { known, is_open: false };
-        assert_eq!(stream("${a} ${a:=2} ${b:=3} ${b}. $${a} $a ${b:-${a}}", &variables), "1 1 3 . ${a} $a 1");
-        assert_eq!(
-            stream("${host/./-} ${host//./-} ${host%.c} ${host^^}", &variables),
-            "a-b.c a-b-c a.b A.B.C"
-        );
-        let opted_out = format!("{OPT_OUT}\nk: ${{a}}\n---\n");
-        assert_eq!(stream(&format!("{opted_out}k: ${{a}}"), &variables), format!("{opted_out}k: 1"));
-        assert_eq!(
-            stream("${a} ${b:=3}", &Variables { is_open: true, ..variables }),
-            format!("1 {}", stand_in::of("b"))
-        );
+    fn only_its_own_label_or_annotation_opts_an_object_out() {
+        let cases = [
+            (format!("metadata: {{labels: {{{OPT_OUT}: disabled}}}}"), "${a}"),
+            (format!("metadata: {{annotations: {{{OPT_OUT}: 'disabled'}}}}"), "${a}"),
+            (format!("metadata: {{annotations: {{{OPT_OUT}: enabled}}}}"), "1"),
+            (format!("spec: {{metadata: {{labels: {{{OPT_OUT}: disabled}}}}}}"), "1"),
+        ];
+        for (head, value) in cases {
+            let (text, _) = stream(&format!("{head}\nk: ${{a}}\n---\nk: ${{a}}"), &variables());
+            assert_eq!(text, format!("{head}\nk: {value}\n---\nk: 1"));
+        }
+    }
+
+    #[test]
+    fn an_unset_variable_is_named_unless_it_is_in_a_secret() {
+        let unset = |kind: &str, variables: &Variables| {
+            stream(&format!("kind: {kind}\nmetadata: {{name: web}}\nk: x${{b}}"), variables).1.unset
+        };
+        assert_eq!(unset("Job", &variables()).unwrap(), "Job web uses ${b}, which is not set");
+        assert_eq!(unset("Secret", &variables()).unwrap(), "Secret web uses a variable, which is not set");
+        assert_eq!(unset("Job", &Variables { is_open: true, ..variables() }), None);
     }
 }

@@ -21,6 +21,15 @@ pub(crate) fn inline_patches(patches: &Value) -> Value {
     patches.items().iter().map(inline).collect()
 }
 
+/// The `patches` of a Kustomization or a post-renderer, and those in the fields that Flux's beta APIs had.
+pub(crate) fn flux_patches(own: &Value) -> Value {
+    let inline =
+        |patch: &Value, target: &Value| map! { "patch" => patch.to_json().to_string(), "target" => target };
+    let merges = own["patchesStrategicMerge"].items().iter().map(|it| inline(it, &Value::Null));
+    let operations = own["patchesJson6902"].items().iter().map(|it| inline(&it["patch"], &it["target"]));
+    inline_patches(&own["patches"]).extended(merges.chain(operations))
+}
+
 /// Each template's text after the `patches` and `images` of `fields`. What they leave alone keeps its lines.
 pub(crate) fn apply(
     output: Vec<(String, String)>,

@@ -27,6 +27,7 @@ impl Loader {
     /// All that was read.
     pub fn finish(mut self) -> Manifests {
         self.render_the_rest();
+        self.finish_flux();
         self.found.secret_words = self.secret_words();
         self.sum_up();
         self.name_revisions();

@@ -7,6 +7,7 @@ mod bootstrap;
 mod charts;
 mod entry_points;
 mod finish;
+mod flux;
 mod loader;
 mod manifests;
 mod overlays;

@@ -26,7 +26,6 @@ use crate::problem::Problem;
 use crate::read::first_document;
 use crate::source::{Rendering, read_documents};
 use crate::tool::{RenderError, parallel};
-use crate::unread::Obstacle;
 use crate::unread::files::{other_installer, text_of};
 
 impl Loader {
@@ -249,9 +248,7 @@ impl Loader {
         self.add_rendered(name, text, namespace, rendering);
         self.drop_objects_of_excluded(parts, first);
         gaps.iter().for_each(|gap| self.clues.add(&gap.name));
-        gaps.into_iter()
-            .next()
-            .map_or(Ok(()), |gap| Err(Obstacle { is_of_a_part: true, ..gap.obstacle }.into()))
+        gaps.into_iter().next().map_or(Ok(()), |gap| Err(gap.obstacle.of_a_part().into()))
     }
 
     /// Of the documents from `first` on, drops those that come from an excluded file among `parts`.

@@ -38,6 +38,8 @@ pub(super) struct Outcome {
     /// Whether it is part of the question.
     pub counts: bool,
     pub failure: Option<RenderError>,
+    /// Where its output uses a variable that is not set, as a clause.
+    pub unset: Option<String>,
     /// What could not be read in its output.
     pub problems: Vec<Problem>,
     /// The references that its plan has followed.
@@ -49,8 +51,8 @@ pub(super) struct Outcome {
 impl Outcome {
     /// That of a subject which got no plan.
     pub fn failed(subject: Subject, error: RenderError, is_final: bool) -> Self {
-        let (problems, lookups, batches) = Default::default();
-        Self { subject, is_final, counts: true, failure: Some(error), problems, lookups, batches }
+        let (unset, problems, lookups, batches) = Default::default();
+        Self { subject, is_final, counts: true, failure: Some(error), unset, problems, lookups, batches }
     }
 }
 

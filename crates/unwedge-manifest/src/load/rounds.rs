@@ -16,10 +16,11 @@ use crate::bounds::{Bounds, resolved};
 use crate::folder::LeftOut;
 use crate::helm::release::Release;
 use crate::helm::workshop::Workshop;
+use crate::installer;
 use crate::installer::context::{Context, Trigger};
 use crate::installer::plan::{Job, Plan};
 use crate::installer::references::{Lookup, References};
-use crate::installer::{self, substitute};
+use crate::installer::substitute::{self, Faults};
 use crate::kustomize::parts::Parts;
 use crate::options::GitOps;
 use crate::overlay::Built;
@@ -46,7 +47,7 @@ struct Planned {
 /// What a job's tool gave.
 enum Product {
     Chart(Rendered),
-    Built(Built),
+    Built(Built, Faults),
     Nothing,
 }
 
@@ -241,7 +242,7 @@ impl Loader {
 
     fn add_planned(&mut self, planned: Planned, products: Vec<Result<Product, RenderError>>) {
         let Planned { subject, plan, parts, has_secrets, lookups } = planned;
-        let Plan { jobs, mut order, namespace, folders } = plan;
+        let Plan { jobs, mut order, namespace, folders, caveat } = plan;
         self.governed.extend(folders);
         self.begin(subject.batch.argument);
         (self.batch.is_from_secret, self.owner) = (has_secrets, Some(subject.document.clone()));
@@ -253,14 +254,20 @@ impl Loader {
         order.owner = Some(subject.id.clone());
         self.found.orders.insert(self.batch.number, order);
         let (first_batch, first_problem, mut failure) = (self.batch.number, self.found.problems.len(), None);
-        for ((job, parts), product) in jobs.into_iter().zip(parts).zip(products) {
+        let mut faults = Faults::default();
+        for ((job, parts), mut product) in jobs.into_iter().zip(parts).zip(products) {
+            if let Ok(Product::Built(_, own)) = &mut product {
+                faults = std::mem::take(own);
+            }
             if let Err(error) = self.add_job(job, parts.unwrap_or_default(), product, &subject) {
                 failure = Some(if has_secrets { error.without_quotation() } else { error });
             }
         }
         let (problems, batches) =
             (self.found.problems.split_off(first_problem), first_batch..self.batch.number + 1);
-        let outcome = Outcome { subject, is_final: true, counts, failure, problems, lookups, batches };
+        let Faults { unset, refusal } = faults;
+        let failure = failure.or(refusal.or(caveat.map(Obstacle::of_a_part)).map(RenderError::from));
+        let outcome = Outcome { subject, is_final: true, counts, failure, unset, problems, lookups, batches };
         self.outcomes.insert(outcome.subject.id.clone(), outcome);
     }
 
@@ -282,7 +289,7 @@ impl Loader {
             Job::Kustomize { overlay, namespace, .. } => {
                 self.governed.insert(overlay.folder);
                 self.attempted.extend(parts.folders.iter().cloned());
-                if let Product::Built(built) = product? {
+                if let Product::Built(built, _) = product? {
                     self.claimed
                         .extend(parts.folders.iter().chain(&parts.files).chain(&built.supplied).cloned());
                     self.add_kustomized(name, built, &namespace, &parts, anchor)?;
@@ -346,11 +353,11 @@ fn run(
             Product::Chart(render(workshop, Release { has_secrets, ..(**release).clone() }, kinds)?)
         }
         (Job::Kustomize { overlay, variables, .. }, Some(parts)) => {
-            let mut built = overlay.build(parts, has_secrets, workshop)?;
+            let (mut built, mut faults) = (overlay.build(parts, has_secrets, workshop)?, Faults::default());
             if let Some(variables) = variables {
-                built.text = substitute::stream(&built.text, variables);
+                (built.text, faults) = substitute::stream(&built.text, variables);
             }
-            Product::Built(built)
+            Product::Built(built, faults)
         }
         _ => Product::Nothing,
     })

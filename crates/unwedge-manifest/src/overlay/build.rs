@@ -75,7 +75,7 @@ impl Overlay {
         workshop: Workshop<'_>,
     ) -> Result<Built, RenderError> {
         parts.refusal.clone().map_or(Ok(()), Err)?;
-        if self.listed.as_ref().is_some_and(Vec::is_empty) {
+        if self.listed.as_ref().is_some_and(Vec::is_empty) && self.components.is_empty() {
             return Ok(Built::default());
         }
         let supplied =

@@ -91,7 +91,7 @@ impl Clues {
     /// Takes in the files under `folder` that install into a cluster, wherever a check has started.
     pub fn add_bootstrap_in(&mut self, folder: &FilePath) {
         for file in files_in(folder) {
-            if let Some(lines) = installing_lines(&file) {
+            if let Some(lines) = installing_lines(&file, folder) {
                 self.has_bootstrap = true;
                 self.creates_namespaces |= ["create namespace", "create ns", "kubernetes_namespace"]
                     .iter()
@@ -122,8 +122,9 @@ pub(crate) fn files_in(folder: &FilePath) -> impl Iterator<Item = PathBuf> {
     entries.filter(|entry| entry.file_type().is_file()).map(DirEntry::into_path)
 }
 
-/// The lines by which `file` may install something, if it is a bootstrap.
-fn installing_lines(file: &FilePath) -> Option<String> {
+/// The lines by which `file` may install something, if it is a bootstrap. The names of `checkout` and of the folders
+/// above it say nothing of the file.
+fn installing_lines(file: &FilePath, checkout: &FilePath) -> Option<String> {
     static INSTALLS: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"kubectl\b.*\b(apply|create)\b|helm\b.*\b(install|upgrade|template)\b|extraManifests|kubernetes\.core\.")
             .expect("the pattern is valid")
@@ -132,7 +133,8 @@ fn installing_lines(file: &FilePath) -> Option<String> {
     let is_whole = is_helmfile(file)
         || (name.ends_with(".tf") || name.ends_with(".tofu")) && other_installer(file).is_some();
     let is_in_tool_folder = || {
-        let folders = file.parent().into_iter().flatten().map(|it| it.to_string_lossy());
+        let within = file.parent().and_then(|folder| folder.strip_prefix(checkout).ok());
+        let folders = within.into_iter().flatten().map(|it| it.to_string_lossy());
         folders
             .into_iter()
             .any(|it| ["talos", "ansible", "taskfiles", "mise"].iter().any(|tool| it.contains(tool)))
@@ -149,4 +151,29 @@ fn installing_lines(file: &FilePath) -> Option<String> {
     let is_aside = |line: &str| line.trim_start().starts_with('#') || line.contains("create secret");
     let lines = text.lines().filter(|line| !is_aside(line) && may_install(line));
     Some(lines.collect::<Vec<_>>().join("\n"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_folder_within_the_checkout_makes_a_file_a_tools() {
+        for (checkout, file, is_bootstrap) in [
+            ("fleet", "ansible/a.yaml", true),
+            ("talos/fleet", "docs/a.yaml", false),
+            ("talos-fleet", "a.yaml", false),
+        ] {
+            let top = tempfile::tempdir().unwrap();
+            let (checkout, mut clues) = (top.path().join(checkout), Clues::default());
+            std::fs::create_dir_all(checkout.join(file).parent().unwrap()).unwrap();
+            std::fs::write(checkout.join(file), "run: kubectl apply -f doors.yaml").unwrap();
+            clues.add_bootstrap_in(&checkout);
+            assert_eq!(
+                (clues.has_bootstrap, clues.speak_of("doors")),
+                (is_bootstrap, is_bootstrap),
+                "{file}"
+            );
+        }
+    }
 }

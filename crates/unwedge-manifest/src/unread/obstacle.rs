@@ -39,6 +39,11 @@ impl Obstacle {
         Self::new(Reason::Outside, format_args!("{what} leads out of the checkout"))
     }
 
+    /// The same where the rest of the thing was read.
+    pub fn of_a_part(self) -> Self {
+        Self { is_of_a_part: true, ..self }
+    }
+
     /// Whether it is only that a download was not made.
     pub fn is_out_of_reach(&self) -> bool {
         matches!(self.reason, Reason::Offline | Reason::Download)

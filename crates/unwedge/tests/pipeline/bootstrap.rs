@@ -156,6 +156,25 @@ fn inherited_values_are_joined_as_the_real_helmfile_does() {
 }
 
 #[test]
+fn the_last_list_of_releases_counts_as_for_the_real_helmfile() {
+    let mut project = Project::with_chart();
+    project.tools.push(package("helmfile"));
+    let (gate, door) = (helmfile(""), helmfile("values: [{failurePolicy: Ignore}]").replace("gate", "door"));
+    project.write("boot/base.yaml", &gate);
+    for (text, expected) in [
+        (format!("{gate}---\n{door}"), "recovers"),
+        (format!("{gate}---\nreleases: []\n"), "deadlock"),
+        (format!("bases: [base.yaml]\n{door}"), "deadlock"),
+        (format!("bases: [base.yaml]\n---\n{door}"), "recovers"),
+    ] {
+        project.write("boot/helmfile.yaml", &text);
+        let verdicts =
+            ["", "--helmfile"].map(|flag| project.cold_start(&format!("boot/helmfile.yaml {flag}")));
+        assert_eq!(verdicts, [expected; 2], "{text}");
+    }
+}
+
+#[test]
 fn what_a_hook_applies_is_read_or_named() {
     let project = Project::with_chart();
     project.write("more/all.yaml", SETTINGS);

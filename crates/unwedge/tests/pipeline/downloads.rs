@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::support::*;
 
 /// Puts an archive into the registry that `served` is, as `name` with this tag.
-fn push(project: &Project, name: &str, tag: &str, archive: &str, kinds: [&str; 2]) -> String {
+pub fn push(project: &Project, name: &str, tag: &str, archive: &str, kinds: [&str; 2]) -> String {
     let store = |part: &str, bytes: &[u8], key: &str| {
         let file = project.path(&format!("served/v2/{name}/{part}/{key}"));
         std::fs::create_dir_all(file.parent().unwrap()).unwrap();
@@ -25,7 +25,7 @@ fn push(project: &Project, name: &str, tag: &str, archive: &str, kinds: [&str; 2
     format!("served/v2/{name}/blobs/{}", layer["digest"].as_str().unwrap())
 }
 
-fn oci_repository(server: &Server, name: &str, reference: &str) -> String {
+pub fn oci_repository(server: &Server, name: &str, reference: &str) -> String {
     format!(
         "---\napiVersion: source.toolkit.fluxcd.io/v1\nkind: OCIRepository\nmetadata: {{name: flux-system, namespace: gate}}\n\
          spec: {{url: '{}/{name}', ref: {{{reference}}}}}\n",

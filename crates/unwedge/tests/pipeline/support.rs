@@ -288,7 +288,10 @@ pub fn serve(folder: PathBuf) -> Server {
             let fields = format!(
                 "Content-Type: application/{kind}\r\nDocker-Content-Digest: {digest}\r\nContent-Length: {length}"
             );
-            write!(stream, "HTTP/1.1 {status}\r\n{fields}\r\nConnection: close\r\n\r\n").unwrap();
+            // A file beside it names the next page.
+            let next = std::fs::read_to_string(folder.join(format!("{file}.next")));
+            let link = next.map(|it| format!("Link: <{it}>; rel=\"next\"\r\n")).unwrap_or_default();
+            write!(stream, "HTTP/1.1 {status}\r\n{link}{fields}\r\nConnection: close\r\n\r\n").unwrap();
             if !head[0].starts_with("HEAD") {
                 stream.write_all(&body).unwrap();
             }

@@ -31,11 +31,15 @@ struct Copy<'a> {
     to: PathBuf,
 }
 
-/// Where `path` of the artifact `name` comes from.
-pub(super) fn copied(context: &Context<'_>, name: &str, path: &str) -> Result<Copied, Obstacle> {
-    let mut generators = context.of_kind("ArtifactGenerator");
+/// Where `path` of the artifact that `reference` names comes from.
+pub(super) fn copied(context: &Context<'_>, reference: &Value, path: &str) -> Result<Copied, Obstacle> {
+    let (name, home) =
+        (reference["name"].str(), reference["namespace"].as_str().unwrap_or(&context.id.namespace));
+    let mut generators = context
+        .of_kind("ArtifactGenerator")
+        .filter(|it| it.body["metadata"]["namespace"].as_str().unwrap_or(&it.default_namespace) == home);
     let found = generators.find_map(|generator| {
-        let (spec, namespace) = (&generator.body["spec"], &generator.body["metadata"]["namespace"]);
+        let spec = &generator.body["spec"];
         let artifact = spec["artifacts"].items().iter().find(|artifact| artifact["name"].str() == name)?;
         let copies: Vec<Copy<'_>> = artifact["copy"].items().iter().map(copy_of).collect::<Option<_>>()?;
         let source = spec["sources"]
@@ -43,7 +47,7 @@ pub(super) fn copied(context: &Context<'_>, name: &str, path: &str) -> Result<Co
             .iter()
             .find(|it| copies.iter().all(|copy| it["alias"].str() == copy.alias))?;
         let (root, path) = origin_of(&copies, &from_root(path))?;
-        let source = source.with("namespace", source["namespace"].or(namespace));
+        let source = source.with("namespace", source["namespace"].or(home));
         Some(Copied { source, root: root.display().to_string(), path: path.display().to_string() })
     });
     found.ok_or_else(|| Obstacle::source(NOT_A_COPY))

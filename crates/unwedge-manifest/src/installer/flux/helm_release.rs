@@ -3,14 +3,18 @@
 use unwedge_core::map;
 use unwedge_core::value::{Path, Value};
 
-use super::order;
 use super::sources::{self, Files, artifact, check_cluster, source};
+use super::values::add_values;
+use super::{controllers, order};
+use crate::bounds::from_root;
 use crate::download::RemoteChart;
+use crate::exclude::Ignored;
+use crate::helm::chart::VALUES_FILE;
 use crate::helm::release::{ChartSource, Release};
-use crate::helm::values::Layer;
-use crate::installer::context::{Context, Definition, Lent, Trigger, is_true, namespace_by_helm};
+use crate::helm::values::{Home, Layer};
+use crate::installer::context::{Context, Definition, Trigger, is_true, namespace_by_helm};
 use crate::installer::plan::Plan;
-use crate::kustomize::post_render::inline_patches;
+use crate::kustomize::post_render::flux_patches;
 use crate::tool::RenderError;
 use crate::tool::cache::sha256;
 use crate::unread::Obstacle;
@@ -31,18 +35,25 @@ fn plan(context: &Context<'_>) -> Result<Plan, RenderError> {
     let target = spec["targetNamespace"].as_str();
     let default_name = target.map_or(id.name.to_string(), |target| format!("{target}-{}", id.name));
     let name = shortened(spec["releaseName"].as_str().unwrap_or(&default_name));
-    let (chart, defaults) = chart(context)?;
-    let mut release = Release { defaults, ..context.release(chart, &name, target.unwrap_or(&id.namespace)) };
-    release.with_crds = install["crds"].str() != "Skip" && !is_true(&install["skipCRDs"]);
+    let Chosen { source, defaults, ignored } = chart(context)?;
+    let mut release =
+        Release { defaults, ignored, ..context.release(source, &name, target.unwrap_or(&id.namespace)) };
+    // The older `skipCRDs` is still accepted, and has no effect.
+    release.with_crds = install["crds"].str() != "Skip";
     release.with_hooks = !is_true(&install["disableHooks"]);
     release.post_renderers = post_renderers(spec);
-    release.post_renders_hooks = spec["postRenderStrategy"].str() != "nohooks";
+    release.post_renders_hooks = match spec["postRenderStrategy"].as_str() {
+        Some(strategy) => strategy != "nohooks",
+        None => release.post_renderers.is_empty() || controllers::post_renders_hooks(context.documents),
+    };
     add_values(context, &mut release)?;
 
     Ok(Plan {
         jobs: vec![release.into()],
         order: order::of_helm_release(context),
         namespace: target.filter(|_| is_true(&install["createNamespace"])).map(namespace_by_helm),
+        caveat: is_true(&spec["upgrade"]["preserveValues"])
+            .then(|| Obstacle::values("with `preserveValues`, it keeps values that only the cluster knows")),
         ..Plan::default()
     })
 }
@@ -54,78 +65,71 @@ fn shortened(name: &str) -> String {
     }
 }
 
-/// The chart, and the `valuesFiles` that take the place of its own values.
-fn chart(context: &Context<'_>) -> Result<(ChartSource, Vec<Layer>), Obstacle> {
-    let chart = match &context.spec()["chartRef"] {
-        Value::Null => &context.spec()["chart"]["spec"],
-        reference if reference["kind"].str() == "HelmChart" => source(context, reference)?,
-        reference if reference["kind"].str() == "ExternalArtifact" => {
-            return Ok((ChartSource::Local(sources::files(context, reference, "")?.path), Vec::new()));
+/// A chart as Flux packs it.
+struct Chosen {
+    source: ChartSource,
+    /// The `valuesFiles`, which take the place of its own values.
+    defaults: Vec<Layer>,
+    ignored: Ignored,
+}
+
+fn remote(chart: RemoteChart, defaults: Vec<Layer>) -> Chosen {
+    Chosen { source: ChartSource::Remote(chart), defaults, ignored: Ignored::default() }
+}
+
+fn chart(context: &Context<'_>) -> Result<Chosen, Obstacle> {
+    let reference = &context.spec()["chartRef"];
+    match reference["kind"].str() {
+        "" => chart_of(context, &context.spec()["chart"]["spec"]),
+        "HelmChart" => {
+            // A HelmChart's source is in its own namespace, which need not be the release's.
+            let spec = source(context, reference)?;
+            chart_of(
+                context,
+                &spec.with("sourceRef", spec["sourceRef"].with("namespace", &reference["namespace"])),
+            )
         }
-        reference => return Ok((ChartSource::Remote(oci_chart(source(context, reference)?)), Vec::new())),
-    };
-    let (reference, name) = (&chart["sourceRef"], chart["chart"].str());
-    let (files, may_be_absent) =
-        (chart["valuesFiles"].items().iter().map(Value::str), is_true(&chart["ignoreMissingValuesFiles"]));
+        "ExternalArtifact" => chart_of(context, &map! { "sourceRef" => reference }),
+        _ => Ok(remote(RemoteChart::of_artifact(&artifact(source(context, reference)?)), Vec::new())),
+    }
+}
+
+/// <https://github.com/fluxcd/source-controller/tree/main/internal/helm/chart>
+fn chart_of(context: &Context<'_>, spec: &Value) -> Result<Chosen, Obstacle> {
+    let (reference, name) = (&spec["sourceRef"], spec["chart"].str());
+    let (names, may_be_absent) = (values_files(spec), is_true(&spec["ignoreMissingValuesFiles"]));
     if reference["kind"].str() == "HelmRepository" {
         let repository = source(context, reference)?;
-        let remote = RemoteChart::new(repository["url"].str(), name, chart["version"].str());
-        let remote = RemoteChart { is_insecure: is_true(&repository["insecure"]), ..remote };
-        return Ok((
-            ChartSource::Remote(remote),
-            files.map(|it| Layer::in_chart(it, may_be_absent)).collect(),
-        ));
+        let chart = RemoteChart::new(repository["url"].str(), name, spec["version"].str());
+        let chart = RemoteChart { is_insecure: is_true(&repository["insecure"]), ..chart };
+        return Ok(remote(chart, names.iter().map(|it| Layer::in_chart(it, may_be_absent)).collect()));
     }
-    let Files { checkout, path, .. } = sources::files(context, reference, name)?;
-    let files = files.map(|file| checkout.path(file)).filter(|file| file.is_ok() || !may_be_absent);
-    let defaults =
-        files.map(|file| Layer::file(&file?).map_err(Obstacle::values)).collect::<Result<_, _>>()?;
-    Ok((ChartSource::Local(path), defaults))
-}
-
-fn oci_chart(spec: &Value) -> RemoteChart {
-    let artifact = artifact(spec);
-    let chart = match artifact.reference {
-        digest if digest.starts_with("sha256:") => {
-            RemoteChart::new(&format!("{}@{digest}", artifact.address), "", "")
-        }
-        "latest" => RemoteChart::new(artifact.address, "", ""),
-        version => RemoteChart::new(artifact.address, "", &version.replace('_', "+")),
-    };
-    RemoteChart { is_insecure: artifact.is_insecure, ..chart }
-}
-
-/// A value with a `targetPath` outranks even the inline ones.
-fn add_values(context: &Context<'_>, release: &mut Release) -> Result<(), Obstacle> {
-    borrow_values(context, release, false)?;
-    release.layers.push(Layer::field(context.body, "spec.values"));
-    borrow_values(context, release, true)
-}
-
-fn borrow_values(context: &Context<'_>, release: &mut Release, with_target: bool) -> Result<(), Obstacle> {
-    let references = context.spec()["valuesFrom"].items().iter().enumerate();
-    for (at, reference) in references.filter(|(_, it)| it["targetPath"].as_str().is_some() == with_target) {
-        let lent = Lent {
-            kind: reference["kind"].str(),
-            name: reference["name"].str(),
-            key: reference["valuesKey"].as_str().unwrap_or("values.yaml"),
-            target: reference["targetPath"].as_str(),
-            is_optional: is_true(&reference["optional"]),
-            field: Path::of("spec.valuesFrom").index(at),
-        };
-        let layer = context.borrow(lent, release)?;
-        release.layers.extend(layer);
+    let Files { checkout, path, ignored, elsewhere } = sources::files(context, reference, name)?;
+    elsewhere.under(&path).map_or(Ok(()), Err)?;
+    let mut defaults = Vec::new();
+    for name in names {
+        elsewhere.check(&checkout.0.join(from_root(name)))?;
+        defaults.push(match checkout.path(name).ok().filter(|file| !ignored.holds(file)) {
+            Some(file) => Layer::file(&file).map_err(Obstacle::values)?,
+            // The chart loses its own values even if none of the files is there.
+            None if may_be_absent => Layer { home: Home::Reference(Path::of("spec.chart")), values: map! {} },
+            None => return Err(Obstacle::source(format!("{name:?} is not in the repository"))),
+        });
     }
-    Ok(())
+    Ok(Chosen { source: ChartSource::Local(path), defaults, ignored })
+}
+
+/// `values.yaml` alone means the chart's own, even in a Git source, where other names count from the root.
+fn values_files(spec: &Value) -> Vec<&str> {
+    let all = [&spec["valuesFile"]].into_iter().chain(spec["valuesFiles"].items());
+    match all.filter_map(Value::as_str).collect::<Vec<_>>() {
+        names if names.len() == 1 && names[0].trim_start_matches("./") == VALUES_FILE => Vec::new(),
+        names => names,
+    }
 }
 
 fn post_renderers(spec: &Value) -> Vec<Value> {
-    let of_kustomize = |own: &Value| {
-        let inline = |patch: &Value, target: &Value| map! { "patch" => patch.to_json().to_string(), "target" => target };
-        let merges = own["patchesStrategicMerge"].items().iter().map(|it| inline(it, &Value::Null));
-        let operations = own["patchesJson6902"].items().iter().map(|it| inline(&it["patch"], &it["target"]));
-        map! { "patches" => inline_patches(&own["patches"]).extended(merges.chain(operations)), "images" => &own["images"] }
-    };
+    let of_kustomize = |own: &Value| map! { "patches" => flux_patches(own), "images" => &own["images"] };
     let labels = spec["commonMetadata"]
         .get("labels")
         .map(|pairs| map! { "labels" => Value::from_iter([map! { "pairs" => pairs }]) });
@@ -152,7 +156,8 @@ mod tests {
             ("{tag: a, semver: 1.x, digest: 'sha256:0'}", "oci://r/c@sha256:0", ""),
         ];
         for (reference, repository, version) in cases {
-            let chart = oci_chart(&yaml::parse(&format!("{{url: 'oci://r/c', ref: {reference}}}")).unwrap());
+            let spec = yaml::parse(&format!("{{url: 'oci://r/c', ref: {reference}}}")).unwrap();
+            let chart = RemoteChart::of_artifact(&artifact(&spec));
             assert_eq!((chart.repository.as_str(), chart.version.as_str()), (repository, version));
         }
     }

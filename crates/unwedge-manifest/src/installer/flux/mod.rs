@@ -1,6 +1,9 @@
 //! Flux, and the Flux Operator.
 
+pub(super) mod applying;
 mod artifact_generator;
+pub(super) mod controllers;
+mod elsewhere;
 pub(super) mod helm_release;
 mod inputs;
 pub(super) mod instance;
@@ -8,3 +11,4 @@ pub(super) mod kustomization;
 mod order;
 pub(super) mod resource_set;
 mod sources;
+mod values;

@@ -6,6 +6,8 @@ use unwedge_core::finding::Reason;
 use unwedge_core::value::Value;
 
 use super::artifact_generator::{self, Copied};
+use super::elsewhere::{Elsewhere, check_includes, submodules};
+use crate::bounds::from_root;
 use crate::download::Artifact;
 use crate::download::revision::looks_pinned;
 use crate::exclude::Ignored;
@@ -21,6 +23,7 @@ pub(super) struct Files {
     pub checkout: Checkout,
     /// Those that it leaves out.
     pub ignored: Ignored,
+    pub elsewhere: Elsewhere,
     /// The file or folder that was asked for.
     pub path: PathBuf,
 }
@@ -40,21 +43,39 @@ pub(super) fn source<'a>(context: &Context<'a>, reference: &Value) -> Result<&'a
 
 /// The files of a source, of which `path` is wanted.
 pub(super) fn files(context: &Context<'_>, reference: &Value, path: &str) -> Result<Files, Obstacle> {
-    if reference["kind"].str() != "ExternalArtifact" {
-        let (checkout, ignored) = checkout(context, reference, path)?;
-        return Ok(Files { path: checkout.path(path)?, checkout, ignored });
+    let (reference, folder, path) = match reference["kind"].str() {
+        "ExternalArtifact" => {
+            let Copied { source, root, path } = artifact_generator::copied(context, reference, path)?;
+            (source, Some(root), path)
+        }
+        _ => (reference.clone(), None, path.to_owned()),
+    };
+    let in_source = folder.as_ref().map_or(path.clone(), |folder| format!("{folder}/{path}"));
+    let (whole, spec) = checkout(context, &reference, &in_source)?;
+    let (ignored, elsewhere) = (ignored(spec, &whole), Elsewhere::of(spec, &whole.0));
+    elsewhere.check(&whole.0.join(from_root(&in_source)))?;
+    let checkout = match folder {
+        Some(folder) => whole.under(&folder)?,
+        None => whole,
+    };
+    let found = checkout.path(&path)?;
+    if ignored.holds_all_of(&found) {
+        return Err(Obstacle::source(format!("its source leaves {path:?} out")));
     }
-    let Copied { source, root, path } = artifact_generator::copied(context, reference["name"].str(), path)?;
-    let (whole, ignored) = checkout(context, &source, &format!("{root}/{path}"))?;
-    let checkout = whole.under(&root)?;
-    Ok(Files { path: checkout.path(&path)?, checkout, ignored })
+    Ok(Files { path: found, checkout, ignored, elsewhere })
 }
 
-fn checkout(context: &Context<'_>, reference: &Value, path: &str) -> Result<(Checkout, Ignored), Obstacle> {
-    let (checkout, spec) = match reference["kind"].str() {
+/// A source's checkout, and its spec.
+fn checkout<'a>(
+    context: &Context<'a>,
+    reference: &Value,
+    path: &str,
+) -> Result<(Checkout, &'a Value), Obstacle> {
+    Ok(match reference["kind"].str() {
         // `flux bootstrap` makes the GitRepository, so the input often lacks it.
         "GitRepository" => {
             let spec = source(context, reference).unwrap_or(&Value::Null);
+            check_includes(spec, path)?;
             let find = |address| Checkout::at_pin(context, address, path, pin(&spec["ref"]));
             // A repository that was renamed or forked still holds the path of its own source.
             let is_own = reference["name"].str() == OWN_SOURCE;
@@ -67,17 +88,35 @@ fn checkout(context: &Context<'_>, reference: &Value, path: &str) -> Result<(Che
         }
         "" => return Err(Obstacle::source("it has no source")),
         kind => return Err(Obstacle::source(format!("a source of the kind {kind} is not read"))),
-    };
-    let ignored = Ignored { root: Some(checkout.0.clone()), more: spec["ignore"].str().to_owned() };
-    Ok((checkout, ignored))
+    })
+}
+
+fn ignored(spec: &Value, checkout: &Checkout) -> Ignored {
+    // A layer that is copied is not packed again.
+    if spec["layerSelector"]["operation"].str() == "copy" {
+        return Ignored::default();
+    }
+    let is_git = !spec.is_null() && !spec["url"].str().starts_with("oci://");
+    let lacks_submodules = is_git && !is_true(&spec["recurseSubmodules"]);
+    Ignored {
+        root: Some(checkout.0.clone()),
+        more: (!spec.is_null()).then(|| spec["ignore"].str().to_owned()),
+        sparse: spec["sparseCheckout"].items().iter().map(|it| from_root(it.str())).collect(),
+        submodules: if lacks_submodules { submodules(&checkout.0) } else { Vec::new() },
+    }
+}
+
+/// To Flux, an empty text is the same as none.
+fn given(field: &Value) -> Option<&str> {
+    field.as_str().filter(|text| !text.is_empty())
 }
 
 /// A commit outranks the name of a reference, that a range of versions, and that a tag.
 fn pin(reference: &Value) -> Pin<'_> {
-    let mut given = ["commit", "name", "semver", "tag"]
+    let mut fields = ["commit", "name", "semver", "tag"]
         .into_iter()
-        .filter_map(|key| Some((key, reference[key].as_str()?)));
-    match given.next() {
+        .filter_map(|key| Some((key, given(&reference[key])?)));
+    match fields.next() {
         Some(("name", name)) if !name.starts_with("refs/tags/") => Pin::None,
         Some(("semver", range)) if !looks_pinned(range) => Pin::None,
         Some((_, name)) => Pin::Sure(name),
@@ -92,10 +131,11 @@ pub(super) fn artifact(spec: &Value) -> Artifact<'_> {
         address: spec["url"].str(),
         reference: ["digest", "semver", "tag"]
             .into_iter()
-            .find_map(|key| wanted[key].as_str())
+            .find_map(|key| given(&wanted[key]))
             .unwrap_or("latest"),
-        is_range: wanted["digest"].is_null() && !wanted["semver"].is_null(),
-        layer: spec["layerSelector"]["mediaType"].as_str(),
+        is_range: given(&wanted["digest"]).is_none() && given(&wanted["semver"]).is_some(),
+        filter: given(&wanted["semverFilter"]),
+        layer: given(&spec["layerSelector"]["mediaType"]),
         is_insecure: is_true(&spec["insecure"]),
     }
 }

@@ -77,12 +77,13 @@ impl Reader<'_, '_> {
             .map_err(|_| not_plain("is no YAML until its templates are run"))?;
         let mut state = map! {};
         for (document, _) in documents.iter().filter(|(document, _)| !document.is_null()) {
+            let mut own = map! {};
             for name in list(document, "bases")? {
                 for base in self.files_at(&file.with_file_name(""), name.str())? {
-                    state = layered(&state, &self.state(&base)?);
+                    own = layered(&own, &self.state(&base)?);
                 }
             }
-            state = layered(&state, document);
+            state = followed_by(&state, &layered(&own, document));
         }
         Ok(state)
     }
@@ -124,8 +125,13 @@ fn list<'a>(parent: &'a Value, key: &str) -> Result<&'a [Value], Obstacle> {
     }
 }
 
-/// Lists are joined. helmfile does that for what a release inherits, and for the bases that a document names. Between
-/// the documents of one file it keeps only the last list, so there this takes in more than helmfile installs.
+/// A list of a later document takes the place of an earlier one's, unless it is empty.
+fn followed_by(earlier: &Value, later: &Value) -> Value {
+    let replaced = later.entries().iter().filter(|(_, value)| !value.items().is_empty());
+    layered(&replaced.fold(earlier.clone(), |state, (key, _)| state.with(key, Value::Null)), later)
+}
+
+/// Lists are joined. helmfile does that for what a release inherits, and for the bases that a document names.
 fn layered(under: &Value, over: &Value) -> Value {
     over.entries().iter().fold(under.clone(), |state, (key, value)| match (&under[key.as_str()], value) {
         (own @ Value::List(_), Value::List(more)) => state.with(key, own.extended(more.iter().cloned())),
