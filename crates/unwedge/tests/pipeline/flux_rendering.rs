@@ -151,6 +151,45 @@ fn a_kustomization_may_be_empty_or_have_only_components() {
 }
 
 #[test]
+fn an_image_keeps_the_tag_that_the_kustomization_gives_it() {
+    let project = Project::with_chart();
+    project.write("app/a.yaml", controller("kustomize-controller", "v1.9.0", "'--region=${REGION}'"));
+    let name = "name: ghcr.io/fluxcd/kustomize-controller";
+    project.write(
+        "app/kustomization.yaml",
+        format!("{{resources: [a.yaml], images: [{{{name}, newTag: v1.8.0}}]}}"),
+    );
+    // The tag shows in what comes of the variable that is not set.
+    for (image, status) in [("newName: mirror.example.com/kustomize-controller", 0), ("newTag: v1.9.1", 1)] {
+        let spec = format!("images: [{{{name}, {image}}}], postBuild: {{substituteStrategy: Always}}");
+        project.write("entry.yaml", layer("app", &spec)).check("entry.yaml").exits(status);
+    }
+}
+
+#[test]
+fn hooks_pass_the_post_renderers_as_the_controller_in_the_input_has_it() {
+    let project = Project::with_chart();
+    let hook = "metadata:\n  annotations: {helm.sh/hook: post-install}\n";
+    project.replace("chart/templates/webhook.yaml", "metadata:\n", hook);
+    let open = "postRenderers: [{kustomize: {patches: [{target: {kind: ValidatingWebhookConfiguration}, \
+                patch: '- {op: add, path: /webhooks/0/failurePolicy, value: Ignore}'}]}}]";
+    for (strategy, tag, flags, expected) in [
+        ("", "v1.6.0", "", "recovers"),
+        ("", "v1.5.5", "", "deadlock"),
+        ("", "v1.6.0", "--feature-gates=UseHelm3Defaults=true", "deadlock"),
+        ("postRenderStrategy: nohooks", "v1.6.0", "", "deadlock"),
+    ] {
+        let entry =
+            local_release(&format!("{open}, {strategy}")) + &controller("helm-controller", tag, flags);
+        assert_eq!(
+            project.write("entry.yaml", entry).cold_start("entry.yaml"),
+            expected,
+            "{strategy} {tag} {flags}"
+        );
+    }
+}
+
+#[test]
 fn definitions_are_skipped_only_by_the_policy() {
     let project = with_doors();
     project.write("app/door.yaml", DOOR).write("unwedge.yaml", "whole: true");

@@ -30,6 +30,7 @@ fn a_secret_that_something_stands_for_needs_no_seeding() {
     let external = "{apiVersion: external-secrets.io/v1, kind: ExternalSecret, metadata: {name: settings, namespace: gate}}";
     for text in [sops, external] {
         let project = needing_a_secret();
+        project.replace("entry.yaml", "path: ./web,", "path: ./web, decryption: {provider: sops},");
         install(project.write("web/secret.yaml", text), "entry.yaml", "recovers");
     }
 }

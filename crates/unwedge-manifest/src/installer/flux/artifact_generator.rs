@@ -37,7 +37,7 @@ pub(super) fn copied(context: &Context<'_>, reference: &Value, path: &str) -> Re
         (reference["name"].str(), reference["namespace"].as_str().unwrap_or(&context.id.namespace));
     let mut generators = context
         .of_kind("ArtifactGenerator")
-        .filter(|it| it.body["metadata"]["namespace"].as_str().unwrap_or(&it.default_namespace) == home);
+        .filter(|it| it.body["metadata"]["namespace"].as_str().is_none_or(|own| own == home));
     let found = generators.find_map(|generator| {
         let spec = &generator.body["spec"];
         let artifact = spec["artifacts"].items().iter().find(|artifact| artifact["name"].str() == name)?;

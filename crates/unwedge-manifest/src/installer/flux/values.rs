@@ -50,8 +50,8 @@ pub(super) fn add_values(context: &Context<'_>, release: &mut Release) -> Result
 
 fn assignment_of(reference: &Value, text: String) -> Result<(Path, Json), Obstacle> {
     let written = reference["targetPath"].str();
-    let path =
-        assignment::path(written).ok_or_else(|| Obstacle::values("a `targetPath` of it is no path"))?;
+    let path = assignment::path(written)
+        .ok_or_else(|| Obstacle::values("a `targetPath` of it is no path, or nests past the limit"))?;
     let leaf = if is_true(&reference["literal"]) { Some(text.into()) } else { assignment::value(&text) };
     let not_one = || Obstacle::values(format!("Helm does not read the text for {written} as one value"));
     Ok((path, leaf.ok_or_else(not_one)?))
