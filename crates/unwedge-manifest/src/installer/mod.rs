@@ -6,6 +6,7 @@ mod argocd;
 mod caveats;
 mod checkout;
 pub(crate) mod context;
+mod envsubst;
 mod fleet;
 mod flux;
 mod go_template;
@@ -23,6 +24,8 @@ pub(crate) use self::argocd::health::argo_cd_health_checks;
 pub(crate) use self::argocd::permission::heed_permissions;
 pub(crate) use self::checkout::{is_same_repository, remotes};
 use self::context::{Definition, Trigger};
+pub(crate) use self::flux::applying::{Applied, OWNER_LABELS};
+pub(crate) use self::flux::controllers::unset_variable;
 use crate::unread::documents::group_and_kind;
 
 const ALL: [&Definition; 9] = [
