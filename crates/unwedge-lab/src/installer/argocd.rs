@@ -95,23 +95,58 @@ impl ArgoCd {
         Ok(argo_cd)
     }
 
-    /// What the repository server makes of an Application's sources, or why it gives up. Nothing is synced.
+    /// Replaces the keys of `argocd-cm`.
+    pub async fn configure(&mut self, keys: &Value) -> Result<()> {
+        // Nothing shows when a running controller has seen a change, so the next one starts with it.
+        self.processes.retain(|(name, _)| *name != "argocd-application-controller");
+        let path = format!("/api/v1/namespaces/{NAMESPACE}/configmaps/argocd-cm");
+        let change = json!([{"op": "add", "path": "/data", "value": keys}]);
+        self.api.patch(&path, Patch::Json, &change).await.map(drop).map_err(Error::request("set argocd-cm"))
+    }
+
+    /// The objects that Argo CD would apply for an Application, less its hooks, or why it gives up. That is what the
+    /// repository server renders, once the controller has dropped what is repeated or excluded. Nothing is synced.
     pub async fn manifests(&mut self, application: &Value) -> Result<Result<Vec<Value>, String>> {
-        let stored = self.api.apply(application, NAMESPACE, Patch::Merge).await;
-        stored.map_err(Error::request("store an Application"))?;
-        let server = self.server().await?;
-        Ok(match server.get(&format!("/api/v1/applications/{}/manifests", application.name())).await {
-            Ok(answer) => {
-                let parse = |text: &Value| serde_json::from_str(text.as_str().unwrap_or_default());
+        const CONTROLLER: &str = "argocd-application-controller";
+        if self.processes.iter().all(|(name, _)| *name != CONTROLLER) {
+            self.spawn(CONTROLLER, &[])?;
+        }
+        let (server, name) = (self.server().await?, application.name());
+        let path = format!("/apis/argoproj.io/v1alpha1/namespaces/{NAMESPACE}/applications/{name}");
+        let mut asking = application.clone();
+        asking["metadata"]["annotations"][REFRESH] = "normal".into();
+        self.api.ensure(&asking, NAMESPACE).await.map_err(Error::request("store an Application"))?;
+        let read = || async { self.api.get(&path).await.map_err(Error::request("read an Application")) };
+        let is_refreshed =
+            || async { read().await.is_ok_and(|it| it["metadata"]["annotations"][REFRESH].is_null()) };
+        self.plane.wait_for("Argo CD to render", STEP_LIMIT, is_refreshed).await?;
+        // The controller takes empty options out of the spec only after it has rendered with them once.
+        if read().await?["spec"] != application["spec"] {
+            let refresh = json!({"metadata": {"annotations": {REFRESH: "normal"}}});
+            self.api
+                .patch(&path, Patch::Merge, &refresh)
+                .await
+                .map_err(Error::request("ask for a refresh"))?;
+            self.plane.wait_for("Argo CD to render again", STEP_LIMIT, is_refreshed).await?;
+        }
+        let stored = read().await?;
+        let conditions = stored.items("/status/conditions");
+        let objects = match conditions.iter().find(|it| it.text("/type").ends_with("Error")) {
+            Some(error) => Err(error.text("/message").to_owned()),
+            None => {
+                let answer = server.get(&format!("/api/v1/applications/{name}/managed-resources")).await;
+                let answer = answer.map_err(Error::request("ask for an Application's objects"))?;
+                let parse = |item: &Value| serde_json::from_str(item.text("/targetState"));
                 answer
-                    .items("/manifests")
+                    .items("/items")
                     .iter()
                     .map(parse)
                     .collect::<Result<_, _>>()
                     .map_err(|it| it.to_string())
             }
-            Err(failure) => Err(failure.message),
-        })
+        };
+        self.api.delete(&path).await.map_err(Error::request("delete an Application"))?;
+        Ok(objects)
     }
 
     async fn server(&mut self) -> Result<Api> {

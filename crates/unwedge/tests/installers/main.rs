@@ -4,3 +4,4 @@
 mod control_plane;
 mod programs;
 mod random;
+mod rendering;

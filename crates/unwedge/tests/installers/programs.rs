@@ -52,6 +52,7 @@ pub fn in_network_namespace(test: impl Future<Output = ()>) {
     let _ = (argo_cd(), binaries("1.34"));
     let (program, thread) = (std::env::current_exe().unwrap(), std::thread::current());
     let mut again = unshare(program.to_str().unwrap());
+    again.env("PATH", path());
     let output =
         again.args(["--exact", thread.name().unwrap(), "--nocapture"]).env(INSIDE, "1").output().unwrap();
     let said = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
