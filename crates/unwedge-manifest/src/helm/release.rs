@@ -33,6 +33,13 @@ pub(crate) enum ChartSource {
     Given(Arc<Chart>),
 }
 
+/// What a chart is told of the cluster, whatever that runs and serves.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Capabilities {
+    pub kube_version: Option<String>,
+    pub api_versions: Option<Vec<String>>,
+}
+
 /// What is asked of a chart.
 #[derive(Clone, Debug)]
 pub(crate) struct Release {
@@ -52,6 +59,7 @@ pub(crate) struct Release {
     pub kube_version: KubeVersion,
     /// What is served besides the built-in kinds.
     pub api_versions: BTreeSet<String>,
+    pub stated: Capabilities,
     pub with_crds: bool,
     pub with_hooks: bool,
     /// The `patches` and `images` of each kustomization that the output goes through.
@@ -73,6 +81,7 @@ impl Release {
             hidden_values: None,
             kube_version: options.kube_version.unwrap_or(KubeVersion::NEWEST),
             api_versions: options.api_versions.iter().cloned().collect(),
+            stated: Capabilities::default(),
             with_crds: true,
             with_hooks: true,
             post_renderers: Vec::new(),
@@ -127,14 +136,16 @@ impl Prepared {
         ];
         let mut flags: Vec<String> =
             switches.iter().filter(|(_, is_on)| *is_on).map(|(it, _)| it.to_string()).collect();
-        flags.extend([format!("--namespace={namespace}"), format!("--kube-version={kube_version}.0")]);
+        let stated = self.release.stated.clone();
+        let version = stated.kube_version.unwrap_or(format!("{kube_version}.0"));
+        flags.extend([format!("--namespace={namespace}"), format!("--kube-version={version}")]);
         // Helm reads each as a line of CSV.
         let is_plain =
             |name: &&String| name.chars().all(|it| it.is_ascii_alphanumeric() || "./-".contains(it));
-        let built_in = resources::served(*kube_version);
-        flags.extend(
-            built_in.iter().chain(api_versions).filter(is_plain).map(|it| format!("--api-versions={it}")),
-        );
+        let of_cluster =
+            || resources::served(*kube_version).into_iter().chain(api_versions.clone()).collect();
+        let served = stated.api_versions.unwrap_or_else(of_cluster);
+        flags.extend(served.iter().filter(is_plain).map(|it| format!("--api-versions={it}")));
         flags.extend(set.iter().map(|assignment| match assignment {
             Assignment::Set(text) => format!("--set={text}"),
             Assignment::SetString(text) => format!("--set-string={text}"),

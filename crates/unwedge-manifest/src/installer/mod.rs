@@ -18,6 +18,7 @@ use std::path::Path as FilePath;
 
 use unwedge_core::value::Value;
 
+pub(crate) use self::argocd::amendment::Amendment;
 pub(crate) use self::argocd::health::has_health_check;
 pub(crate) use self::checkout::{is_same_repository, remotes};
 use self::context::{Definition, Trigger};

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use unwedge_core::cluster::{self, Installer};
 use unwedge_core::value::{Path, Value};
 
+use super::Amendment;
 use super::substitute::Variables;
 use crate::folder::LeftOut;
 use crate::helm::release::Release;
@@ -20,6 +21,10 @@ pub(crate) struct Plan {
     pub namespace: Option<Value>,
     /// Folders of which nothing else is installed, besides those that its jobs read.
     pub folders: Vec<PathBuf>,
+    /// What its controller does to each object that the jobs give.
+    pub amendment: Option<Amendment>,
+    /// What it asks for and the jobs do not follow.
+    pub gap: Option<Obstacle>,
 }
 
 impl Plan {

@@ -1,6 +1,7 @@
 //! The objects that a GitOps object refers to by name, such as its source or its variables.
 
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
 use unwedge_core::model::Document;
 use unwedge_core::value::{Text, Value};
@@ -9,7 +10,11 @@ use unwedge_core::value::{Text, Value};
 const READ_FIELDS: [&str; 3] = ["spec", "data", "stringData"];
 
 /// Each object by its kind, namespace and name. A Secret that is absent leads to what makes it.
-pub(crate) struct References<'a>(HashMap<[&'a str; 3], &'a Document>);
+pub(crate) struct References<'a> {
+    by_name: HashMap<[&'a str; 3], &'a Document>,
+    /// The plugins of Argo CD that the same objects declare, once an Application has asked.
+    pub(super) plugins: OnceLock<Vec<Value>>,
+}
 
 /// A reference that a plan has followed, and what was there.
 #[derive(Debug)]
@@ -31,17 +36,17 @@ impl<'a> References<'a> {
                 by_name.entry(["Secret", namespace, made]).or_insert(document);
             }
         }
-        Self(by_name)
+        Self { by_name, plugins: OnceLock::new() }
     }
 
     pub(super) fn look_up(&self, key: [&str; 3]) -> (Option<&'a Document>, Lookup) {
-        let found = self.0.get(&key).copied();
+        let found = self.by_name.get(&key).copied();
         (found, Lookup { key: key.map(Text::from), found: found.map(|it| it.body.clone()) })
     }
 
     /// Whether `lookup` would now find something else. What has only gone is about to be rendered again.
     pub fn has_changed(&self, lookup: &Lookup) -> bool {
-        let Some(now) = self.0.get(&lookup.key.each_ref().map(Text::as_str)) else { return false };
+        let Some(now) = self.by_name.get(&lookup.key.each_ref().map(Text::as_str)) else { return false };
         lookup
             .found
             .as_ref()

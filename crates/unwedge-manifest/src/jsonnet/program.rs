@@ -24,7 +24,7 @@ pub(crate) struct Program<'a> {
 /// An external variable or a top-level argument.
 pub(crate) struct Variable<'a> {
     pub name: &'a str,
-    pub value: &'a str,
+    pub value: String,
     pub is_argument: bool,
     pub is_code: bool,
 }
@@ -56,7 +56,7 @@ impl Program<'_> {
             }
             let (scope, form) =
                 (if *is_argument { "tla" } else { "ext" }, if *is_code { "code" } else { "str" });
-            let value = if *is_code { copy.code(value, None)? } else { (*value).to_owned() };
+            let value = if *is_code { copy.code(value, None)? } else { value.clone() };
             arguments.extend([format!("--{scope}-{form}").into(), format!("{name}={value}").into()]);
         }
         arguments.extend(["--".into(), copy.import(self.file, Import::Code)?.into()]);

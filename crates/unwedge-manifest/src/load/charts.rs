@@ -8,7 +8,7 @@ use unwedge_core::model::Document;
 use unwedge_core::value::Value;
 use unwedge_core::value::yaml::{self, Detail};
 
-use super::loader::Loader;
+use super::loader::{Loader, source_of};
 use super::records::{ChartUse, Subject};
 use crate::helm::release::{Output, Prepared, Release};
 use crate::helm::workshop::Workshop;
@@ -122,11 +122,23 @@ impl Loader {
                 .filter(|(_, it)| template_of(it.rendering.as_ref(), &chart).is_some())
                 .map(|(at, _)| at)
                 .collect();
+            let later = self.take_later_in_batch(&own, chart.batch.number);
             self.forget(&own);
             (self.batch, self.owner) = (chart.batch, chart.owner.as_ref().map(|it| it.document.clone()));
             self.add_release(rendered, chart.anchor, chart.owner);
+            self.found.documents.extend(later);
         }
         has_changed
+    }
+
+    /// Takes out the documents of `batch` that follow those of `sources`. They have to stay last, since a later source
+    /// of an Application replaces the objects of an earlier one.
+    fn take_later_in_batch(&mut self, sources: &[usize], batch: usize) -> Vec<Document> {
+        let (documents, all) = (&mut self.found.documents, &self.found.sources);
+        let last = documents.iter().rposition(|document| sources.binary_search(&source_of(document)).is_ok());
+        let Some(last) = last else { return Vec::new() };
+        let is_in_batch = |it: &mut Document| all.of(&it.origin).is_some_and(|it| it.batch.number == batch);
+        documents.extract_if(last + 1.., is_in_batch).collect()
     }
 
     /// What the definitions and APIServices among the documents serve, as Helm's `--api-versions` takes it.

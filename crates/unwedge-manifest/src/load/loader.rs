@@ -17,7 +17,7 @@ use crate::download::Downloads;
 use crate::exclude::{Exclusion, excluding};
 use crate::folder::LeftOut;
 use crate::helm::workshop::{Charts, Workshop};
-use crate::installer::is_steering;
+use crate::installer::{Amendment, is_steering};
 use crate::kustomize::parts::Parts;
 use crate::limits::{Usage, allow_objects};
 use crate::options::RenderOptions;
@@ -52,6 +52,8 @@ pub struct Loader {
     /// The batch that new sources belong to, and what asks for them.
     pub(super) batch: Batch,
     pub(super) owner: Option<Arc<Document>>,
+    /// What a controller does to the objects of a batch, by that batch's number.
+    pub(super) amendments: BTreeMap<usize, Amendment>,
     pub(super) found: Manifests,
     pub(super) units: Vec<Unit>,
     /// Each chart that was found in a folder, that folder, and which PATH it is.
@@ -183,7 +185,11 @@ impl Loader {
                         Some(obstacle) => unread.push((origin, obstacle)),
                         None if !is_object => {}
                         None => {
-                            documents.push(Document { body, origin, default_namespace: namespace.clone() })
+                            let document = Document { body, origin, default_namespace: namespace.clone() };
+                            match self.amendments.get(&self.batch.number) {
+                                Some(amendment) => documents.extend(amendment.apply(document)),
+                                None => documents.push(document),
+                            }
                         }
                     },
                 }

@@ -241,7 +241,7 @@ impl Loader {
 
     fn add_planned(&mut self, planned: Planned, products: Vec<Result<Product, RenderError>>) {
         let Planned { subject, plan, parts, has_secrets, lookups } = planned;
-        let Plan { jobs, mut order, namespace, folders } = plan;
+        let Plan { jobs, mut order, namespace, folders, amendment, gap } = plan;
         self.governed.extend(folders);
         self.begin(subject.batch.argument);
         (self.batch.is_from_secret, self.owner) = (has_secrets, Some(subject.document.clone()));
@@ -252,7 +252,9 @@ impl Loader {
         }
         order.owner = Some(subject.id.clone());
         self.found.orders.insert(self.batch.number, order);
-        let (first_batch, first_problem, mut failure) = (self.batch.number, self.found.problems.len(), None);
+        self.amendments.extend(amendment.map(|it| (self.batch.number, it)));
+        let (first_batch, first_problem) = (self.batch.number, self.found.problems.len());
+        let mut failure = gap.map(RenderError::from);
         for ((job, parts), product) in jobs.into_iter().zip(parts).zip(products) {
             if let Err(error) = self.add_job(job, parts.unwrap_or_default(), product, &subject) {
                 failure = Some(if has_secrets { error.without_quotation() } else { error });

@@ -8,7 +8,7 @@ use super::charts::{Inflated, inflate, rendered};
 use crate::bounds::Bounds;
 use crate::emit::to_yaml;
 use crate::exclude::Ignored;
-use crate::helm::release::Release;
+use crate::helm::release::{Capabilities, Release};
 use crate::helm::workshop::Workshop;
 use crate::kustomize::command::{Files, LoadRestrictor, build};
 use crate::kustomize::file::{FILE_NAMES, reference_to};
@@ -38,6 +38,10 @@ pub(crate) struct Overlay {
     pub restrictor: LoadRestrictor,
     /// Whether it may have no `helmCharts`, as under Flux.
     pub is_under_flux: bool,
+    /// Why else its `helmCharts` are not rendered.
+    pub bar_to_charts: Option<Obstacle>,
+    /// What they are told of the cluster.
+    pub stated: Capabilities,
     pub ignored: Ignored,
     pub bounds: Bounds,
     /// For a kustomization of settings: how many others it is built for, one within the other.
@@ -107,6 +111,8 @@ impl Overlay {
                 folder: folder.to_owned(),
                 restrictor: self.restrictor,
                 is_under_flux: self.is_under_flux,
+                bar_to_charts: self.bar_to_charts.clone(),
+                stated: self.stated.clone(),
                 ignored: self.ignored.clone(),
                 bounds: bounds.clone(),
                 settings_depth: self.settings_depth + 1,
@@ -140,9 +146,12 @@ impl Overlay {
                 if self.is_under_flux {
                     return Err(Obstacle::unsupported("it has `helmCharts`, which Flux refuses").into());
                 }
+                if let Some(obstacle) = &self.bar_to_charts {
+                    return Err(obstacle.clone().into());
+                }
                 let (file, mut text) = (folder.join(INFLATED), String::new());
                 for (at, chart) in body["helmCharts"].items().iter().enumerate() {
-                    match inflate(&body, at, folder, bounds, workshop) {
+                    match inflate(&body, at, folder, bounds, &self.stated, workshop) {
                         Ok(inflated) => {
                             text += &inflated.text();
                             built.supplied.extend(inflated.release.release.local_chart().cloned());

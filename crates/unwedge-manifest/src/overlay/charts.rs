@@ -8,7 +8,7 @@ use unwedge_core::value::{Path, Value};
 use crate::bounds::{Bounds, resolved};
 use crate::download::RemoteChart;
 use crate::helm::chart::is_chart;
-use crate::helm::release::{ChartSource, Output, Prepared, Release};
+use crate::helm::release::{Capabilities, ChartSource, Output, Prepared, Release};
 use crate::helm::values::{Home, Layer};
 use crate::helm::workshop::Workshop;
 use crate::kustomize::file::file_in;
@@ -37,12 +37,13 @@ pub(super) fn inflate(
     at: usize,
     folder: &FilePath,
     bounds: &Bounds,
+    stated: &Capabilities,
     workshop: Workshop<'_>,
 ) -> Result<Inflated, RenderError> {
     let (file, entry) = (resolved(&file_in(folder).unwrap_or_default()), Path::of("helmCharts").index(at));
     let inline = Home::Within(file.clone(), entry.key("valuesInline"));
     let release = release(kustomization, kustomization.at(&entry), inline, folder, bounds, workshop)?;
-    let (release, output) = rendered(release, workshop)?;
+    let (release, output) = rendered(Release { stated: stated.clone(), ..release }, workshop)?;
     Ok(Inflated { release: Arc::new(release), output, file, entry })
 }
 

@@ -58,8 +58,24 @@ fn written(spec: &Value) -> &str {
         .unwrap_or(spec["destination"]["server"].str())
 }
 
+/// The address of the Application's cluster, if it is known.
+pub(super) fn server(context: &Context<'_>) -> Option<String> {
+    let written = written(context.spec());
+    if written.contains("://") {
+        return Some(written.to_owned());
+    }
+    match canonical(written, &clusters(context, |_| ())) {
+        OWN_NAME => Some(OWN_SERVER.to_owned()),
+        server => server.contains("://").then(|| server.to_owned()),
+    }
+}
+
 /// Applications for different clusters are never merged. One for a cluster that is checked too gets an empty plan.
 pub(super) fn plan_if_elsewhere(context: &Context<'_>) -> Result<Option<Plan>, Obstacle> {
+    // The usual case needs no search for the clusters' Secrets.
+    if context.options.destination.is_none() && written(context.spec()) == OWN_SERVER {
+        return Ok(None);
+    }
     let (clusters, options) = (clusters(context, |_| ()), context.options);
     let own = canonical(written(context.spec()), &clusters);
     let is_for = |wanted: &Option<String>| own == canonical(wanted.as_deref().unwrap_or(OWN_NAME), &clusters);

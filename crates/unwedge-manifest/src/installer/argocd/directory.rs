@@ -1,60 +1,171 @@
 //! A source that is a plain directory, of manifests and of Jsonnet.
+//!
+//! `findManifests` in <https://github.com/argoproj/argo-cd/blob/v3.4.3/reposerver/repository/repository.go>
 
 use std::path::{Path as FilePath, PathBuf};
 
+use unwedge_core::value::yaml::Detail;
 use unwedge_core::value::{Value, yaml};
 use walkdir::WalkDir;
 
+use super::application::{filled, refusal};
+use super::pattern::Pattern;
+use super::source::Source;
+use super::tool::Tool;
 use crate::bounds::Bounds;
 use crate::emit::to_yaml;
+use crate::exclude::excluding;
 use crate::installer::checkout::Checkout;
 use crate::installer::context::is_true;
 use crate::installer::plan::Job;
 use crate::jsonnet::{Program, Variable};
+use crate::parse::parse;
+use crate::read::read_text;
 use crate::tool::RenderError;
 use crate::unread::Obstacle;
-use crate::unread::files::is_manifest;
+use crate::unread::files::stand_in;
+
+const EXTENSIONS: [&str; 4] = [".yaml", ".yml", ".json", ".jsonnet"];
+const SKIP_MARKER: &str = "+argocd:skip-file-rendering";
+
+/// What Argo CD does with a file.
+#[derive(Debug, PartialEq)]
+enum Fate {
+    Read,
+    Skipped,
+    /// The whole source fails.
+    Refused,
+}
 
 pub(super) fn jobs(
-    options: &Value,
+    source: &Source<'_>,
     checkout: &Checkout,
     folder: PathBuf,
-    namespace: &str,
 ) -> Result<Vec<Job>, RenderError> {
-    let depth = if is_true(&options["recurse"]) { usize::MAX } else { 1 };
-    let (mut files, mut jobs) = (Vec::new(), Vec::new());
-    for entry in WalkDir::new(&folder)
-        .max_depth(depth)
-        .sort_by_file_name()
-        .into_iter()
-        .filter_entry(|it| it.file_name() != ".git")
-    {
-        let path = entry.map_err(Obstacle::source)?.into_path();
+    let (context, options) = (source.application.context, &source.body["directory"]);
+    let pattern = |field: &str| filled(&options[field]).map(Pattern::new);
+    let (include, exclude, bounds) = (pattern("include"), pattern("exclude"), Bounds::only(&checkout.0));
+    let mut files = Vec::new();
+    for path in files_in(&folder, if is_true(&options["recurse"]) { usize::MAX } else { 1 })? {
         let name = path.strip_prefix(&folder).unwrap_or(&path).to_string_lossy();
-        let matches =
-            |field: &str| options[field].as_str().filter(|it| !it.is_empty()).map(|it| glob(it, &name));
-        // A link that leads nowhere is kept, so that it is reported.
-        let is_file = path.is_file() || !path.exists();
-        if !is_file || matches("include") == Some(false) || matches("exclude") == Some(true) {
+        let matches = |pattern: &Option<Pattern>| pattern.as_ref().map(|it| it.matches(&name));
+        if matches(&include) == Some(false) || matches(&exclude) == Some(true) {
             continue;
         }
-        if name.ends_with(".jsonnet") {
-            let text = evaluate(&path, &options["jsonnet"], checkout)?;
+        // The loader reports a file that is excluded, leads elsewhere or cannot be read.
+        let may_be_read = bounds.holds(&path) && excluding(context.exclusions, &path).is_none();
+        let text = if may_be_read { read_text(&path).ok() } else { None };
+        match text.map_or(Fate::Read, |text| fate(&name, &text)) {
+            Fate::Read => files.push(path),
+            Fate::Skipped => context.left_out.borrow_mut().push(path),
+            Fate::Refused => {
+                return Err(
+                    refusal(format_args!("its file {name:?} holds something that is no object")).into()
+                );
+            }
+        }
+    }
+    if !source.application.settings.enables(Tool::Directory) {
+        files.retain(|file| !is_jsonnet(file));
+    }
+    jobs_of_files(source, checkout, &folder, &files)
+}
+
+/// All that is in the folder and below. What else a plugin would skip or refuse is not known.
+pub(super) fn jobs_of_plugin(
+    source: &Source<'_>,
+    checkout: &Checkout,
+    folder: PathBuf,
+) -> Result<Vec<Job>, RenderError> {
+    jobs_of_files(source, checkout, &folder, &files_in(&folder, usize::MAX)?)
+}
+
+fn files_in(folder: &FilePath, depth: usize) -> Result<Vec<PathBuf>, Obstacle> {
+    let walk = WalkDir::new(folder).max_depth(depth).sort_by_file_name();
+    let mut files = Vec::new();
+    for entry in walk.into_iter().filter_entry(|it| it.file_name() != ".git") {
+        let path = entry.map_err(Obstacle::source)?.into_path();
+        let has_extension = EXTENSIONS.iter().any(|it| path.to_string_lossy().ends_with(it));
+        // A link that leads nowhere is kept, so that it is reported.
+        if has_extension && (path.is_file() || !path.exists()) {
+            files.push(path);
+        }
+    }
+    Ok(files)
+}
+
+fn is_jsonnet(file: &FilePath) -> bool {
+    file.to_string_lossy().ends_with(".jsonnet")
+}
+
+/// The jobs keep the order of the files, since the last copy of an object is the one that is applied.
+fn jobs_of_files(
+    source: &Source<'_>,
+    checkout: &Checkout,
+    folder: &FilePath,
+    files: &[PathBuf],
+) -> Result<Vec<Job>, RenderError> {
+    let namespace = source.application.namespace;
+    let reading =
+        |files: Vec<PathBuf>| Job::Files { folder: folder.to_owned(), files, namespace: namespace.into() };
+    let (mut jobs, mut pending) = (Vec::new(), Vec::new());
+    for file in files {
+        pending.push(file.clone());
+        if is_jsonnet(file) {
+            jobs.push(reading(std::mem::take(&mut pending)));
+            let text = evaluate(source, checkout, folder, file)?;
             jobs.push(Job::Text { text, namespace: namespace.into(), template: None });
         }
-        files.extend((is_manifest(&path) || name.ends_with(".jsonnet")).then_some(path));
     }
-    jobs.push(Job::Files { folder, files, namespace: namespace.into() });
+    jobs.push(reading(pending));
     Ok(jobs)
 }
 
-fn evaluate(file: &FilePath, options: &Value, checkout: &Checkout) -> Result<String, RenderError> {
-    let libraries =
-        options["libs"].items().iter().map(|it| checkout.path(it.str())).collect::<Result<Vec<_>, _>>()?;
+fn fate(name: &str, text: &str) -> Fate {
+    if text.contains(SKIP_MARKER) {
+        return Fate::Skipped;
+    }
+    let is_json = name.ends_with(".json");
+    // Most files plainly hold only objects, and need not be parsed twice.
+    let names_a_kind = |part: &str| part.lines().any(|line| line.starts_with("kind: "));
+    let is_plain = !is_json && text.split("\n---").all(|part| part.trim().is_empty() || names_a_kind(part));
+    if is_plain || name.ends_with(".jsonnet") || stand_in(text).is_some() {
+        return Fate::Read;
+    }
+    let Ok(parsed) = parse(text, Detail::Relevant) else {
+        return match (text.contains("apiVersion"), is_json) {
+            // The loader says where it is broken.
+            (true, _) => Fate::Read,
+            (false, true) => Fate::Refused,
+            (false, false) => Fate::Skipped,
+        };
+    };
+    let documents: Vec<&Value> =
+        parsed.documents.iter().map(|(body, _)| body).filter(|it| !it.is_null()).collect();
+    let looks_like_manifest = ["apiVersion:", "kind:", "metadata:"].iter().all(|word| text.contains(word));
+    match documents.iter().position(|body| filled(&body["kind"]).is_none()) {
+        None if is_json && documents.len() != 1 => Fate::Refused,
+        None => Fate::Read,
+        // Such a file gives no object, but the loader may know it for another tool's input.
+        Some(0) if !is_json && !looks_like_manifest => Fate::Read,
+        Some(_) => Fate::Refused,
+    }
+}
+
+fn evaluate(
+    source: &Source<'_>,
+    checkout: &Checkout,
+    folder: &FilePath,
+    file: &FilePath,
+) -> Result<String, RenderError> {
+    let options = &source.body["directory"]["jsonnet"];
+    // A library that is not there matters only to an import, which then fails.
+    let listed = options["libs"].items().iter().filter_map(|it| checkout.path(it.str()).ok());
+    let libraries = [folder.to_owned()].into_iter().chain(listed).collect();
     let variables_in = |field: &'static str| {
         options[field].items().iter().map(move |variable| Variable {
             name: variable["name"].str(),
-            value: variable["value"].str(),
+            value: source.with_environment(variable["value"].str()),
             is_argument: field == "tlas",
             is_code: is_true(&variable["code"]),
         })
@@ -64,30 +175,4 @@ fn evaluate(file: &FilePath, options: &Value, checkout: &Checkout) -> Result<Str
     let value = yaml::parse(&printed).map_err(|error| RenderError::Refused(error.message))?;
     let objects = if matches!(value, Value::List(_)) { value.items() } else { std::slice::from_ref(&value) };
     Ok(objects.iter().map(|object| format!("---\n{}", to_yaml(object))).collect())
-}
-
-/// Argo CD's patterns, in which `*` also crosses slashes.
-fn glob(pattern: &str, name: &str) -> bool {
-    let translate = |letter: char| match letter {
-        '*' => ".*".to_owned(),
-        '?' => ".".to_owned(),
-        '{' => "(?:".to_owned(),
-        '}' => ")".to_owned(),
-        ',' => "|".to_owned(),
-        '[' | ']' | '-' => letter.to_string(),
-        _ => regex::escape(&letter.to_string()),
-    };
-    let expression = format!("^(?:{})$", pattern.chars().map(translate).collect::<String>());
-    regex::Regex::new(&expression).is_ok_and(|expression| expression.is_match(name))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn patterns_match_as_in_argo_cd() {
-        assert!(glob("{*.yml,config.json}", "deep/a.yml"));
-        assert!(!glob("{*.yml,config.json}", "configxjson"));
-    }
 }

@@ -8,6 +8,8 @@ use unwedge_core::map;
 use unwedge_core::value::Value;
 use unwedge_core::value::yaml::{self, Detail};
 
+use super::application::{Application, filled};
+use super::pattern::PathPattern;
 use crate::bounds::checkout_of;
 use crate::folder::retired_folder;
 use crate::installer::context::Context;
@@ -45,7 +47,7 @@ pub(super) fn of(context: &Context<'_>, wanted: &Value) -> Result<Plugin, Obstac
     }
     // With no name, Argo CD asks each plugin whether the folder is its own.
     let is_meant = |plugin: &Value| name.is_empty() || is_called(plugin, name);
-    let mut all = in_input(context);
+    let mut all = in_input(context).to_vec();
     // Argo CD's own Application may need the plugin that it installs.
     if !all.iter().any(is_meant)
         && let Some(checkout) = checkout_of(context.file)
@@ -65,6 +67,25 @@ pub(super) fn of(context: &Context<'_>, wanted: &Value) -> Result<Plugin, Obstac
     plugin.ok_or_else(|| unknown("does more than run kustomize or Helm"))
 }
 
+/// What the plugin runs that takes a folder by the names of its files, although the source names no tool. Whether a
+/// plugin's own command would take it cannot be told.
+pub(super) fn discovered(application: &Application<'_>, folder: &FilePath) -> Option<Plugin> {
+    let takes_folder = |plugin: &&Value| {
+        let rule = &plugin["spec"]["discover"];
+        let Some(pattern) = filled(&rule["fileName"]).or(filled(&rule["find"]["glob"])) else { return false };
+        PathPattern::new(pattern).and_then(|it| it.files_in(folder)).is_ok_and(|files| !files.is_empty())
+    };
+    let name = &in_input(application.context).iter().find(takes_folder)?["metadata"]["name"];
+    match of(application.context, &map! { "name" => name }) {
+        Ok(plugin) => Some(plugin),
+        // Argo CD's own tool still renders the folder, which may be the one that declares the plugin.
+        Err(obstacle) => {
+            application.note_gap(obstacle);
+            None
+        }
+    }
+}
+
 fn passes_flags(wanted: &Value) -> bool {
     let is_for_helm = |entry: &Value| {
         let name = entry["name"].str().to_lowercase();
@@ -78,8 +99,14 @@ fn is_called(plugin: &Value, name: &str) -> bool {
     name == own || name == format!("{own}-{}", plugin["spec"]["version"].str())
 }
 
-fn in_input(context: &Context<'_>) -> Vec<Value> {
-    context.of_kind("ConfigMap").chain(context.of_kind(KIND)).flat_map(|it| declared_in(&it.body)).collect()
+fn in_input<'a>(context: &Context<'a>) -> &'a [Value] {
+    context.references.plugins.get_or_init(|| {
+        context
+            .of_kind("ConfigMap")
+            .chain(context.of_kind(KIND))
+            .flat_map(|it| declared_in(&it.body))
+            .collect()
+    })
 }
 
 fn in_files(checkout: &FilePath) -> Vec<Value> {
