@@ -2,18 +2,19 @@
 //!
 //! `rendering/common.yaml` describes a row. `UNWEDGE_ROWS` keeps only the rows whose title holds its text.
 
+mod loading;
+mod repository;
+
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use serde_json::{Value, json};
 use unwedge_core::value::yaml::{self, Detail};
 use unwedge_lab::{ArgoCd, Lab, Options};
-use unwedge_manifest::{GitOps, Loader, to_yaml};
+use unwedge_manifest::{GitOps, Loader};
 
+use self::repository::{commit, run, serve_chart, write_files};
 use crate::control_plane::binaries;
 use crate::programs::{argo_cd, in_network_namespace};
 
@@ -40,62 +41,6 @@ struct Case {
 
 fn parse(text: &str) -> Value {
     yaml::parse(text).unwrap().to_json()
-}
-
-fn run(folder: &Path, program: &str, arguments: &[&str]) {
-    let mut command = Command::new(program);
-    command.current_dir(folder).env("GIT_CONFIG_GLOBAL", "/dev/null").args(arguments);
-    let output = command.output().unwrap();
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
-}
-
-fn write_files(root: &Path, files: &Value) {
-    for (name, content) in files.as_object().into_iter().flatten() {
-        let path = root.join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        if let Some(target) = content["link"].as_str() {
-            std::os::unix::fs::symlink(target, path).unwrap();
-        } else if let Some(text) = content.as_str() {
-            fs::write(path, text).unwrap();
-        } else if let Some(object) = content.get("object") {
-            let metadata = json!({"name": object});
-            let map =
-                json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"in": name}});
-            fs::write(path, map.to_string()).unwrap();
-        } else {
-            fs::write(path, to_yaml(&content.into())).unwrap();
-        }
-    }
-}
-
-/// Argo CD keeps what it has rendered by the commit, so the message has to tell the rows apart.
-fn commit(repository: &Path, message: &str) {
-    run(repository, "git", &["add", "--all"]);
-    run(
-        repository,
-        "git",
-        &["-c", "user.name=test", "-c", "user.email=test@invalid", "commit", "-m", message],
-    );
-}
-
-/// Serves the common chart as a Helm repository on loopback, and gives its address.
-fn serve_chart(folder: PathBuf, common: &Value) -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let address = format!("http://{}", listener.local_addr().unwrap());
-    write_files(&folder, common);
-    run(&folder, "helm", &["package", "chart"]);
-    run(&folder, "helm", &["repo", "index", "."]);
-    std::thread::spawn(move || {
-        for mut stream in listener.incoming().flatten() {
-            let lines = BufReader::new(&stream).lines().map_while(Result::ok);
-            let request: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
-            let name = request[0].split([' ', '/']).nth(2).unwrap();
-            let body = fs::read(folder.join(name)).unwrap_or_default();
-            let head = format!("HTTP/1.0 200 OK\r\nContent-Length: {}\r\n\r\n", body.len());
-            stream.write_all(&[head.into_bytes(), body].concat()).unwrap();
-        }
-    });
-    address
 }
 
 impl Case {
@@ -218,7 +163,9 @@ fn is_same(real: &Value, own: &Value) -> bool {
             real.len() == own.len()
                 && real.iter().all(|(key, it)| own.get(key).is_some_and(|own| is_same(it, own)))
         }
-        (Value::String(real), Value::String(own)) if own.starts_with("unwedge-unknown") => !real.is_empty(),
+        (Value::String(real), Value::String(own)) if own.contains("unwedge-unknown") => {
+            real.contains(char::is_alphanumeric)
+        }
         _ => real == own,
     }
 }

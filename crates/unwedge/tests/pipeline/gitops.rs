@@ -143,7 +143,10 @@ fn what_is_out_of_reach_is_named_with_the_reason() {
                 + &argo("path: plain, directory: {include: none}"),
             "another cluster, edge",
         ),
-        (application("source: {repoURL: 's3://charts', chart: gate}"), "only http, https and oci"),
+        (
+            application("source: {repoURL: 's3://charts', chart: gate, targetRevision: '*'}"),
+            "only http, https and oci",
+        ),
         (kustomization("path: ./plain, kubeConfig: {secretRef: {name: a}}"), "another cluster"),
     ];
     for (object, reason) in cases {

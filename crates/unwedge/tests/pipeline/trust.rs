@@ -178,7 +178,10 @@ fn credentials_go_only_to_their_own_host() {
     for server in [&own, &other] {
         project.write(
             "app.yaml",
-            application(&format!("source: {{repoURL: '{}', chart: gate}}", server.address)),
+            application(&format!(
+                "source: {{repoURL: '{}', chart: gate, targetRevision: '*'}}",
+                server.address
+            )),
         );
         project
             .run("check app.yaml")

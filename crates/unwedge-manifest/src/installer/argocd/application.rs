@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::fmt::Display;
 
 use unwedge_core::cluster::Installer;
+use unwedge_core::finding::Reason;
 use unwedge_core::value::{Path, Value};
 
 use super::amendment::Amendment;
@@ -60,7 +61,7 @@ pub(super) fn filled(value: &Value) -> Option<&str> {
 
 /// Why Argo CD itself renders nothing.
 pub(super) fn refusal(why: impl Display) -> Obstacle {
-    Obstacle::unsupported(format_args!("Argo CD refuses it, as {why}"))
+    Obstacle::new(Reason::Failed, format_args!("Argo CD refuses it, as {why}"))
 }
 
 impl Application<'_> {

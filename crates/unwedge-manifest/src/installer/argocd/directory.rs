@@ -19,7 +19,7 @@ use crate::installer::checkout::Checkout;
 use crate::installer::context::is_true;
 use crate::installer::plan::Job;
 use crate::jsonnet::{Program, Variable};
-use crate::parse::parse;
+use crate::parse::{objects_in_text, parse};
 use crate::read::read_text;
 use crate::tool::RenderError;
 use crate::unread::Obstacle;
@@ -55,6 +55,11 @@ pub(super) fn jobs(
         // The loader reports a file that is excluded, leads elsewhere or cannot be read.
         let may_be_read = bounds.holds(&path) && excluding(context.exclusions, &path).is_none();
         let text = if may_be_read { read_text(&path).ok() } else { None };
+        if text.as_deref().is_some_and(hides_items) {
+            source
+                .application
+                .note_gap(format_args!("the `items` in {name:?} are in a kind that is no list"));
+        }
         match text.map_or(Fate::Read, |text| fate(&name, &text)) {
             Fate::Read => files.push(path),
             Fate::Skipped => context.left_out.borrow_mut().push(path),
@@ -150,6 +155,13 @@ fn fate(name: &str, text: &str) -> Fate {
         Some(0) if !is_json && !looks_like_manifest => Fate::Read,
         Some(_) => Fate::Refused,
     }
+}
+
+/// Argo CD applies the `items` of any kind, and the loader only those of a kind that ends in `List`.
+fn hides_items(text: &str) -> bool {
+    let may_have_items = text.contains("\nitems:") || (text.starts_with('{') && text.contains("items"));
+    let hides = |body: &Value| !body["kind"].is_null() && !body["items"].items().is_empty();
+    may_have_items && !text.contains(SKIP_MARKER) && objects_in_text(text, Detail::Relevant).iter().any(hides)
 }
 
 fn evaluate(

@@ -27,7 +27,7 @@ chart/templates/seen.yaml: |
     minor: {{ .Capabilities.KubeVersion.Minor | quote }}
     serves: {{ range list "apps/v1" "apps/v1/Deployment" "example.com/v1" }}{{ $.Capabilities.APIVersions.Has . }}-{{ end }}
     {{- range $key, $value := .Values }}
-    value-{{ $key }}: {{ ternary $value (toJson $value) (and (kindIs "string" $value) (eq $key "text")) | quote }}
+    value-{{ $key }}: {{ toJson $value | quote }}
     {{- end }}
 
 overlay/kustomization.yaml: {resources: [web.yaml]}

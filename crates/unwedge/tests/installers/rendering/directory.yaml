@@ -36,6 +36,18 @@
     plain/e.yaml: {apiVersion: v1, kind: List, items: [{apiVersion: v1, kind: ConfigMap, metadata: {name: e}}]}
     plain/f.yaml: {apiVersion: v1, kind: ConfigMapList, items: [{apiVersion: v1, kind: ConfigMap, metadata: {name: f}}]}
     plain/g.yaml: "apiVersion: v1\nkind: ConfigMapList\nitems: null\n"
+- row: directory with items in a kind that is no list
+  source: {path: plain}
+  files: {plain/e.yaml: {apiVersion: example.com/v1, kind: Bundle, metadata: {name: e}, items: [{apiVersion: v1, kind: ConfigMap, metadata: {name: e}}]}}
+  reported: only a kind that ends in List is unpacked
+- {row: directory with an empty JSON file, source: {path: plain}, files: {plain/e.json: ""}, fails: Failed to unmarshal}
+- row: directory with comments between documents
+  source: {path: plain}
+  files: {plain/e.yaml: "# one\n---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: e}\n---\n# two\n---\n"}
+- row: directory with an empty map between documents
+  source: {path: plain}
+  files: {plain/e.yaml: "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: e}\n---\n{}\n"}
+  fails: Failed to unmarshal
 - row: directory repeats an object
   source: {path: plain}
   files: {plain/z.yaml: {object: a}, plain/z.jsonnet: "{apiVersion: 'v1', kind: 'ConfigMap', metadata: {name: 'b'}}"}

@@ -51,6 +51,12 @@
 - {row: helm.fileParameters, source: {path: chart, helm: {fileParameters: [{name: nested.b, path: note.txt}]}}}
 - row: helm.fileParameters win over parameters
   source: {path: chart, helm: {parameters: [{name: a, value: set}], fileParameters: [{name: a, path: note.txt}]}}
+- row: helm.fileParameters in a downloaded chart
+  source: {repoURL: THE_CHARTS, chart: chart, targetRevision: 1.0.0, helm: {fileParameters: [{name: a, path: note.txt}]}}
+  reported: only files of a checkout are read
+- row: helm.fileParameters into a list
+  source: {path: chart, helm: {fileParameters: [{name: "list[0]", path: note.txt}]}}
+  reported: the list would have to be merged
 - row: helm.fileParameters lack a file
   source: {path: chart, helm: {ignoreMissingValueFiles: true, fileParameters: [{name: a, path: absent.txt}]}}
   fails: no such file
@@ -64,7 +70,7 @@
         - {name: a, value: "$ARGOCD_APP_NAME ${ARGOCD_APP_NAMESPACE} $ARGOCD_APP_PROJECT_NAME"}
         - {name: b, value: "$ARGOCD_APP_SOURCE_PATH $ARGOCD_APP_SOURCE_REPO_URL $ARGOCD_APP_SOURCE_TARGET_REVISION"}
         - {name: c, value: "$$HOME $HOME. 5$"}
-        - {name: text, value: $ARGOCD_APP_REVISION_SHORT_8, forceString: true}
+        - {name: e, value: $ARGOCD_APP_REVISION_SHORT_8, forceString: true}
       values: "d: $ARGOCD_APP_NAME"
 - {row: environment has the cluster's version only for plugins, source: {path: chart, helm: {parameters: [{name: a, value: v$KUBE_VERSION}]}}}
 - {row: environment with odd names, source: {path: chart, helm: {parameters: [{name: a, value: "$1a ${a:-b} $-c ${} $. ${d"}]}}}

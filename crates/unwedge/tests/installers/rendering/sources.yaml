@@ -18,6 +18,7 @@
 - row: plugin that is not there
   source: {path: plain, plugin: {name: absent, env: [{name: A, value: b}], parameters: [{name: c, string: d}]}}
   fails: could not find cmp-server
+- {row: tagPrefix with a range, source: {path: plain, tagPrefix: a/, targetRevision: 1.*}, afterTag: {notes.txt: later}}
 - {row: a misplaced field, source: {path: plain, recurse: true}}
 - row: an unknown field
   source: {path: plain, directory: {recurse: true, disableExtensionFilter: true}}
@@ -86,6 +87,9 @@
     - {ref: own, targetRevision: v1.0.0}
   afterTag: {chart/more/1.yaml: {a: later}}
 - {row: ref with a pattern, sources: [{path: chart, helm: {valueFiles: [$own/chart/more/*.yaml]}}, {ref: own}]}
+- row: ref to a chart lends nothing
+  sources: [{path: chart, helm: {valueFiles: [$own/more/1.yaml]}}, {repoURL: THE_CHARTS, chart: chart, targetRevision: 1.0.0, ref: own}]
+  fails: Helm charts are not
 - {row: ref is unknown, sources: [{path: chart, helm: {valueFiles: [$other/a.yaml]}}, {ref: own}], fails: source referenced}
 - {row: ref is repeated, sources: [{path: chart}, {ref: own}, {ref: own}], fails: same `ref` key}
 - {row: ref has a dot, sources: [{path: chart}, {ref: o.wn}], fails: special characters}
