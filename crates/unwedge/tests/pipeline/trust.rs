@@ -193,7 +193,9 @@ fn credentials_go_only_to_their_own_host() {
     let with_password = other.address.replace("://", "://me:hunter2@");
     project.write(
         "app.yaml",
-        application(&format!("source: {{repoURL: '{with_password}/absent', chart: gate}}")),
+        application(&format!(
+            "source: {{repoURL: '{with_password}/absent', chart: gate, targetRevision: '*'}}"
+        )),
     );
     project.run("check app.yaml").exits(1).says("could not be downloaded").never_says("hunter2");
 }
