@@ -20,6 +20,7 @@ use std::path::Path as FilePath;
 
 use unwedge_core::value::Value;
 
+pub(crate) use self::argocd::amendment::Amendment;
 pub(crate) use self::argocd::health::argo_cd_health_checks;
 pub(crate) use self::argocd::permission::heed_permissions;
 pub(crate) use self::checkout::{is_same_repository, remotes};

@@ -243,7 +243,7 @@ impl Loader {
 
     fn add_planned(&mut self, planned: Planned, products: Vec<Result<Product, RenderError>>) {
         let Planned { subject, plan, parts, has_secrets, lookups } = planned;
-        let Plan { jobs, mut order, namespace, folders, caveat } = plan;
+        let Plan { jobs, mut order, namespace, folders, amendment, gap } = plan;
         self.governed.extend(folders);
         self.begin(subject.batch.argument);
         (self.batch.is_from_secret, self.owner) = (has_secrets, Some(subject.document.clone()));
@@ -254,6 +254,7 @@ impl Loader {
         }
         order.owner = Some(subject.id.clone());
         self.found.orders.insert(self.batch.number, order);
+        self.amendments.extend(amendment.map(|it| (self.batch.number, it)));
         let (first_batch, first_problem, mut failure) = (self.batch.number, self.found.problems.len(), None);
         let mut faults = Faults::default();
         for ((job, parts), mut product) in jobs.into_iter().zip(parts).zip(products) {
@@ -267,7 +268,7 @@ impl Loader {
         let (problems, batches) =
             (self.found.problems.split_off(first_problem), first_batch..self.batch.number + 1);
         let Faults { unset, refusal } = faults;
-        let failure = failure.or(refusal.or(caveat.map(Obstacle::of_a_part)).map(RenderError::from));
+        let failure = failure.or(refusal.or(gap.map(Obstacle::of_a_part)).map(RenderError::from));
         let outcome = Outcome { subject, is_final: true, counts, failure, unset, problems, lookups, batches };
         self.outcomes.insert(outcome.subject.id.clone(), outcome);
     }

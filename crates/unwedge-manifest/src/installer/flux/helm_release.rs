@@ -52,7 +52,7 @@ fn plan(context: &Context<'_>) -> Result<Plan, RenderError> {
         jobs: vec![release.into()],
         order: order::of_helm_release(context),
         namespace: target.filter(|_| is_true(&install["createNamespace"])).map(namespace_by_helm),
-        caveat: is_true(&spec["upgrade"]["preserveValues"])
+        gap: is_true(&spec["upgrade"]["preserveValues"])
             .then(|| Obstacle::values("with `preserveValues`, it keeps values that only the cluster knows")),
         ..Plan::default()
     })

@@ -62,18 +62,18 @@ fn plan(context: &Context<'_>) -> Result<Plan, RenderError> {
         ignored,
         ..Overlay::default()
     };
-    let (mut jobs, mut caveat) = (Vec::new(), None);
+    let (mut jobs, mut gap) = (Vec::new(), None);
     if own.is_none() {
-        (jobs, caveat) = (list_resources(context, &mut overlay)?, elsewhere.under(&overlay.folder));
+        (jobs, gap) = (list_resources(context, &mut overlay)?, elsewhere.under(&overlay.folder));
     }
     if !elsewhere.is_empty() {
         elsewhere.check_parts(&overlay.parts())?;
     }
     let variables = variables(context);
-    let caveat = caveat.or(refused_variable(spec, variables.as_ref()));
+    let gap = gap.or(refused_variable(spec, variables.as_ref()));
     jobs.push(Job::Kustomize { overlay: Box::new(overlay), namespace: "default".into(), variables });
 
-    Ok(Plan { jobs, order: order::of_kustomization(context), caveat, ..Plan::default() })
+    Ok(Plan { jobs, order: order::of_kustomization(context), gap, ..Plan::default() })
 }
 
 fn components(

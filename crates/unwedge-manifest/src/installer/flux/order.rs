@@ -173,7 +173,6 @@ pub(super) fn of_helm_release(context: &Context<'_>) -> Release {
 
     let unfollowed = [
         ("spec.test.enable", CaveatKind::NotFollowed, !is_true(&spec["test"]["ignoreFailures"])),
-        ("spec.upgrade.preserveValues", CaveatKind::NotFollowedInUpgrade, true),
         // The chart is rendered once, for its install.
         ("spec.install.disableHooks", CaveatKind::NotFollowedInUpgrade, !release.upgrade.skips_hooks),
     ];

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
+use unwedge_core::map;
 use unwedge_core::value::yaml::{self, Detail};
 use unwedge_core::value::{Path, Value};
-use unwedge_core::map;
 
 use super::inputs;
 use super::order;
