@@ -76,33 +76,37 @@ pub(super) fn steps(task: &Task<'_>) -> Vec<Step> {
         Occasion::Upgrade => [Hook::PreUpgrade, Hook::PostUpgrade],
     };
     let (foreign, own): (Vec<_>, Vec<_>) = manifests.iter().partition(|object| is_foreign(task, object));
-    let waits = foreign
-        .iter()
-        .map(|object| Wait::Replaced(object.id.clone()))
-        .chain(kinds_left_out(task, &manifests));
+    let (early, late) = (due_hooks(task, &hooks, before), due_hooks(task, &hooks, after));
+    let sent: Vec<&Arc<Object>> = manifests.iter().chain(early.iter().chain(&late).copied()).collect();
+    let waits =
+        foreign.iter().map(|object| Wait::Replaced(object.id.clone())).chain(kinds_left_out(task, &sent));
 
     let mut steps = vec![Step {
         awaited: Awaited { waits: waits.collect(), ..Awaited::default() },
         ..Step::new(Phase::Before, [])
     }];
-    steps.extend(hook_steps(task, &hooks, before, Phase::Before));
+    steps.extend(hook_steps(task, &early, Phase::Before));
     // Helm 4 applies on the server's side, and so sends every object.
     steps.push(Step::new(Phase::Main, own.into_iter().map(|object| task.sent(object))));
     steps.push(Step::deleting(Phase::Main, &task.dropped));
     if task.conduct().waits {
         steps.push(Step { awaited: task.wait_for(manifests.iter().map(|it| &it.id)), ..Step::default() });
     }
-    steps.extend(hook_steps(task, &hooks, after, Phase::After));
+    steps.extend(hook_steps(task, &late, Phase::After));
     steps
 }
 
-/// One hook after another, each up to its end. Those that are to be deleted go once the last has succeeded.
-fn hook_steps(task: &Task<'_>, all: &[Arc<Object>], occasion: Hook, phase: Phase) -> Vec<Step> {
+fn due_hooks<'a>(task: &Task<'_>, all: &'a [Arc<Object>], occasion: Hook) -> Vec<&'a Arc<Object>> {
     let is_due = |hook: &&Arc<Object>| {
         !task.conduct().skips_hooks && hook.helm_hooks().is_some_and(|it| it.contains(&occasion))
     };
     let mut hooks: Vec<&Arc<Object>> = all.iter().filter(is_due).collect();
     hooks.sort_by_cached_key(|hook| (weight(hook).unwrap_or(0), hook.id.name.clone()));
+    hooks
+}
+
+/// One hook after another, each up to its end. Those that are to be deleted go once the last has succeeded.
+fn hook_steps(task: &Task<'_>, hooks: &[&Arc<Object>], phase: Phase) -> Vec<Step> {
     let step = |hook: &&Arc<Object>| {
         let policy = hook.helm_delete_policy();
         let is_made_anew = policy.before_creation || policy.on_success;
@@ -134,14 +138,14 @@ fn is_foreign(task: &Task<'_>, object: &Object) -> bool {
     (is_left_hook || was_in_crds()) && old.annotation("meta.helm.sh/release-name").is_none()
 }
 
-/// The definitions in `crds` that an upgrade leaves alone, although its manifests need them as they are now.
-fn kinds_left_out(task: &Task<'_>, manifests: &[Arc<Object>]) -> Vec<Wait> {
+/// The definitions in `crds` that an upgrade leaves alone, although what it sends needs them as they are now.
+fn kinds_left_out(task: &Task<'_>, sent: &[&Arc<Object>]) -> Vec<Wait> {
     let cluster = task.cluster;
     let is_left_out =
         |it: &&Arc<Object>| task.is_changed(&it.id) && task.first.iter().all(|first| first.id != it.id);
     let wait = |definition: &Arc<Object>| {
         let Spec::CustomResourceDefinition(new) = &definition.spec else { return None };
-        let users = manifests.iter().filter(|it| it.id.group == new.group && it.id.kind == new.kind);
+        let users = sent.iter().filter(|it| it.id.group == new.group && it.id.kind == new.kind);
         let mut versions = users.map(|user| resources::split_api_version(user.body["apiVersion"].str()).1);
         match cluster.previous_object(&definition.id).map(|old| &old.spec) {
             Some(Spec::CustomResourceDefinition(old)) => versions

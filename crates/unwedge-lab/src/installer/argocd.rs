@@ -47,6 +47,8 @@ pub struct ArgoCd {
     /// The commit that is being synced.
     revision: String,
     pub(super) refreshes: usize,
+    /// What its sync waits for, in its own words.
+    pub(super) awaited: Option<String>,
     refresh_asked: Option<Instant>,
     /// How many refreshes in a row have found nothing to do.
     idle_refreshes: usize,
@@ -79,6 +81,7 @@ impl ArgoCd {
             server: None,
             revision: String::new(),
             refreshes: 0,
+            awaited: None,
             refresh_asked: None,
             idle_refreshes: 0,
         };
@@ -172,8 +175,8 @@ impl ArgoCd {
             ("ARGOCD_GPG_ENABLED", "false"),
             ("ARGOCD_SSH_DATA_PATH", &folder),
             ("ARGOCD_TLS_DATA_PATH", &folder),
-            // The lab decides when time passes.
-            ("ARGOCD_SYNC_WAVE_DELAY", "0"),
+            // Half of the default. With none, it finds a definition not yet established, and fails the sync.
+            ("ARGOCD_SYNC_WAVE_DELAY", "1"),
             ("KUBECONFIG", &kubeconfig),
             ("PATH", &self.programs.path),
         ];
@@ -248,9 +251,10 @@ impl ArgoCd {
         self.check()?;
         let application = self.api.get(APPLICATION).await.map_err(Error::request("read the Application"))?;
         let operation = &application["status"]["operationState"];
+        self.awaited = operation.text("/message").strip_prefix("waiting for ").map(String::from);
         match operation.text("/phase") {
             "Succeeded" => return Ok(Some(Ending::Succeeded)),
-            "Failed" | "Error" => return Ok(Some(Ending::Failed(operation.text("/message").into()))),
+            "Failed" | "Error" => return Ok(Some(Ending::Failed(complaint(operation)))),
             _ if !application["metadata"]["annotations"][REFRESH].is_null() => return Ok(None),
             _ if self.refresh_asked.is_some_and(|asked| asked.elapsed() < REFRESH_INTERVAL) => {
                 return Ok(None);
@@ -272,6 +276,17 @@ impl ArgoCd {
         let refresh = json!({"metadata": {"annotations": {REFRESH: "normal"}}});
         let asked = self.api.patch(APPLICATION, Patch::Merge, &refresh).await;
         asked.map(|_| None).map_err(Error::request("ask for a refresh"))
+    }
+}
+
+/// What it says of the first object that has failed, which tells more than its summary.
+fn complaint(operation: &Value) -> String {
+    let has_failed = |it: &&Value| matches!(it.text("/hookPhase"), "Failed" | "Error");
+    match operation.items("/syncResult/resources").iter().find(has_failed) {
+        Some(object) => {
+            format!("{} {}: {}", object.text("/kind"), object.text("/name"), object.text("/message"))
+        }
+        None => operation.text("/message").into(),
     }
 }
 

@@ -66,7 +66,7 @@ pub(crate) enum Ending {
 /// An installer that is ready to run, any number of times.
 pub(crate) enum Running {
     Helm(Helm),
-    ArgoCd(ArgoCd),
+    ArgoCd(Box<ArgoCd>),
 }
 
 impl Running {
@@ -77,7 +77,7 @@ impl Running {
             Installer::ArgoCd { programs, .. } => {
                 let mut argo_cd = ArgoCd::start_with(lab, programs, &relay.kubeconfig).await?;
                 argo_cd.start_controller(installer).await?;
-                Self::ArgoCd(argo_cd)
+                Self::ArgoCd(Box::new(argo_cd))
             }
         })
     }
@@ -103,6 +103,14 @@ impl Running {
         match self {
             Self::Helm(_) => None,
             Self::ArgoCd(argo_cd) => Some(argo_cd.refreshes),
+        }
+    }
+
+    /// What Argo CD says that its sync waits for. Helm says nothing.
+    pub(crate) fn awaited(&self) -> Option<&str> {
+        match self {
+            Self::Helm(_) => None,
+            Self::ArgoCd(argo_cd) => argo_cd.awaited.as_deref(),
         }
     }
 

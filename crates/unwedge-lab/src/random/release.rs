@@ -36,16 +36,20 @@ impl RandomRelease {
             previous
         });
         // Few annotations on many objects, or the first fault would hide all the others.
-        let chance = if previous.is_some() { 12 } else { dice.pick(&[10, 20, 35]) };
+        let chance = if previous.is_some() { 6 } else { dice.pick(&[4, 8, 16]) };
         let is_new = |object: &Value| {
             previous.as_ref().is_none_or(|it| !it.objects.iter().any(|old| is_same(old, object)))
         };
         for object in &mut release.objects {
-            let chance = if previous.is_some() && is_new(object) { 40 } else { chance };
+            let chance = if previous.is_some() && is_new(object) { 25 } else { chance };
             match installer {
                 Installer::Helm { .. } => time_for_helm(dice, object, chance),
                 Installer::ArgoCd { .. } => time_for_argo_cd(dice, object, chance),
             }
+        }
+        time_like_their_jobs(dice, &mut release.objects);
+        if let Some(previous) = &previous {
+            keep_hooks(dice, &mut release.objects, &previous.objects);
         }
         choose_options(dice, &mut release, previous.as_ref());
         Self { release, previous }
@@ -225,6 +229,25 @@ fn time_for_argo_cd(dice: &mut Dice, object: &mut Value, chance: usize) {
         if dice.percent(35) {
             let policies = ["BeforeHookCreation", "HookSucceeded", "BeforeHookCreation,HookSucceeded"];
             annotate(object, "argocd.argoproj.io/hook-delete-policy", dice.pick(&policies));
+        }
+    }
+}
+
+/// Most authors give a Job's ServiceAccount and ConfigMap the Job's own hook, wave and policy.
+fn time_like_their_jobs(dice: &mut Dice, objects: &mut [Value]) {
+    let jobs: Vec<Value> = objects.iter().filter(|it| it.kind() == "Job").cloned().collect();
+    for job in jobs.iter().filter(|it| it["metadata"]["annotations"].is_object() && dice.percent(75)) {
+        for part in objects.iter_mut().filter(|it| it.name() == job.name()) {
+            part["metadata"]["annotations"] = job["metadata"]["annotations"].clone();
+        }
+    }
+}
+
+/// What was a hook mostly stays one.
+fn keep_hooks(dice: &mut Dice, objects: &mut [Value], previous: &[Value]) {
+    for old in previous.iter().filter(|it| it["metadata"]["annotations"][HELM_HOOK].is_string()) {
+        if let Some(new) = objects.iter_mut().find(|new| is_same(new, old) && dice.percent(70)) {
+            new["metadata"]["annotations"] = old["metadata"]["annotations"].clone();
         }
     }
 }

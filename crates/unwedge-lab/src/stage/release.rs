@@ -111,7 +111,9 @@ impl Lab {
                 }
                 Some(Ending::Failed(complaint)) => complaint,
                 None => {
-                    self.note(format!("{name} waits, and nothing more comes about"));
+                    let awaited =
+                        operator.installer.awaited().map(|it| format!(" for {it}")).unwrap_or_default();
+                    self.note(format!("{name} waits{awaited}, and nothing more comes about"));
                     self.trial.verdict = Some(self.verdict_on_endless_wait(&release));
                     return Ok(());
                 }
@@ -203,7 +205,7 @@ impl Lab {
                 break Some(ending);
             } else if run.is_held {
                 self.release_if_waiting(&mut run).await?;
-            } else if self.is_wait_endless(&mut run, operator.installer.refreshes()).await? {
+            } else if self.is_wait_endless(&mut run, &operator.installer).await? {
                 break None;
             }
         };
@@ -280,7 +282,8 @@ impl Lab {
     }
 
     /// Lets more pods start if the cluster has come to rest. Says whether there are no more.
-    async fn is_wait_endless(&mut self, run: &mut Run, refreshes: Option<usize>) -> Result<bool> {
+    async fn is_wait_endless(&mut self, run: &mut Run, installer: &Running) -> Result<bool> {
+        let refreshes = installer.refreshes();
         let has_moved = self.provide_volumes().await | self.read_audit_log()?;
         if has_moved {
             (run.last_progress, run.refreshes) = (SystemTime::now(), refreshes);
@@ -294,7 +297,10 @@ impl Lab {
         }
         let may_start = &mut self.world.lock().may_start;
         let Some(started) = may_start else {
-            return Ok(run.waits_since.is_some() && quiet > QUIET || quiet > PATIENCE / 2);
+            // Argo CD gives its sign of waiting at the start of a sync too, long before its first write.
+            let waits =
+                if refreshes.is_some() { installer.awaited().is_some() } else { run.waits_since.is_some() };
+            return Ok(waits && quiet > QUIET || quiet > PATIENCE / 2);
         };
         *may_start = (!run.written.is_subset(started)).then(|| run.written.clone());
         (run.last_progress, run.refreshes) = (SystemTime::now(), refreshes);

@@ -2,6 +2,8 @@
 
 #[path = "../control_plane/mod.rs"]
 mod control_plane;
+mod health;
 mod programs;
 mod random;
 mod rendering;
+mod waves;
