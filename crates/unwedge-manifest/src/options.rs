@@ -30,6 +30,8 @@ pub struct RenderOptions {
     pub kube_version: Option<KubeVersion>,
     /// What charts see as served, besides what that version and the input serve.
     pub api_versions: Vec<String>,
+    /// Whether the input is to replace a version that runs.
+    pub replaces_another: bool,
     /// Whether nothing is downloaded.
     pub is_offline: bool,
     /// If set, Argo CD and Flux objects are rendered too.

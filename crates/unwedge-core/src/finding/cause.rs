@@ -77,6 +77,9 @@ fn how_to_settle(cluster: &Cluster, cause: &Cause) -> String {
         Some(Doubt::OwnCheck(_) | Doubt::Confirmation(_)) => {
             "see that this wait ends without what comes after it, and accept this finding in unwedge.yaml".into()
         }
+        Some(Doubt::OtherUpgrade(..)) => {
+            "try this upgrade on a cluster that you can spare, and accept this finding in unwedge.yaml".into()
+        }
         Some(Doubt::Binding(_)) => "add its StorageClass to the input, or apply the claim together with its first pod".into(),
         _ if order::missing_dependency(cluster, cause).is_some() => order::HOW_TO_DEPEND.into(),
         _ if let Some(id) = cause.seed(cluster) => format!(

@@ -8,7 +8,7 @@ use super::task::{Occasion, Task};
 use super::{Action, Awaited, Phase, Step};
 use crate::cluster::Installer;
 use crate::model::{Hook, Object, Spec, resources};
-use crate::state::Wait;
+use crate::state::{Departure, Wait};
 
 /// Helm 4's order of kinds. Argo CD's is the same from Namespace to APIService.
 const KINDS: &[&str] = &[
@@ -79,7 +79,7 @@ pub(super) fn steps(task: &Task<'_>) -> Vec<Step> {
     let (early, late) = (due_hooks(task, &hooks, before), due_hooks(task, &hooks, after));
     let sent: Vec<&Arc<Object>> = manifests.iter().chain(early.iter().chain(&late).copied()).collect();
     let waits =
-        foreign.iter().map(|object| Wait::Replaced(object.id.clone())).chain(kinds_left_out(task, &sent));
+        foreign.iter().map(|object| Wait::Replaced(object.id.clone())).chain(kinds_left_out(task, &sent)).chain(departures(task));
 
     let mut steps = vec![Step {
         awaited: Awaited { waits: waits.collect(), ..Awaited::default() },
@@ -120,6 +120,40 @@ fn hook_steps(task: &Task<'_>, hooks: &[&Arc<Object>], phase: Phase) -> Vec<Step
     };
     let deleted = hooks.iter().rev().copied().filter(|hook| hook.is_deleted_on_success_by(Installer::Helm));
     hooks.iter().map(step).chain([Step::deleting(phase, deleted)]).collect()
+}
+
+/// Where the real upgrade is not the one that these steps describe.
+pub(super) fn departures(task: &Task<'_>) -> Vec<Wait> {
+    let (cluster, release) = (task.cluster, task.release);
+    if task.occasion == Occasion::Install {
+        return Vec::new();
+    }
+    let Some(owner) = &release.owner else {
+        let charts = cluster.settings.releases.iter().filter(|it| it.renders_otherwise_in_upgrade);
+        return charts.map(|it| Wait::OtherUpgrade(it.objects[0].clone(), Departure::Rendering)).collect();
+    };
+    let versions = cluster.previous_object(owner).zip(cluster.applied.get(owner));
+    let departures = [
+        (Departure::Rendering, release.renders_otherwise_in_upgrade),
+        (Departure::Reinstall, versions.is_some_and(|(old, new)| is_reinstalled(old, new))),
+    ];
+    departures.into_iter().filter(|it| it.1).map(|it| Wait::OtherUpgrade(owner.clone(), it.0)).collect()
+}
+
+/// <https://github.com/fluxcd/helm-controller/blob/main/internal/action/verify.go>
+fn is_reinstalled(old: &Object, new: &Object) -> bool {
+    let identity = |object: &Object| {
+        let (id, spec) = (&object.id, &object.body["spec"]);
+        let target = spec["targetNamespace"].as_str();
+        let usual_name = target.map_or(id.name.to_string(), |target| format!("{target}-{}", id.name));
+        let namespaces = [target, spec["storageNamespace"].as_str()].map(|it| it.unwrap_or(&id.namespace).to_owned());
+        (spec["releaseName"].as_str().map_or(usual_name, String::from), namespaces)
+    };
+    // With `chartRef` or a path, only the chart itself has its name.
+    let [before, after] = [old, new].map(|it| it.body["spec"]["chart"]["spec"]["chart"].as_str());
+    let is_other_chart = before.zip(after).is_some_and(|(a, b)| a != b && !a.contains('/') && !b.contains('/'))
+        && new.body["spec"]["upgrade"]["chartNameChangeStrategy"].str() != "InPlaceUpdate";
+    new.id.kind == "HelmRelease" && (identity(old) != identity(new) || is_other_chart)
 }
 
 /// Whether the object is there as a hook or from `crds`, without the annotation by which Helm knows its own.

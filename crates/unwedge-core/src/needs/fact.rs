@@ -7,7 +7,7 @@ use crate::cluster::{
 };
 use crate::model::{ObjectId, Stage};
 use crate::profile::Capability;
-use crate::state::{EarlyLookup, Milestone};
+use crate::state::{Departure, EarlyLookup, Milestone};
 use crate::value::Text;
 use crate::write::Write;
 
@@ -129,6 +129,8 @@ pub enum Doubt {
     Binding(ObjectId),
     /// Whether a person confirms the deletion of an object.
     Confirmation(ObjectId),
+    /// How the real upgrade goes of the release that this object owns, or is part of.
+    OtherUpgrade(ObjectId, Departure),
     /// What comes of the caveat of a release, both by their positions.
     Caveat(usize, usize),
     /// Who issues a backend's certificate.

@@ -27,6 +27,7 @@ impl Needs<'_> {
             Wait::Stored(id) => self.applied(id),
             Wait::Replaced(id) => Fact::Updated(Rc::new(id.clone())),
             Wait::Confirmation(id) => Doubt::Confirmation(id.clone()).into(),
+            Wait::OtherUpgrade(id, departure) => Doubt::OtherUpgrade(id.clone(), *departure).into(),
             Wait::Release(milestone) => Fact::Order(milestone.clone()),
             Wait::PerhapsReady(owner, release) => {
                 unless(Doubt::OwnCheck(owner.clone()), Fact::Order(Milestone::Ready(*release)))

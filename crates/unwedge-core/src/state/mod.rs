@@ -12,7 +12,7 @@ use std::rc::Rc;
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use order::{Action, Awaited, EarlyLookup, Milestone};
+pub use order::{Action, Awaited, Departure, EarlyLookup, Milestone};
 pub(crate) use order::{Course, Order, Progress, SYNC_WAVE, Turn, Wait};
 pub(crate) use pods::{Pods, Removal};
 pub(crate) use stored::{Pending, Stored};

@@ -74,6 +74,8 @@ pub(crate) enum Wait {
     Replaced(ObjectId),
     /// That a person confirms the deletion of an object.
     Confirmation(ObjectId),
+    /// That an upgrade of the release with this object succeeds, although it is not the one that is analysed.
+    OtherUpgrade(ObjectId, Departure),
     /// That the release of an owner is ready or healthy.
     Release(Milestone),
     /// That the release of this owner is ready, if a check or an expression comes down to that.
@@ -154,4 +156,13 @@ pub(crate) struct Progress {
     pub passed: FxHashSet<Milestone>,
     /// The lookup that a Helm run by hand has to get past.
     pub lookup: Option<Rc<EarlyLookup>>,
+}
+
+/// How a real upgrade by Helm departs from applying the input over what runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Departure {
+    /// The chart renders other objects for it.
+    Rendering,
+    /// The release has another name, namespace or chart, so Flux uninstalls it first.
+    Reinstall,
 }

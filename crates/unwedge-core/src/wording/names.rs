@@ -6,6 +6,7 @@ use crate::cluster::{Absence, BackendId, Caveat, CaveatKind, Cluster, Gate, Gate
 use crate::graph::Cause;
 use crate::needs::Doubt;
 use crate::scenario::Scenario;
+use crate::state::Departure;
 use crate::write::Actor;
 
 impl fmt::Display for GateName {
@@ -117,6 +118,12 @@ pub fn doubts(cluster: &Cluster, cause: &Cause) -> Vec<String> {
             format!("whether a check or an expression of your own waits for {object:#}")
         }
         Doubt::Binding(claim) => format!("whether {claim:#} is bound before a pod of {place} asks for it"),
+        Doubt::OtherUpgrade(object, Departure::Rendering) => {
+            format!("what the chart of {object:#} renders under `.Release.IsUpgrade`")
+        }
+        Doubt::OtherUpgrade(object, Departure::Reinstall) => {
+            format!("how {object:#} fares once Flux has uninstalled it for its new name, namespace or chart")
+        }
         Doubt::Confirmation(object) => {
             format!("a person: the sync waits until somebody confirms the pruning of {object:#}")
         }

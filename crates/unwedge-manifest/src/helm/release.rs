@@ -65,6 +65,7 @@ pub(crate) struct Release {
     pub stated: Capabilities,
     pub with_crds: bool,
     pub with_hooks: bool,
+    pub is_upgrade: bool,
     /// The `patches` and `images` of each kustomization that the output goes through.
     pub post_renderers: Vec<Value>,
     pub post_renders_hooks: bool,
@@ -88,6 +89,7 @@ impl Release {
             stated: Capabilities::default(),
             with_crds: true,
             with_hooks: true,
+            is_upgrade: false,
             post_renderers: Vec::new(),
             post_renders_hooks: true,
         }
@@ -137,6 +139,7 @@ impl Prepared {
             ("--values=-", true),
             ("--include-crds", *with_crds),
             ("--no-hooks", !with_hooks),
+            ("--is-upgrade", self.release.is_upgrade),
         ];
         let mut flags: Vec<String> =
             switches.iter().filter(|(_, is_on)| *is_on).map(|(it, _)| it.to_string()).collect();

@@ -167,7 +167,7 @@ fn is_search(action: &str) -> bool {
 
 /// What the analysis reads of an output, without what a chart makes up anew each time: all of its gates, and of
 /// what could serve them, which there are and how they find each other.
-fn outline(output: &Output) -> BTreeSet<String> {
+pub(super) fn outline(output: &Output) -> BTreeSet<String> {
     let bodies =
         output.iter().flat_map(|(_, text)| yaml::documents(text, Detail::Relevant).unwrap_or_default());
     let bodies: Vec<Value> = bodies.map(|(body, _)| body).collect();

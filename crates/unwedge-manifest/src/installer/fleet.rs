@@ -96,7 +96,8 @@ fn plan(context: &Context<'_>) -> Result<Plan, RenderError> {
     // Fleet makes a Helm release of every bundle.
     let mut plan = Plan::new(Installer::Helm, vec![job]);
     plan.folders.push(folder.clone());
-    plan.namespace = Some(namespace_by_helm(namespace)).map(|it| {
+    let creates_namespace = body["createNamespace"] != Value::Bool(false);
+    plan.namespace = creates_namespace.then(|| namespace_by_helm(namespace)).map(|it| {
         let labels = Path::of("metadata.labels");
         it.with_at(&labels, it.at(&labels).merged(&body["namespaceLabels"]))
     });
@@ -118,6 +119,12 @@ fn order(context: &Context<'_>, body: &Value) -> cluster::Release {
     // A bundle's name and labels come from its GitRepo, which is seldom in the repository.
     if !body["dependsOn"].items().is_empty() {
         caveats.push(context.caveat(CaveatKind::NotFollowed, Path::of("dependsOn")));
+    }
+    if !body["serviceAccount"].str().is_empty() {
+        caveats.push(context.caveat(CaveatKind::NotFollowed, Path::of("serviceAccount")));
+    }
+    if is_true(&body["deleteNamespace"]) {
+        caveats.push(context.caveat(CaveatKind::NotFollowedInUpgrade, Path::of("deleteNamespace")));
     }
     cluster::Release {
         installer: Installer::Helm,
@@ -165,6 +172,9 @@ fn release(
     release.layers.push(Layer { home: Home::Field(Path::of("helm.values")), values: helm["values"].clone() });
     for name in helm["valuesFiles"].items() {
         release.layers.push(Layer::file(&within(name.str())?).map_err(Obstacle::values)?);
+    }
+    if !helm["templateValues"].entries().is_empty() {
+        release.hidden_values = Some("`helm.templateValues`".into());
     }
     // Fleet fills these in from what it knows of each cluster.
     for layer in release.layers.iter_mut().filter(|_| !is_true(&helm["disablePreProcess"])) {

@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use unwedge_core::cluster::Installer;
 use unwedge_core::model::Document;
 use unwedge_core::value::Value;
 use unwedge_core::value::yaml::{self, Detail};
@@ -24,6 +25,7 @@ pub(super) struct Rendered {
     /// The lines on which the chart asks which kinds are served.
     questions: String,
     output: Output,
+    differs_in_upgrade: bool,
     failure: Option<RenderError>,
 }
 
@@ -61,13 +63,16 @@ fn render_prepared(workshop: Workshop<'_>, mut prepared: Prepared, kinds: &BTree
         ),
         Err(error) => (Output::new(), Some(error)),
     };
-    Rendered { release: Arc::new(prepared), questions, output, failure }
+    let differs_in_upgrade = workshop.options.replaces_another
+        && failure.is_none()
+        && prepared.renders_otherwise_in_upgrade(&output, cache);
+    Rendered { release: Arc::new(prepared), questions, output, differs_in_upgrade, failure }
 }
 
 impl Loader {
     /// Adds a release to the current batch. Each document becomes a source of its own.
     pub(super) fn add_release(&mut self, rendered: Rendered, anchor: Location, owner: Option<Subject>) {
-        let Rendered { release, questions, output, failure } = rendered;
+        let Rendered { release, questions, output, differs_in_upgrade, failure } = rendered;
         let first = self.found.documents.len();
         let asker = owner.as_ref().map(|it| format!(" for {:#}", it.id)).unwrap_or_default();
         for (template, text) in output {
@@ -91,6 +96,8 @@ impl Loader {
                 .iter()
                 .filter_map(|it| Some(it.body["apiVersion"].str().split_once('/')?.0));
             order.optional_groups.extend(groups.filter(|group| questions.contains(group)).map(Into::into));
+            // To Argo CD, every rendering is an install.
+            order.renders_otherwise_in_upgrade = differs_in_upgrade && order.installer == Installer::Helm;
         }
         let asks_for_kinds = !questions.is_empty();
         self.chart_uses.push(ChartUse { release, anchor, owner, failure, batch: self.batch, asks_for_kinds });

@@ -240,6 +240,8 @@ impl InputArgs {
         };
         let mut loader = Loader::new(&namespace, detail);
         loader.rendering = self.render.options(config, self.kube_version);
+        loader.rendering.replaces_another =
+            !self.trial.from.is_empty() || self.trial.base.is_some() || self.overlay.cluster;
         loader.exclusions = self.render.exclusions(config, &self.paths)?;
         loader.bounds = self.allowed()?;
         config

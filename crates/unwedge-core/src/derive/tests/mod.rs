@@ -4,12 +4,13 @@ mod guesses;
 mod kubernetes;
 mod programs;
 mod properties;
+mod readiness;
 mod resources;
 mod waits;
 
 use super::claim::{About, Claim, What};
 use super::{STAGES, read, reads};
-use crate::cluster::{BasisKind, Cluster, Input, Need, Route, WorkloadId};
+use crate::cluster::{BasisKind, Cluster, Input, Need, Requisite, Route, WorkloadId};
 use crate::fixture::Fixture;
 
 /// One input, and what one reader has to say of it.
@@ -79,7 +80,7 @@ const PLUGIN: &str = "hostNetwork: true, tolerations: [{operator: Exists}], volu
 
 fn tables() -> Vec<Table> {
     let all =
-        [kubernetes::tables(), programs::tables(), resources::tables(), waits::tables(), guesses::tables()];
+        [kubernetes::tables(), programs::tables(), resources::tables(), readiness::tables(), waits::tables(), guesses::tables(), readiness::guessed()];
     all.into_iter().flatten().collect()
 }
 
@@ -138,6 +139,9 @@ fn told(cluster: &Cluster, claim: &Claim) -> String {
         What::Needs(need @ (Need::Volume(_) | Need::Proxy(_) | Need::Workload { .. })) => {
             format!("needs {:?}", Vec::from_iter(cluster.workloads_behind(need).iter().map(name)))
         }
+        What::Needs(Need::Object(id)) => format!("needs {id}"),
+        What::IsReadyWith(Requisite::Object(id)) => format!("is ready with {id}"),
+        What::IsReadyWith(Requisite::ReadyObject(id)) => format!("is ready after {id}"),
         other => format!("{other:?}"),
     };
     format!("{about} {what} [{}]", claim.basis.kind()).replace('"', "")
@@ -182,11 +186,12 @@ fn each_reader_has_rows_of_both_kinds() {
 
 #[test]
 fn only_the_guesses_guess() {
-    let guessers: Vec<&str> = guesses::tables().iter().map(|table| table.0).collect();
+    let guessers: Vec<&str> = guesses::tables().iter().chain(&readiness::guessed()).map(|table| table.0).collect();
     for row in tables().into_iter().flat_map(|table| table.1) {
         read(&row.input, |cluster, reader, claim| {
             // These pass on the basis of a claim that they build on.
-            let builds_on_one = matches!(claim.what, What::Needs(Need::Volume(_)) | What::ServesWith(_));
+            let builds_on_one = matches!(claim.what, What::Needs(Need::Volume(_)) | What::ServesWith(_))
+ || reader == "readiness" && matches!(claim.what, What::IsReadyWith(Requisite::Workload(_)));
             let is_guess = claim.basis.kind() == BasisKind::Guessed;
             assert!(
                 is_guess == guessers.contains(&reader) || builds_on_one,

@@ -1,7 +1,7 @@
 //! What Flux's objects say of order, waiting, retrying and deletion.
 
 use unwedge_core::cel::{Bindings, Expression, Stop};
-use unwedge_core::cluster::{CaveatKind, Conduct, Installer, Release};
+use unwedge_core::cluster::{Caveat, CaveatKind, Conduct, Installer, Release};
 use unwedge_core::model::{ObjectId, resources};
 use unwedge_core::value::{Path, Text, Value};
 use unwedge_core::{list, map};
@@ -58,6 +58,7 @@ fn common(context: &Context<'_>, installer: Installer, known: KnownFields, sourc
     if is_true(&spec["suspend"]) {
         release.caveats.push(context.caveat(CaveatKind::Halts, Path::of("spec.suspend")));
     }
+    release.caveats.extend(impersonation(context));
     // A repository of charts in an OCI registry is never reconciled, so suspending it changes nothing.
     let found = context.find(source["kind"].str(), &source["namespace"], source["name"].str());
     if found.map(|it| &it.body["spec"]).is_some_and(|it| is_true(&it["suspend"]) && it["type"].str() != "oci")
@@ -78,6 +79,14 @@ fn common(context: &Context<'_>, installer: Installer, known: KnownFields, sourc
         }
     }
     release
+}
+
+/// The controller then has that account's rights, which other releases may grant later or never.
+fn impersonation(context: &Context<'_>) -> Option<Caveat> {
+    let account = context.spec()["serviceAccountName"].as_str()?;
+    // These have the controllers' own rights, from Flux's install on.
+    let is_own = matches!(account, "" | "kustomize-controller" | "helm-controller" | "flux-operator");
+    (!is_own).then(|| context.caveat(CaveatKind::NotFollowed, Path::of("spec.serviceAccountName")))
 }
 
 /// What an entry of `dependsOn` waits for.
@@ -209,6 +218,7 @@ pub(super) fn of_resource_set(context: &Context<'_>) -> Release {
             _ => release.awaits.push(id),
         }
     }
+    release.caveats.extend(impersonation(context));
     if spec["steps"].items().len() > 1 {
         release.caveats.push(context.caveat(CaveatKind::NotFollowed, Path::of("spec.steps")));
     }
