@@ -96,6 +96,8 @@ pub struct Settings {
     pub templated_definitions: Vec<ObjectId>,
     /// The objects that are known to come from a chart's `crds`.
     pub in_crds_folder: Vec<ObjectId>,
+    /// The objects of each chart that goes by `.Release.IsUpgrade`, so that an upgrade applies others than these.
+    pub rendered_otherwise_in_upgrade: BTreeSet<ObjectId>,
     /// The kinds for which Argo CD has been given a health check, as `group/Kind` with `*` for any part.
     pub argo_cd_health_checks: Vec<Text>,
     /// How what runs now was installed.
@@ -134,6 +136,7 @@ impl Default for Settings {
             dependencies: Vec::new(),
             templated_definitions: Vec::new(),
             in_crds_folder: Vec::new(),
+            rendered_otherwise_in_upgrade: BTreeSet::new(),
             argo_cd_health_checks: Vec::new(),
             before: Arc::default(),
         }

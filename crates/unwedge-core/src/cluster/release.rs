@@ -31,8 +31,6 @@ pub struct Release {
     pub objects: Vec<ObjectId>,
     /// Whether a chart has rendered any of them, whichever tool applies them.
     pub is_rendered_by_helm: bool,
-    /// Whether its chart goes by `.Release.IsUpgrade`, so that an upgrade applies other objects than these.
-    pub renders_otherwise_in_upgrade: bool,
     /// The object for which a controller installs it. With none, a person does, into a cluster that has the rest.
     pub owner: Option<ObjectId>,
     /// What is applied ahead of all else: a chart's `crds`, and a Namespace that the installer creates.

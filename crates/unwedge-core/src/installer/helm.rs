@@ -78,8 +78,11 @@ pub(super) fn steps(task: &Task<'_>) -> Vec<Step> {
     let (foreign, own): (Vec<_>, Vec<_>) = manifests.iter().partition(|object| is_foreign(task, object));
     let (early, late) = (due_hooks(task, &hooks, before), due_hooks(task, &hooks, after));
     let sent: Vec<&Arc<Object>> = manifests.iter().chain(early.iter().chain(&late).copied()).collect();
-    let waits =
-        foreign.iter().map(|object| Wait::Replaced(object.id.clone())).chain(kinds_left_out(task, &sent)).chain(departures(task));
+    let waits = foreign
+        .iter()
+        .map(|object| Wait::Replaced(object.id.clone()))
+        .chain(kinds_left_out(task, &sent))
+        .chain(departures(task));
 
     let mut steps = vec![Step {
         awaited: Awaited { waits: waits.collect(), ..Awaited::default() },
@@ -123,36 +126,38 @@ fn hook_steps(task: &Task<'_>, hooks: &[&Arc<Object>], phase: Phase) -> Vec<Step
 }
 
 /// Where the real upgrade is not the one that these steps describe.
-pub(super) fn departures(task: &Task<'_>) -> Vec<Wait> {
-    let (cluster, release) = (task.cluster, task.release);
+fn departures(task: &Task<'_>) -> Vec<Wait> {
     if task.occasion == Occasion::Install {
         return Vec::new();
     }
-    let Some(owner) = &release.owner else {
-        let charts = cluster.settings.releases.iter().filter(|it| it.renders_otherwise_in_upgrade);
-        return charts.map(|it| Wait::OtherUpgrade(it.objects[0].clone(), Departure::Rendering)).collect();
-    };
-    let versions = cluster.previous_object(owner).zip(cluster.applied.get(owner));
-    let departures = [
-        (Departure::Rendering, release.renders_otherwise_in_upgrade),
-        (Departure::Reinstall, versions.is_some_and(|(old, new)| is_reinstalled(old, new))),
-    ];
-    departures.into_iter().filter(|it| it.1).map(|it| Wait::OtherUpgrade(owner.clone(), it.0)).collect()
+    let otherwise = &task.cluster.settings.rendered_otherwise_in_upgrade;
+    let owner = task.release.owner.as_ref();
+    let rendered =
+        task.release.objects.iter().find(|id| otherwise.contains(id)).map(|id| owner.unwrap_or(id));
+    let reinstalled = owner.filter(|_| is_reinstalled(task));
+    let departures = [(rendered, Departure::Rendering), (reinstalled, Departure::Reinstall)];
+    departures.into_iter().filter_map(|(id, how)| Some(Wait::OtherUpgrade(id?.clone(), how))).collect()
 }
 
+/// Whether Flux uninstalls the release, since its HelmRelease now names another.
+///
 /// <https://github.com/fluxcd/helm-controller/blob/main/internal/action/verify.go>
-fn is_reinstalled(old: &Object, new: &Object) -> bool {
+pub(super) fn is_reinstalled(task: &Task<'_>) -> bool {
+    let versions = |owner| task.cluster.previous_object(owner).zip(task.cluster.applied.get(owner));
+    let Some((old, new)) = task.release.owner.as_ref().and_then(versions) else { return false };
     let identity = |object: &Object| {
         let (id, spec) = (&object.id, &object.body["spec"]);
         let target = spec["targetNamespace"].as_str();
         let usual_name = target.map_or(id.name.to_string(), |target| format!("{target}-{}", id.name));
-        let namespaces = [target, spec["storageNamespace"].as_str()].map(|it| it.unwrap_or(&id.namespace).to_owned());
+        let namespaces =
+            [target, spec["storageNamespace"].as_str()].map(|it| it.unwrap_or(&id.namespace).to_owned());
         (spec["releaseName"].as_str().map_or(usual_name, String::from), namespaces)
     };
     // With `chartRef` or a path, only the chart itself has its name.
     let [before, after] = [old, new].map(|it| it.body["spec"]["chart"]["spec"]["chart"].as_str());
-    let is_other_chart = before.zip(after).is_some_and(|(a, b)| a != b && !a.contains('/') && !b.contains('/'))
-        && new.body["spec"]["upgrade"]["chartNameChangeStrategy"].str() != "InPlaceUpdate";
+    let is_other_chart =
+        before.zip(after).is_some_and(|(a, b)| a != b && !a.contains('/') && !b.contains('/'))
+            && new.body["spec"]["upgrade"]["chartNameChangeStrategy"].str() != "InPlaceUpdate";
     new.id.kind == "HelmRelease" && (identity(old) != identity(new) || is_other_chart)
 }
 

@@ -10,7 +10,7 @@ use super::task::{Owners, Task};
 use super::{Action, Procedure, Removals, Step, argocd, helm};
 use crate::cluster::{BootstrapStep, CaveatKind, Cluster, Installer, Release};
 use crate::model::{Object, ObjectId, Spec, resources};
-use crate::state::{Course, Departure, Milestone, Order, Turn, Wait};
+use crate::state::{Course, Milestone, Order, Turn, Wait};
 
 /// Who installs the releases.
 #[derive(Clone, Copy)]
@@ -115,10 +115,9 @@ impl Planner<'_> {
     fn upgrade_course(&self, at: usize, release: &Release, removals: &Removals<'_>) -> Course {
         let task = Task::upgrade(self.cluster, release, &self.owners, removals);
         let is_changed = |object: &Arc<Object>| task.is_changed(&object.id);
-        let is_reinstalled = |wait: &Wait| matches!(wait, Wait::OtherUpgrade(_, Departure::Reinstall));
         if !task.dropped.is_empty()
             || task.objects.iter().chain(&task.first).any(is_changed)
-            || helm::departures(&task).iter().any(is_reinstalled)
+            || helm::is_reinstalled(&task)
         {
             return self.course(at, &task);
         }

@@ -15,18 +15,21 @@ impl Prepared {
         }
         let mut upgrade = self.clone();
         upgrade.release.is_upgrade = true;
-        let differs = |upgraded| outline(&upgraded) != outline(installed) || names(&upgraded) != names(installed);
+        let differs =
+            |upgraded| outline(&upgraded) != outline(installed) || names(&upgraded) != names(installed);
         upgrade.render(cache).is_ok_and(differs)
     }
 }
 
 /// Each object with its occasions, less the hooks that no upgrade runs.
 fn names(output: &Output) -> Vec<[String; 3]> {
-    let documents = output.iter().flat_map(|(_, text)| yaml::documents(text, Detail::Relevant).unwrap_or_default());
+    let documents =
+        output.iter().flat_map(|(_, text)| yaml::documents(text, Detail::Relevant).unwrap_or_default());
     let names = documents.filter_map(|(body, _)| {
         let (metadata, kind) = (&body["metadata"], body["kind"].as_str()?);
         let hook = metadata["annotations"][HELM_HOOK].str();
-        (hook.is_empty() || hook.contains("upgrade")).then(|| [kind, metadata["name"].str(), hook].map(String::from))
+        (hook.is_empty() || hook.contains("upgrade"))
+            .then(|| [kind, metadata["name"].str(), hook].map(String::from))
     });
     names.collect()
 }

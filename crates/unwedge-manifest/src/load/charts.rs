@@ -4,7 +4,6 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use unwedge_core::cluster::Installer;
 use unwedge_core::model::Document;
 use unwedge_core::value::Value;
 use unwedge_core::value::yaml::{self, Detail};
@@ -96,9 +95,8 @@ impl Loader {
                 .iter()
                 .filter_map(|it| Some(it.body["apiVersion"].str().split_once('/')?.0));
             order.optional_groups.extend(groups.filter(|group| questions.contains(group)).map(Into::into));
-            // To Argo CD, every rendering is an install.
-            order.renders_otherwise_in_upgrade = differs_in_upgrade && order.installer == Installer::Helm;
         }
+        self.found.rendered_otherwise_in_upgrade.extend(differs_in_upgrade.then_some(self.batch.number));
         let asks_for_kinds = !questions.is_empty();
         self.chart_uses.push(ChartUse { release, anchor, owner, failure, batch: self.batch, asks_for_kinds });
     }

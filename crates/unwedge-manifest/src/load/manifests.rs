@@ -1,6 +1,6 @@
 //! What has been loaded.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -47,6 +47,8 @@ pub struct Manifests {
     pub(super) claimed: Vec<PathBuf>,
     /// How each batch is applied, by its number, if it has an order of its own.
     pub(super) orders: BTreeMap<usize, Release>,
+    /// The batches whose chart renders other objects in an upgrade.
+    pub(super) rendered_otherwise_in_upgrade: BTreeSet<usize>,
     pub(super) bootstrap: Vec<BootstrapUse>,
 }
 
@@ -124,7 +126,10 @@ impl Manifests {
 
     /// `settings`, with what the input says of how `objects` are installed.
     pub fn with_installation(&self, objects: &[Arc<Object>], settings: Settings) -> Settings {
+        let differs = |source: &Source| self.rendered_otherwise_in_upgrade.contains(&source.batch.number);
+        let otherwise = objects.iter().filter(|object| self.sources.of(&object.origin).is_some_and(differs));
         Settings {
+            rendered_otherwise_in_upgrade: otherwise.map(|object| object.id.clone()).collect(),
             templated_definitions: self.definitions_from(objects, |file| file.contains("/templates/")),
             in_crds_folder: self.definitions_from(objects, |file| !file.contains("/templates/")),
             argo_cd_health_checks: argo_cd_health_checks(objects),

@@ -17,7 +17,9 @@ fn what_is_set_and_not_followed_leaves_the_install_unknown() {
         spec: {destinations: [{namespace: '*'}], namespaceResourceBlacklist: [{group: '', kind: ConfigMap}]}}";
     let project = Project::with_chart();
     project.write("one/all.yaml", SETTINGS);
-    for entry in [layer("one", "interval: 1m"), synced("syncPolicy: {syncOptions: [Validate=false]}"), set("")] {
+    for entry in
+        [layer("one", "interval: 1m"), synced("syncPolicy: {syncOptions: [Validate=false]}"), set("")]
+    {
         install(project.write("entry.yaml", entry), "entry.yaml", "recovers");
     }
     for (entry, field) in [
@@ -39,6 +41,7 @@ fn the_same_holds_for_a_bundle() {
     project.write("one/all.yaml", SETTINGS);
     install(project.write("one/fleet.yaml", "defaultNamespace: gate"), "one", "recovers");
     for field in ["dependsOn: [{name: other}]", "paused: true", "serviceAccount: tenant"] {
-        install(project.write("one/fleet.yaml", field), "one", "unknown").says(field.split(':').next().unwrap());
+        install(project.write("one/fleet.yaml", field), "one", "unknown")
+            .says(field.split(':').next().unwrap());
     }
 }

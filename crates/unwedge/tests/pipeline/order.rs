@@ -34,7 +34,7 @@ fn depends_on_waits_only_for_what_is_checked() {
     for (more, expected) in [
         ("", "recovers"),
         ("wait: true", "deadlock"),
-        ("healthChecks: [{apiVersion: apps/v1, kind: Deployment, name: web}]", "deadlock"),
+        ("healthChecks: [{apiVersion: apps/v1, kind: Deployment, name: web, namespace: gate}]", "deadlock"),
         ("dependsOn: [{name: later}]", "deadlock"),
     ] {
         project.write("entry.yaml", layer("web", more) + &later);

@@ -9,7 +9,7 @@ fn checkout() -> Project {
     let mut project = Project::with_chart();
     project.tools.push(Path::new(UNWEDGE).parent().unwrap().into());
     project
-        .write("entry.yaml", kustomization("path: ./apps"))
+        .write("entry.yaml", kustomization("path: ./apps, prune: true"))
         .write("apps/old.yaml", addon("old", "gate"))
         .write("apps/gate.yaml", local_release("values: {skipNamespaces: [gate, old]}"));
     project.committed()

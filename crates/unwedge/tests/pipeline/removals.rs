@@ -15,7 +15,8 @@ fn renaming(entry: &str, mark: Option<(&str, &str)>) -> Project {
     let project = Project::with_chart();
     let old = addon("gate", "gate");
     let (backend, configuration) = old.split_at(old.rfind("---").unwrap());
-    let annotations = mark.map(|(key, value)| format!("  annotations: {{{key}: '{value}'}}\n")).unwrap_or_default();
+    let annotations =
+        mark.map(|(key, value)| format!("  annotations: {{{key}: '{value}'}}\n")).unwrap_or_default();
     let marked = configuration.replacen("metadata:\n", &format!("metadata:\n{annotations}"), 1);
     project.write("old/addon/all.yaml", format!("{backend}{marked}"));
     project.write("new/addon/all.yaml", backend.replace("port: 443", "port: 9443"));
@@ -27,7 +28,8 @@ fn renaming(entry: &str, mark: Option<(&str, &str)>) -> Project {
 
 #[test]
 fn a_dropped_webhook_goes_only_where_its_installer_prunes_it() {
-    let synced = |policy: &str| application(&format!("source: {{{GIT}, path: addon}}, syncPolicy: {{{policy}}}"));
+    let synced =
+        |policy: &str| application(&format!("source: {{{GIT}, path: addon}}, syncPolicy: {{{policy}}}"));
     let pruning = || synced("automated: {prune: true}");
     let options = "argocd.argoproj.io/sync-options";
     for (entry, mark, expected) in [

@@ -6,7 +6,9 @@ use crate::support::*;
 const WAVE: &str = "argocd.argoproj.io/sync-wave";
 
 fn object(api_version: &str, kind: &str, name: &str, fields: &str) -> String {
-    format!("---\n{{apiVersion: {api_version}, kind: {kind}, metadata: {{name: {name}, namespace: gate}}, {fields}}}\n")
+    format!(
+        "---\n{{apiVersion: {api_version}, kind: {kind}, metadata: {{name: {name}, namespace: gate}}, {fields}}}\n"
+    )
 }
 
 fn pods(kind: &str, name: &str, pod: &str) -> String {
@@ -34,16 +36,31 @@ fn pairs() -> Vec<(String, String)> {
     let route = "spec: {rules: [{backendRefs: [{name: web}]}]}";
     let scaler = "spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}";
     let provided = "csi: {driver: secrets-store.csi.k8s.io, volumeAttributes: {secretProviderClass: vault}}";
-    let script = "containers: [{name: a, image: tool, command: [sh, -c, 'kubectl create secret generic keys']}]";
+    let script =
+        "containers: [{name: a, image: tool, command: [sh, -c, 'kubectl create secret generic keys']}]";
     vec![
         (claim("WaitForFirstConsumer"), mounting("Deployment", "persistentVolumeClaim: {claimName: data}")),
-        (object("cert-manager.io/v1", "Certificate", "web", "spec: {secretName: tls, issuerRef: {name: ca}}"), issuer),
+        (
+            object(
+                "cert-manager.io/v1",
+                "Certificate",
+                "web",
+                "spec: {secretName: tls, issuerRef: {name: ca}}",
+            ),
+            issuer,
+        ),
         (
             object("gateway.networking.k8s.io/v1", "HTTPRoute", "web", route),
             object("v1", "Service", "web", "spec: {ports: [{port: 80}]}"),
         ),
-        (object("autoscaling/v2", "HorizontalPodAutoscaler", "web", scaler), mounting("Deployment", "emptyDir: {}")),
-        (mounting("Job", provided), object("secrets-store.csi.x-k8s.io/v1", "SecretProviderClass", "vault", "spec: {}")),
+        (
+            object("autoscaling/v2", "HorizontalPodAutoscaler", "web", scaler),
+            mounting("Deployment", "emptyDir: {}"),
+        ),
+        (
+            mounting("Job", provided),
+            object("secrets-store.csi.x-k8s.io/v1", "SecretProviderClass", "vault", "spec: {}"),
+        ),
         (mounting("Deployment", "secret: {secretName: keys}"), pods("Job", "keys", script)),
     ]
 }
@@ -53,7 +70,10 @@ fn a_wave_never_ends_if_what_it_waits_for_takes_a_later_one() {
     let project = Project::bare();
     for (awaited, taken) in pairs() {
         for (wave, expected) in [("1", "deadlock"), ("0", "recovers")] {
-            project.write("all.yaml", awaited.clone() + &annotated(&taken, WAVE, wave) + &annotated(SETTINGS, WAVE, "2"));
+            project.write(
+                "all.yaml",
+                awaited.clone() + &annotated(&taken, WAVE, wave) + &annotated(SETTINGS, WAVE, "2"),
+            );
             install(&project, "all.yaml --installer argocd", expected);
         }
     }
@@ -69,13 +89,18 @@ fn a_layer_waits_for_a_claim_only_if_it_is_told_to_and_the_claim_takes_a_pod() {
         ("Immediate", true, "recovers"),
     ] {
         let layers = layer("one", &format!("wait: {waits}")) + &layer("two", "dependsOn: [{name: one}]");
-        install(project.write("one/all.yaml", claim(mode)).write("entry.yaml", layers), "entry.yaml", expected);
+        install(
+            project.write("one/all.yaml", claim(mode)).write("entry.yaml", layers),
+            "entry.yaml",
+            expected,
+        );
     }
 }
 
 #[test]
 fn a_reference_that_no_list_has_is_only_a_guess() {
-    let canary = object("flagger.app/v1beta1", "Canary", "web", "spec: {settingsConfigMapRef: {name: settings}}");
+    let canary =
+        object("flagger.app/v1beta1", "Canary", "web", "spec: {settingsConfigMapRef: {name: settings}}");
     let project = Project::bare();
     project.write("all.yaml", canary + &annotated(SETTINGS, WAVE, "1"));
     install(&project, "all.yaml --installer argocd", "unknown").says("ConfigMap gate/settings");

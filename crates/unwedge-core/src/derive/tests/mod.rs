@@ -79,8 +79,15 @@ impl Fixture {
 const PLUGIN: &str = "hostNetwork: true, tolerations: [{operator: Exists}], volumes: [{name: cni, hostPath: {path: /etc/cni/net.d}}]";
 
 fn tables() -> Vec<Table> {
-    let all =
-        [kubernetes::tables(), programs::tables(), resources::tables(), readiness::tables(), waits::tables(), guesses::tables(), readiness::guessed()];
+    let all = [
+        kubernetes::tables(),
+        programs::tables(),
+        resources::tables(),
+        readiness::tables(),
+        waits::tables(),
+        guesses::tables(),
+        readiness::guessed(),
+    ];
     all.into_iter().flatten().collect()
 }
 
@@ -186,12 +193,13 @@ fn each_reader_has_rows_of_both_kinds() {
 
 #[test]
 fn only_the_guesses_guess() {
-    let guessers: Vec<&str> = guesses::tables().iter().chain(&readiness::guessed()).map(|table| table.0).collect();
+    let guessers: Vec<&str> =
+        guesses::tables().iter().chain(&readiness::guessed()).map(|table| table.0).collect();
     for row in tables().into_iter().flat_map(|table| table.1) {
         read(&row.input, |cluster, reader, claim| {
             // These pass on the basis of a claim that they build on.
             let builds_on_one = matches!(claim.what, What::Needs(Need::Volume(_)) | What::ServesWith(_))
- || reader == "readiness" && matches!(claim.what, What::IsReadyWith(Requisite::Workload(_)));
+                || reader == "readiness" && matches!(claim.what, What::IsReadyWith(Requisite::Workload(_)));
             let is_guess = claim.basis.kind() == BasisKind::Guessed;
             assert!(
                 is_guess == guessers.contains(&reader) || builds_on_one,

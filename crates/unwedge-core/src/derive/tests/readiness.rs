@@ -19,11 +19,17 @@ fn synced() -> Fixture {
 fn built_in_kinds() -> Table {
     let claim = |mode: &str| {
         synced()
-            .with("storage.k8s.io/v1", "StorageClass", "disks", &format!("provisioner: x.io, volumeBindingMode: {mode}"))
+            .with(
+                "storage.k8s.io/v1",
+                "StorageClass",
+                "disks",
+                &format!("provisioner: x.io, volumeBindingMode: {mode}"),
+            )
             .with("v1", "PersistentVolumeClaim", "shop/data", "spec: {storageClassName: disks}")
     };
     let scaler = "spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}";
-    let scaling = |fixture: Fixture| fixture.with("autoscaling/v2", "HorizontalPodAutoscaler", "shop/web", scaler);
+    let scaling =
+        |fixture: Fixture| fixture.with("autoscaling/v2", "HorizontalPodAutoscaler", "shop/web", scaler);
     table("readiness")
         .claims("a claim that waits for a pod", claim("WaitForFirstConsumer"), "FirstConsumer")
         .never("one that is bound at once", claim("Immediate"), "FirstConsumer")
@@ -44,14 +50,23 @@ fn custom_resources() -> Table {
     );
     table("resource-readiness")
         .claims("an issuer", certificate("name: ca"), "is ready after Issuer/shop/ca")
-        .claims("one for all", certificate("name: ca, kind: ClusterIssuer"), "is ready after ClusterIssuer/ca")
+        .claims(
+            "one for all",
+            certificate("name: ca, kind: ClusterIssuer"),
+            "is ready after ClusterIssuer/ca",
+        )
         .claims("each backend of a route", route, "is ready with Service/other/b")
-        .never("another kind", synced().with("x.io/v1", "Certificate", "shop/web", "spec: {issuerRef: {name: ca}}"), "")
+        .never(
+            "another kind",
+            synced().with("x.io/v1", "Certificate", "shop/web", "spec: {issuerRef: {name: ca}}"),
+            "",
+        )
 }
 
 fn volume_attributes() -> Table {
     let mounting = |attribute: &str| {
-        let volume = format!("volumes: [{{name: v, csi: {{driver: d, volumeAttributes: {{{attribute}: vault}}}}}}]");
+        let volume =
+            format!("volumes: [{{name: v, csi: {{driver: d, volumeAttributes: {{{attribute}: vault}}}}}}]");
         empty().workload("Deployment", "shop/web", &volume)
     };
     table("volume-attributes")
@@ -81,19 +96,27 @@ fn operator(rule: &str) -> Fixture {
 }
 
 fn controllers() -> Table {
-    let canary = |verb: &str| {
-        operator(&format!("apiGroups: [flagger.app], resources: [canaries/status], verbs: [{verb}]"))
-            .with("flagger.app/v1beta1", "Canary", "kube-system/web", "")
-    };
-    table("controllers")
-        .claims("it may write the status", canary("update"), "Controller")
-        .never("it may only read it", canary("get"), "")
+    let canary =
+        |verb: &str| {
+            operator(&format!("apiGroups: [flagger.app], resources: [canaries/status], verbs: [{verb}]"))
+                .with("flagger.app/v1beta1", "Canary", "kube-system/web", "")
+        };
+    table("controllers").claims("it may write the status", canary("update"), "Controller").never(
+        "it may only read it",
+        canary("get"),
+        "",
+    )
 }
 
 fn references() -> Table {
     let canary = |reference: &str| {
         let spec = format!("spec: {{tokenSecretRef: {{{reference}}}}}");
-        synced().with("v1", "Secret", "shop/token", "").with("flagger.app/v1beta1", "Canary", "shop/web", &spec)
+        synced().with("v1", "Secret", "shop/token", "").with(
+            "flagger.app/v1beta1",
+            "Canary",
+            "shop/web",
+            &spec,
+        )
     };
     table("references")
         .claims("a Secret of the input", canary("name: token"), "is ready with Secret/shop/token")
@@ -103,8 +126,12 @@ fn references() -> Table {
 
 fn namespace_makers() -> Table {
     let used = |verb: &str| {
-        operator(&format!("apiGroups: [''], resources: [namespaces], verbs: [{verb}]"))
-            .with("v1", "ConfigMap", "tenant/settings", "")
+        operator(&format!("apiGroups: [''], resources: [namespaces], verbs: [{verb}]")).with(
+            "v1",
+            "ConfigMap",
+            "tenant/settings",
+            "",
+        )
     };
     table("namespace-makers")
         .claims("an operator that may create them", used("create"), "Namespace/tenant")
