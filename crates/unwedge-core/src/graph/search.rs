@@ -249,9 +249,7 @@ impl<'a> Search<'a> {
     /// The object of `cycle` that one release needs and another applies. With that in place, all the other circles
     /// that come of its being late are gone too.
     fn late_object(&self, cycle: &[NodeId]) -> Option<NodeId> {
-        let release = |node: &NodeId| {
-            if let Fact::Order(milestone) = self.fact(*node) { milestone.release() } else { None }
-        };
+        let release = |node: &NodeId| self.release_at(*node);
         let once = &cycle[..cycle.len() - 1];
         let is_between_releases = |at: &usize| {
             let around = || once[at + 1..].iter().chain(&once[..*at]);
@@ -260,6 +258,19 @@ impl<'a> Search<'a> {
             is_last_object && applying != needing && !self.is_gitops_object(once[*at])
         };
         (0..once.len()).find(is_between_releases).map(|at| once[at])
+    }
+
+    /// Another object of `cycle`, if the first is on it only for lying between two waves. When wave 0 waits for a store
+    /// of wave 2, every object of wave 1 is on such a circle, and the store is the one to tell of.
+    fn better_anchor(&self, cycle: &[NodeId]) -> Option<NodeId> {
+        let [_, others @ .., needing, _] = cycle else { return None };
+        let applying = others.iter().find_map(|node| self.release_at(*node))?;
+        let is_between_waves = self.release_at(*needing) == Some(applying);
+        others.iter().copied().find(|node| is_between_waves && matches!(self.fact(*node), Fact::Exists(_)))
+    }
+
+    fn release_at(&self, node: NodeId) -> Option<usize> {
+        if let Fact::Order(milestone) = self.fact(node) { milestone.release() } else { None }
     }
 
     fn is_gitops_object(&self, node: NodeId) -> bool {
@@ -292,9 +303,11 @@ impl<'a> Search<'a> {
                 !matches!(self.fact(node), Fact::Order(Milestone::Reached(_)))
                     || self.obstacles(node).len() == 1
             };
+            let plain_cycle =
+                |anchor| self.cycle_through(anchor, |node| is_member(node) && has_one_way(node));
             let mut first = anchors.iter().copied().filter(|it| has_one_way(*it)).take(PLAIN_ANCHORS);
-            let plain = first
-                .find_map(|anchor| self.cycle_through(anchor, |node| is_member(node) && has_one_way(node)));
+            let plain = first.find_map(plain_cycle);
+            let plain = plain.map(|cycle| self.better_anchor(&cycle).and_then(plain_cycle).unwrap_or(cycle));
             plain.or_else(|| anchors.iter().find_map(|anchor| self.cycle_through(*anchor, is_member)))
         };
         vec![shared.min_by_key(Vec::len).or_else(without_backend).unwrap_or_else(|| vec![members[0]; 2])]

@@ -45,3 +45,16 @@ fn the_same_holds_for_a_bundle() {
             .says(field.split(':').next().unwrap());
     }
 }
+
+#[test]
+fn a_project_forbids_a_namespace_only_if_it_is_still_to_be_made() {
+    let team = "---\n{apiVersion: argoproj.io/v1alpha1, kind: AppProject, metadata: {name: team, namespace: argocd}, \
+                spec: {destinations: [{namespace: '*'}]}}\n";
+    let options = "project: team, syncPolicy: {syncOptions: [CreateNamespace=true]}";
+    let entry = application(&format!("source: {{{GIT}, path: one}}, {options}")) + team;
+    let project = Project::with_chart();
+    project.write("one/all.yaml", SETTINGS);
+    project.write("two/all.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: gate}}");
+    install(project.write("entry.yaml", &entry), "entry.yaml", "unknown").says("clusterResourceWhitelist");
+    install(project.write("entry.yaml", entry + &app("two")), "entry.yaml", "recovers");
+}

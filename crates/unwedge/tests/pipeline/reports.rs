@@ -105,7 +105,8 @@ fn every_sarif_result_is_in_a_file() {
     project.write("in/all.yaml", addon("gate", "other") + job).write("in/helmfile.yaml", "releases: []");
     let log = project.run("check in --installer helm --platform eks -o sarif").json();
     let results = log["runs"][0]["results"].as_array().unwrap();
-    assert!(results.len() > 2, "{log}");
+    let rules: Vec<_> = results.iter().map(|result| &result["ruleId"]).collect();
+    assert_eq!(rules, ["self-deadlock", "install-deadlock"]);
     for result in results {
         let place = &result["locations"][0]["physicalLocation"];
         let file = place["artifactLocation"]["uri"].as_str().unwrap_or_else(|| panic!("{result}"));

@@ -80,6 +80,17 @@ fn a_wave_never_ends_if_what_it_waits_for_takes_a_later_one() {
 }
 
 #[test]
+fn what_lies_between_two_such_waves_is_not_blamed() {
+    let project = Project::with_chart();
+    let (certificate, issuer) = pairs().swap_remove(1);
+    let between = ["a", "b"].map(|name| annotated(&object("v1", "ConfigMap", name, "data: {}"), WAVE, "1"));
+    project.write("one/all.yaml", between.concat() + &certificate + &annotated(&issuer, WAVE, "2"));
+    let run = install(project.write("entry.yaml", app("one")), "entry.yaml", "deadlock");
+    let run = run.says("never gets to apply Issuer gate/ca");
+    assert!(!run.stdout.contains("ConfigMap"), "{}", run.stdout);
+}
+
+#[test]
 fn a_layer_waits_for_a_claim_only_if_it_is_told_to_and_the_claim_takes_a_pod() {
     let project = Project::with_chart();
     project.write("two/all.yaml", mounting("Deployment", "persistentVolumeClaim: {claimName: data}"));

@@ -36,8 +36,10 @@ pub(crate) fn heed_permissions(releases: &mut [&mut Release], objects: &[Arc<Obj
         let Some(project) = own.get(&id) else { continue };
         // Argo CD makes the default project by itself.
         release.needs.extend((name != "default").then_some(id));
-        if let Some(field) = release.objects.iter().find_map(|id| forbidding_field(&project.body["spec"], id))
-        {
+        // `CreateNamespace` asks for nothing where another Application has made the Namespace.
+        let is_sent = |id: &&ObjectId| !release.first.contains(id) || !claimants.contains_key(id);
+        let mut sent = release.objects.iter().filter(is_sent);
+        if let Some(field) = sent.find_map(|id| forbidding_field(&project.body["spec"], id)) {
             release.caveats.push(halts(format!("{field} of project {name}"), "spec.project"));
         }
     }
