@@ -52,6 +52,11 @@ impl Cluster {
         self.previous.as_ref().is_some_and(|it| it.added.contains(id) || it.changed.contains(id))
     }
 
+    /// Whether a definition has moved from a chart's `crds` to its templates, where Helm has to mark it as its own.
+    pub(crate) fn has_left_crds_folder(&self, id: &ObjectId) -> bool {
+        self.settings.before.in_crds_folder.contains(id) && self.settings.templated_definitions.contains(id)
+    }
+
     /// The field that the upgrade changes although the server does not allow that: a selector, or a Job's template.
     pub(crate) fn immutable_change(&self, id: &ObjectId) -> Option<&'static str> {
         let [old, new] = [self.previous_object(id)?, self.applied.get(id)?].map(|it| &it.body["spec"]);
@@ -109,7 +114,7 @@ impl Cluster {
 
     fn objects_changed_from(&self, old: &Cluster) -> Previous {
         let is_changed = |(id, new): &(&ObjectId, &Arc<Object>)| match old.applied.get(*id) {
-            Some(written) => differs(new, written),
+            Some(written) => differs(new, written) || self.has_left_crds_folder(id),
             None => old.objects.contains_key(*id),
         };
         let changed: FxHashSet<ObjectId> =

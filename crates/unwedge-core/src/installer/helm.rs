@@ -170,11 +170,8 @@ fn is_foreign(task: &Task<'_>, object: &Object) -> bool {
         return false;
     };
     let is_left_hook = old.helm_hooks().is_some() && !old.helm_delete_policy().on_success;
-    let was_in_crds = || {
-        cluster.settings.before.in_crds_folder.contains(id)
-            && cluster.settings.templated_definitions.contains(id)
-    };
-    (is_left_hook || was_in_crds()) && old.annotation("meta.helm.sh/release-name").is_none()
+    (is_left_hook || cluster.has_left_crds_folder(id))
+        && old.annotation("meta.helm.sh/release-name").is_none()
 }
 
 /// The definitions in `crds` that an upgrade leaves alone, although what it sends needs them as they are now.

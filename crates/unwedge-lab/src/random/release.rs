@@ -125,7 +125,7 @@ fn running_version(dice: &mut Dice, release: &mut Release) -> Release {
         if is_webhook_configuration(object) && dice.percent(25) {
             let (key, value) = dice.pick(marks);
             annotate(object, key, value);
-        } else if object.kind() == "ConfigMap" && dice.percent(10) {
+        } else if object.kind() == "ConfigMap" && dice.percent(10) && object.namespace() == HOME {
             annotate(object, HELM_HOOK, "pre-install,pre-upgrade");
         }
     }

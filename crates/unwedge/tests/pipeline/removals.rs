@@ -79,6 +79,23 @@ fn helm_upgrade_leaves_crds_alone() {
 }
 
 #[test]
+fn helm_takes_over_neither_a_hook_nor_what_was_in_crds() {
+    let hook = annotated(DEFINITION, "helm.sh/hook", "pre-install");
+    for (folder, before, expected) in [
+        ("templates", DEFINITION, "recovers"),
+        ("crds", DEFINITION, "deadlock"),
+        ("templates", &hook, "deadlock"),
+    ] {
+        let project = two_charts();
+        project
+            .write(&format!("old/{folder}/doors.yaml"), before)
+            .write("new/templates/doors.yaml", DEFINITION);
+        let run = upgrade(&project, "new --from old", expected);
+        assert_eq!(run.stdout.contains("--take-ownership"), expected == "deadlock", "{}", run.stdout);
+    }
+}
+
+#[test]
 fn a_chart_that_renders_otherwise_in_an_upgrade_leaves_that_unknown() {
     let project = two_charts();
     let only_then = |text: &str| format!("{{{{- if .Release.IsUpgrade }}}}\n{text}\n{{{{- end }}}}\n");
