@@ -181,8 +181,14 @@ fn an_install_waits_and_retries_as_its_installer_does() {
         let flags = ["--scenario", "install", "--installer", installer];
         let seen = drilled(Run::new(include_str!("drills/waves.yaml"), &flags));
         assert_eq!(seen["verdict"], verdict, "{installer}");
-        let waited = seen["trials"][0]["timeline"].to_string().contains("Job/gate-system/migrate completes");
-        assert_eq!(waited, installer != "velero", "{installer}");
+        let timeline = seen["trials"][0]["timeline"].to_string();
+        assert_eq!(
+            timeline.contains("Job/gate-system/migrate completes"),
+            installer == "argocd",
+            "{timeline}"
+        );
+        // The real Helm does its own waiting, and gets past the Job to its last hook.
+        assert_eq!(timeline.contains("failed post-install"), installer == "helm", "{timeline}");
     }
 }
 
@@ -264,4 +270,14 @@ fn what_cannot_be_staged_is_refused_before_anything_starts() {
         let (status, _, stderr) = Run::new(MANIFEST, flags).finish();
         assert!(status == 2 && stderr.contains(named), "{stderr}");
     }
+}
+
+#[test]
+fn a_chart_that_only_just_fits_into_helms_record_is_installed() {
+    // Digits without a pattern, which Helm cannot compress away.
+    let numbers = std::iter::successors(Some(1u64), |it| Some(it.wrapping_mul(6364136223846793005) + 1));
+    let table: String = numbers.take(56_000).map(|it| format!("{it:016x}")).collect();
+    let manifest = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "big"}, "data": {"table": table}});
+    let flags = ["--scenario", "install", "--installer", "helm"];
+    assert_eq!(drilled(Run::new(&manifest.to_string(), &flags))["verdict"], "recovers");
 }

@@ -29,16 +29,22 @@ pub(crate) struct Helm {
 
 impl Release {
     /// Writes the objects as a chart into `folder`.
+    ///
+    /// They go into a subchart. Helm copies the top chart's files into its record, and that is a Secret of at most
+    /// 1 MiB, which the original chart may only just fit.
     pub fn write_chart(&self, folder: &Path) -> std::io::Result<()> {
+        let subchart = folder.join("charts/input");
         for part in ["templates", "objects", "crds"] {
-            std::fs::create_dir_all(folder.join(part))?;
+            std::fs::create_dir_all(subchart.join(part))?;
         }
-        let chart = json!({"apiVersion": "v2", "name": RELEASE, "version": "1.0.0"});
-        std::fs::write(folder.join("Chart.yaml"), chart.to_string())?;
-        std::fs::write(folder.join("templates/objects.yaml"), TEMPLATE)?;
+        for (folder, name) in [(folder, RELEASE), (&subchart, "input")] {
+            let chart = json!({"apiVersion": "v2", "name": name, "version": "1.0.0"});
+            std::fs::write(folder.join("Chart.yaml"), chart.to_string())?;
+        }
+        std::fs::write(subchart.join("templates/objects.yaml"), TEMPLATE)?;
         for (at, object) in self.objects.iter().enumerate() {
             let part = if self.is_in_crds_folder(object) { "crds" } else { "objects" };
-            std::fs::write(folder.join(format!("{part}/{at:06}.yaml")), format!("{object}\n"))?;
+            std::fs::write(subchart.join(format!("{part}/{at:06}.yaml")), format!("{object}\n"))?;
         }
         Ok(())
     }
