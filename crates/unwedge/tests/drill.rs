@@ -281,3 +281,15 @@ fn a_chart_that_only_just_fits_into_helms_record_is_installed() {
     let flags = ["--scenario", "install", "--installer", "helm"];
     assert_eq!(drilled(Run::new(&manifest.to_string(), &flags))["verdict"], "recovers");
 }
+
+#[test]
+fn helm_gives_up_an_upgrade_at_a_refused_creation_but_not_at_a_refused_update() {
+    let gate = include_str!("drills/guarded-cron-jobs.yaml");
+    let report = include_str!("drills/cron-job.yaml");
+    let next = gate.replace("port: 443", "port: 9443") + &report.replace("@yearly", "@monthly");
+    for (before, verdict) in [("", "deadlock"), (report, "needs-retry")] {
+        let run = Run::new(&next, &["--from", "before.yaml", "--installer", "helm"]);
+        fs::write(run.dir.path().join("before.yaml"), format!("{gate}{before}")).unwrap();
+        assert_eq!(drilled(run)["verdict"], verdict);
+    }
+}

@@ -51,6 +51,15 @@ impl Run<'_> {
         self.settle(&Awaited::default(), &[])
     }
 
+    /// Says whether `id` gets through in the end. What else was refused may still wait for objects that come later.
+    pub(super) fn finish_write(&mut self, id: &ObjectId, on_failure: Option<Write>) -> bool {
+        let others: Vec<ObjectId> = self.refused.extract_if(.., |other| other != id).collect();
+        let unrepeated = std::mem::take(&mut self.unrepeated);
+        let gets_through = self.finish_writes(on_failure);
+        (self.refused, self.unrepeated) = (others, unrepeated);
+        gets_through
+    }
+
     /// The first gate that refuses one of the writes among `facts` at this moment, or may.
     pub(super) fn refusal(&self, facts: Vec<Fact>) -> Option<Block> {
         self.engine.blocks_now(&self.state, facts, Reading::Worst).next()

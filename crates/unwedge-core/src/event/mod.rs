@@ -44,6 +44,8 @@ pub(crate) enum Event {
     Defer(ObjectId),
     /// If a write has been refused, the installer fails and makes this write once. Time then passes until it gets through.
     Finish(Option<Write>),
+    /// The same, but only for the write of this object.
+    HaltAt(ObjectId, Option<Write>),
     /// So many pods of each workload are evicted at once, again and again until they are gone.
     Evict(Vec<(WorkloadId, u32)>),
     /// Controllers act on what has been written, and no pod has the time to start.
@@ -157,6 +159,7 @@ impl<'a> Run<'a> {
             Event::Write(action, id) => self.write(action, id),
             Event::Defer(id) => _ = self.state.pending.insert(id, Pending::Later),
             Event::Finish(on_failure) => return self.finish_writes(on_failure),
+            Event::HaltAt(id, on_failure) => return self.finish_write(&id, on_failure),
             Event::ApplyOnce(id) => self.apply(id, false),
             Event::WriteOnce(write) => self.abandon_if_refused(vec![write.into()]),
             Event::Evict(pods) => self.evict(&pods),

@@ -89,8 +89,12 @@ pub(super) fn steps(task: &Task<'_>) -> Vec<Step> {
         ..Step::new(Phase::Before, [])
     }];
     steps.extend(hook_steps(task, &early, Phase::Before));
+    // An upgrade gives up at the first object that it cannot create, but goes on after one that it cannot update.
+    let ids = own.iter().map(|object| &object.id);
+    let halts_at =
+        ids.filter(|id| task.occasion == Occasion::Upgrade && task.is_added(id)).cloned().collect();
     // Helm 4 applies on the server's side, and so sends every object.
-    steps.push(Step::new(Phase::Main, own.into_iter().map(|object| task.sent(object))));
+    steps.push(Step { halts_at, ..Step::new(Phase::Main, own.into_iter().map(|object| task.sent(object))) });
     steps.push(Step::deleting(Phase::Main, &task.dropped));
     if task.conduct().waits {
         steps.push(Step { awaited: task.wait_for(manifests.iter().map(|it| &it.id)), ..Step::default() });

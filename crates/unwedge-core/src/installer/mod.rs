@@ -13,6 +13,7 @@ mod velero;
 use std::fmt;
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 pub(crate) use bootstrap::{before_controllers, of_bootstrap, stored_for_takeover};
@@ -21,7 +22,7 @@ pub(crate) use removal::Removals;
 use task::{Occasion, Task};
 
 use crate::cluster::{Cluster, Installer, Release};
-use crate::model::Object;
+use crate::model::{Object, ObjectId};
 pub use crate::state::{Action, Awaited};
 use crate::value::Text;
 
@@ -54,6 +55,8 @@ pub struct Step {
     pub phase: Phase,
     /// Its writes, in order.
     pub writes: Vec<(Action, Arc<Object>)>,
+    /// The objects whose refusal keeps out all that come after them. After any other, the step goes on.
+    pub(crate) halts_at: FxHashSet<ObjectId>,
     /// What it then waits for.
     pub awaited: Awaited,
 }
@@ -72,7 +75,7 @@ pub enum Phase {
 
 impl Step {
     fn new(phase: Phase, writes: impl IntoIterator<Item = (Action, Arc<Object>)>) -> Self {
-        Self { phase, writes: writes.into_iter().collect(), awaited: Awaited::default() }
+        Self { phase, writes: writes.into_iter().collect(), ..Self::default() }
     }
 
     fn deleting<'a>(phase: Phase, objects: impl IntoIterator<Item = &'a Arc<Object>>) -> Self {
@@ -120,7 +123,7 @@ impl Procedure {
         let mut release = task::whole_input(cluster);
         if cluster.settings.is_gitops() {
             let releases = cluster.settings.releases.iter().filter(|it| it.bootstrap.is_none());
-            let managed: rustc_hash::FxHashSet<_> = releases.flat_map(|it| &it.objects).collect();
+            let managed: FxHashSet<_> = releases.flat_map(|it| &it.objects).collect();
             release.objects.retain(|id| !managed.contains(id));
             (release.installer, release.first) = (Installer::Kubectl, Vec::new());
         }

@@ -1,5 +1,6 @@
 //! The order across the releases of a GitOps repository.
 
+use std::mem::take;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
@@ -79,7 +80,7 @@ impl Planner<'_> {
         let (applied, release) = (&self.cluster.applied, task.release);
         let Procedure { steps, record_namespace, .. } = Procedure::of(task);
         let mut course = self.dependencies(at, release);
-        course.turns = steps.iter().map(|step| self.turn(release, step)).collect();
+        course.turns = steps.iter().flat_map(|step| in_parts(self.turn(release, step), step)).collect();
         if release.installer == Installer::Argocd {
             self.add_for_argo_cd(task, &steps, &mut course);
         }
@@ -215,7 +216,22 @@ impl Planner<'_> {
             writes: step.writes.iter().map(id_of).collect(),
             definitions: self.definitions_of(step.applied().filter(is_rendered)),
             has_dry_run: release.installer == Installer::Flux,
+            required: step.applied().map(|object| object.id.clone()).collect(),
             awaited: step.awaited.clone(),
         }
     }
+}
+
+/// The turn of `step`, cut after each object at which that halts. Its kinds are still looked up before any of it.
+fn in_parts(mut whole: Turn, step: &Step) -> Vec<Turn> {
+    let (mut parts, definitions) = (Vec::new(), take(&mut whole.definitions));
+    for (action, id) in take(&mut whole.writes) {
+        whole.writes.push((action, id.clone()));
+        if step.halts_at.contains(&id) {
+            parts.push(Turn { writes: take(&mut whole.writes), required: vec![id], ..Turn::default() });
+        }
+    }
+    parts.push(whole);
+    parts[0].definitions = definitions;
+    parts
 }

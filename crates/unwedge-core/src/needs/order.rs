@@ -69,7 +69,7 @@ impl Needs<'_> {
         };
         [Fact::Order(Milestone::Step(release, earlier))]
             .into_iter()
-            .chain(turn.applied().filter(is_due).map(|id| self.applied(id)))
+            .chain(turn.required.iter().filter(is_due).map(|id| self.applied(id)))
             .chain(self.to_end(&turn.awaited))
             .collect()
     }

@@ -134,6 +134,9 @@ pub(super) fn events(procedure: &Procedure, pace: Pace) -> Vec<Event> {
             if pace == Pace::AfterEachObject {
                 events.push(Event::Reconcile);
             }
+            if step.halts_at.contains(id) {
+                events.push(Event::HaltAt(id.clone(), record(Operation::Update)));
+            }
         }
         // An installer does not go on past an object that it could not store.
         if at + 1 < procedure.steps.len() || procedure.record_namespace.is_some() {

@@ -92,6 +92,8 @@ pub(crate) struct Turn {
     pub definitions: Vec<ObjectId>,
     /// Whether one object that fails a dry run keeps out all.
     pub has_dry_run: bool,
+    /// The objects that have to be stored before the next turn.
+    pub required: Vec<ObjectId>,
     /// What it waits for afterwards.
     pub awaited: Awaited,
 }

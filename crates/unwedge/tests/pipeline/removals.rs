@@ -113,3 +113,23 @@ fn a_release_that_flux_would_uninstall_first_leaves_the_upgrade_unknown() {
         upgrade(&project, "new.yaml --from old.yaml", expected);
     }
 }
+
+#[test]
+fn a_release_of_flux_also_halts_at_an_object_that_it_cannot_create() {
+    let gate = include_str!("../drills/guarded-cron-jobs.yaml");
+    let report = include_str!("../drills/cron-job.yaml");
+    let next = gate.replace("port: 443", "port: 9443") + &report.replace("@yearly", "@monthly");
+    for (before, expected) in [("", "deadlock"), (report, "needs-retry")] {
+        let project = Project::with_chart();
+        for (version, objects) in [("old", &format!("{gate}{before}")), ("new", &next)] {
+            project.write(&format!("{version}/entry.yaml"), local_release(""));
+            project.write(
+                &format!("{version}/chart/Chart.yaml"),
+                "{apiVersion: v2, name: gate, version: 1.0.0}",
+            );
+            project.write(&format!("{version}/chart/templates/all.yaml"), objects);
+            project.write(&format!("{version}/.git/config"), "");
+        }
+        upgrade(&project, "new/entry.yaml --from old/entry.yaml", expected);
+    }
+}
