@@ -293,3 +293,17 @@ fn helm_gives_up_an_upgrade_at_a_refused_creation_but_not_at_a_refused_update() 
         assert_eq!(drilled(run)["verdict"], verdict);
     }
 }
+
+#[test]
+fn a_connection_that_outlasts_its_services_port_saves_no_upgrade() {
+    let gate = include_str!("drills/guarded-cron-jobs.yaml")
+        .replace("[batch]", r#"["", batch]"#)
+        .replace("[cronjobs]", "[configmaps, cronjobs]");
+    // Helm sends this before the Service, so the API server has just called the old port when that goes.
+    let settings =
+        "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: report, namespace: gate-system}}\n";
+    let next = gate.replace("port: 443", "port: 9443") + settings + include_str!("drills/cron-job.yaml");
+    let run = Run::new(&next, &["--from", "before.yaml", "--installer", "helm"]);
+    fs::write(run.dir.path().join("before.yaml"), gate).unwrap();
+    assert_eq!(drilled(run)["verdict"], "deadlock");
+}

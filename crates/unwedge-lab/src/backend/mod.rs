@@ -12,6 +12,8 @@ use std::time::Duration;
 
 pub use answer::Call;
 pub(crate) use answer::PROBE_HOST;
+use hyper::Request;
+use hyper::header::HOST;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
@@ -115,7 +117,7 @@ async fn stand_in(
     // The API server keeps connections open, so the pod has to be looked for again at every call.
     let service = service_fn(|request| async {
         match look_up() {
-            Destination::StandIn if has_no_endpoint(&world.lock(), &name) => {
+            Destination::StandIn if has_no_endpoint(&world.lock(), &name, service_port(&request, &name)) => {
                 Err(io::ErrorKind::ConnectionReset.into())
             }
             Destination::StandIn => answer::answer(request, &name, world).await,
@@ -160,11 +162,18 @@ fn publishes(state: &State, service: &ObjectId, address: &str) -> bool {
     state.serving_any_port(service).iter().any(|pod| pod.address == address)
 }
 
-/// Whether `name` is that of a Service which no running pod serves. A connection that outlasts its
-/// endpoint is luck, and a drill counts on none.
-fn has_no_endpoint(state: &State, name: &str) -> bool {
-    let Some(ServicePort { service, .. }) = ServicePort::from_dns_name(name, 443) else { return false };
+/// The port that a webhook's call names, as in `Host: gate.shop.svc:443`. A call to an aggregated API names an address.
+fn service_port<B>(request: &Request<B>, name: &str) -> Option<u64> {
+    request.headers().get(HOST)?.to_str().ok()?.strip_prefix(name)?.strip_prefix(':')?.parse().ok()
+}
+
+/// Whether `name` is that of a Service which no running pod serves, on `port` if that is known. A connection that
+/// outlasts its endpoint or its port is luck, and a drill counts on none.
+fn has_no_endpoint(state: &State, name: &str, port: Option<u64>) -> bool {
+    let Some(target) = ServicePort::from_dns_name(name, port.unwrap_or(443)) else { return false };
     let is_external =
-        state.service(&service).is_some_and(|service| service["spec"]["type"] == "ExternalName");
-    !is_external && state.serving_any_port(&service).is_empty()
+        state.service(&target.service).is_some_and(|service| service["spec"]["type"] == "ExternalName");
+    let serving =
+        if port.is_some() { state.serving(&target) } else { state.serving_any_port(&target.service) };
+    !is_external && serving.is_empty()
 }
