@@ -44,6 +44,8 @@ pub enum Requisite {
     FirstConsumer(Rc<[WorkloadId]>),
     /// The same for a claim whose class is not in the input, and so may bind at once.
     PerhapsFirstConsumer(Rc<[WorkloadId]>),
+    /// The writes get through that bind a claim, and that of this provisioner.
+    Binding(Option<WorkloadId>),
     /// The backend of an APIService answers.
     Backend(BackendId),
 }

@@ -5,18 +5,10 @@ use indexmap::IndexMap;
 use super::{Aftermath, Retry, Run};
 use crate::admission::Outcome;
 use crate::graph::{Block, Cause, Reading};
-use crate::model::{ObjectId, Operation};
+use crate::model::ObjectId;
 use crate::needs::{Doubt, Fact};
 use crate::state::{Action, Awaited, Pending, Pods, Stored};
-use crate::write::{Actor, Write, default_objects};
-
-pub(super) fn deletion(id: &ObjectId) -> Fact {
-    Write::to(id.clone(), Operation::Delete, Actor::Person).into()
-}
-
-pub(super) fn repetition(id: &ObjectId) -> Fact {
-    Write::to(id.clone(), Operation::Update, Actor::Person).into()
-}
+use crate::write::{Write, default_objects};
 
 impl Run<'_> {
     pub(super) fn write(&mut self, action: Action, id: ObjectId) {
@@ -33,9 +25,9 @@ impl Run<'_> {
                 self.apply(id, true);
             }
             Action::Repeat => {
-                if let block @ Some(_) = self.refusal(vec![repetition(&id)]) {
+                if let block @ Some(_) = self.refusal(vec![Fact::repetition(&id)]) {
                     self.aftermath.retries.push(Retry { object: id.clone(), block, definition: None });
-                    self.unrepeated.push(id);
+                    self.state.progress.unrepeated.insert(id);
                 }
             }
             Action::Delete => self.delete(id),
@@ -44,7 +36,8 @@ impl Run<'_> {
 
     /// Says whether all that was refused gets through in the end.
     pub(super) fn finish_writes(&mut self, on_failure: Option<Write>) -> bool {
-        if self.refused.is_empty() && self.undeleted.is_empty() && self.unrepeated.is_empty() {
+        let progress = &self.state.progress;
+        if self.refused.is_empty() && progress.undeleted.is_empty() && progress.unrepeated.is_empty() {
             return true;
         }
         self.abandon_if_refused(Vec::from_iter(on_failure.map(Fact::from)));
@@ -54,9 +47,9 @@ impl Run<'_> {
     /// Says whether `id` gets through in the end. What else was refused may still wait for objects that come later.
     pub(super) fn finish_write(&mut self, id: &ObjectId, on_failure: Option<Write>) -> bool {
         let others: Vec<ObjectId> = self.refused.extract_if(.., |other| other != id).collect();
-        let unrepeated = std::mem::take(&mut self.unrepeated);
+        let unrepeated = std::mem::take(&mut self.state.progress.unrepeated);
         let gets_through = self.finish_writes(on_failure);
-        (self.refused, self.unrepeated) = (others, unrepeated);
+        (self.refused, self.state.progress.unrepeated) = (others, unrepeated);
         gets_through
     }
 
@@ -102,11 +95,11 @@ impl Run<'_> {
     }
 
     fn delete(&mut self, id: ObjectId) {
-        match self.refusal(vec![deletion(&id)]) {
+        match self.refusal(vec![Fact::deletion(&id)]) {
             None => self.remove(id),
             block => {
                 self.aftermath.retries.push(Retry { object: id.clone(), block, definition: None });
-                self.undeleted.push(id);
+                self.state.progress.undeleted.insert(id);
             }
         }
     }

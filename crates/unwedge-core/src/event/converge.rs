@@ -109,6 +109,9 @@ impl Run<'_> {
         let (cluster, order) = (&self.engine.cluster, self.state.progress.order.clone());
         let (release, course) = (&cluster.settings.releases[at], &order.courses[at]);
         self.state.progress.passed.insert(milestone(step));
+        if let Some(before) = number.checked_sub(1) {
+            self.conclude(&course.turns[before]);
+        }
         let earlier = self.aftermath.retries.len();
         for (action, id) in &course.turns[number].writes {
             if !self.refused.contains(id) {
@@ -143,6 +146,18 @@ impl Run<'_> {
                 // Between releases, trying again until it works is how these controllers install.
                 _ if is_own || course.conduct.retries.is_some() => self.aftermath.retries.push(retry),
                 _ => {}
+            }
+        }
+    }
+
+    /// Once the next turn begins, the wait of `turn` is over, and its refused updates and deletions have got through.
+    fn conclude(&mut self, turn: &Turn) {
+        self.publish();
+        self.state.bound_claims.extend(turn.awaited.claims().cloned());
+        for (_, id) in &turn.required {
+            self.state.progress.unrepeated.swap_remove(id);
+            if self.state.progress.undeleted.swap_remove(id) {
+                self.remove(id.clone());
             }
         }
     }

@@ -97,10 +97,6 @@ struct Run<'a> {
     pace: Pace,
     /// The objects that have to be applied again.
     refused: Vec<ObjectId>,
-    /// The objects that have to be deleted again.
-    undeleted: Vec<ObjectId>,
-    /// The unchanged objects that have to be sent again.
-    unrepeated: Vec<ObjectId>,
     /// The workloads with pods that have to go.
     leaving: Vec<WorkloadId>,
     /// How many pods of a workload would have stopped by now, had that not been refused.
@@ -127,19 +123,8 @@ impl Engine {
 
 impl<'a> Run<'a> {
     fn new(engine: &'a Engine, state: State) -> Self {
-        let (aftermath, refused, undeleted, unrepeated, leaving, stalled, abandoned) = Default::default();
-        Self {
-            engine,
-            state,
-            aftermath,
-            pace: Pace::WhenItWaits,
-            refused,
-            undeleted,
-            unrepeated,
-            leaving,
-            stalled,
-            abandoned,
-        }
+        let (aftermath, refused, leaving, stalled, abandoned) = Default::default();
+        Self { engine, state, aftermath, pace: Pace::WhenItWaits, refused, leaving, stalled, abandoned }
     }
 
     /// Says whether the next event ever comes.
@@ -158,7 +143,10 @@ impl<'a> Run<'a> {
             Event::Hang(calls) => self.state.calls = calls,
             Event::Write(action, id) => self.write(action, id),
             Event::Defer(id) => _ = self.state.pending.insert(id, Pending::Later),
-            Event::Finish(on_failure) => return self.finish_writes(on_failure),
+            Event::Finish(on_failure) => {
+                self.publish();
+                return self.finish_writes(on_failure);
+            }
             Event::HaltAt(id, on_failure) => return self.finish_write(&id, on_failure),
             Event::ApplyOnce(id) => self.apply(id, false),
             Event::WriteOnce(write) => self.abandon_if_refused(vec![write.into()]),

@@ -8,9 +8,8 @@ use std::mem::take;
 use rustc_hash::FxHashSet;
 
 use super::Run;
-use super::apply::{deletion, repetition};
 use crate::cluster::{PodState, Registration, WorkloadId};
-use crate::graph::Attempt;
+use crate::graph::{Attempt, Reading};
 use crate::needs::Fact;
 use crate::state::{Awaited, Leader, Pods, Removal, Stored, Wave};
 
@@ -30,6 +29,7 @@ impl Run<'_> {
                 return false;
             }
             self.advance(achieved, &awaited.workloads);
+            self.state.bound_claims.extend(awaited.claims().cloned());
             if !self.carry_out_retries() {
                 return true;
             }
@@ -54,7 +54,8 @@ impl Run<'_> {
         };
         let mut targets =
             shared(facts.iter().cloned().chain(self.leaving.iter().map(|id| Fact::Removed(*id))).collect());
-        targets.extend(self.undeleted.iter().map(deletion).chain(self.unrepeated.iter().map(repetition)));
+        targets.extend(state.progress.undeleted.iter().map(Fact::deletion));
+        targets.extend(state.progress.unrepeated.iter().map(Fact::repetition));
         targets.extend((!wave.refused.is_empty() || !wave.awaited.is_empty()).then_some(Fact::Wave));
         self.state.wave = wave;
         targets
@@ -77,10 +78,7 @@ impl Run<'_> {
                 Fact::Pod(id, progress) if progress <= state.pods(cluster, id).progress => {}
                 Fact::Pod(id, PodState::Reported)
                 | Fact::NewPod(id, PodState::Reported)
-                | Fact::RolledOut(id) => state.set_pods(
-                    id,
-                    Pods { removal: state.pods(cluster, id).removal, ..Pods::running(cluster[id].pods) },
-                ),
+                | Fact::RolledOut(id) => state.start(cluster, id),
                 Fact::Pod(id, progress) => {
                     state.set_pods(id, Pods { progress, has_revision: true, ..state.pods(cluster, id) })
                 }
@@ -97,12 +95,21 @@ impl Run<'_> {
         }
     }
 
+    /// Between two steps of an installer, a Service that has come after its pods gets its endpoints.
+    pub(super) fn publish(&mut self) {
+        for backend in self.state.unpublished.clone() {
+            if self.engine.can_happen_now(&self.state, &Fact::Published(backend), Reading::Worst) {
+                self.state.unpublished.remove(&backend);
+            }
+        }
+    }
+
     /// Does what the fixpoint has shown to be possible. Says whether that may have taken anything away.
     fn carry_out_retries(&mut self) -> bool {
         let cluster = &self.engine.cluster;
         take(&mut self.refused).into_iter().for_each(|id| self.store(id));
-        take(&mut self.undeleted).into_iter().for_each(|id| self.remove(id));
-        self.unrepeated.clear();
+        take(&mut self.state.progress.undeleted).into_iter().for_each(|id| self.remove(id));
+        self.state.progress.unrepeated.clear();
         let mut stops = take(&mut self.stalled);
         for id in take(&mut self.leaving) {
             let pods = self.state.pods(cluster, id);

@@ -2,16 +2,18 @@
 //!
 //! <https://github.com/argoproj/argo-cd/blob/v3.4.3/gitops-engine/pkg/sync/sync_context.go>
 
+use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
 use super::removal::is_kept_by_helm;
 use super::task::Task;
 use super::{Action, Awaited, Phase, Step, helm};
 use crate::cluster::{Installer, Release};
-use crate::model::{Hook, Object, Spec};
+use crate::model::{Hook, Object, ObjectId, Spec};
 use crate::state::{SYNC_WAVE, Wait};
 
 const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
@@ -40,9 +42,12 @@ pub(super) fn prunes(release: &Release, old: &Object) -> bool {
         && option(release, old, "Prune") != Some("false")
 }
 
-/// An object that has become a hook still looks like an ordinary one in the cluster, until that hook has run.
-pub(super) fn is_pruned_before_it_runs(new: &Object) -> bool {
-    new.argo_cd_hooks().is_some() && phases(new) == [Phase::After]
+/// An object that has become a hook still looks like an ordinary one in the cluster, until that hook has run. So it
+/// is up for pruning, unless it runs before the main phase.
+pub(super) fn has_become_late_hook(old: &Object, new: &Object) -> bool {
+    old.argo_cd_hooks().is_none()
+        && new.argo_cd_hooks().is_some()
+        && phases(new).first().is_some_and(|phase| *phase != Phase::Before)
 }
 
 pub(super) fn deletes_with_application(release: &Release, old: &Object) -> bool {
@@ -85,7 +90,7 @@ pub(super) fn steps(task: &Task<'_>) -> Vec<Step> {
     timed.sort_by_cached_key(|(moment, it)| {
         (*moment, rank(it), it.id.name.clone(), !matches!(it.spec, Spec::Webhooks(_)))
     });
-    let pruned = moments_of_pruning(task, &timed);
+    let pruned = deletions(task, &mut timed);
 
     let moments: BTreeSet<Moment> = timed.iter().chain(&pruned).map(|(moment, _)| *moment).collect();
     let mut steps = Vec::new();
@@ -97,8 +102,9 @@ pub(super) fn steps(task: &Task<'_>) -> Vec<Step> {
         let waits = pruned.clone().filter(asks_first).map(|it| Wait::Confirmation(it.id.clone())).collect();
         steps.push(Step { awaited: Awaited { waits, ..Awaited::default() }, ..Step::new(moment.0, []) });
 
-        let mut step = Step::deleting(moment.0, pruned);
-        step.writes.extend(objects().filter_map(|object| write(task, object)));
+        steps.push(Step::deleting(moment.0, pruned));
+
+        let mut step = Step::new(moment.0, objects().filter_map(|object| write(task, object)));
         let is_hook = |object: &&Arc<Object>| object.argo_cd_hooks().is_some();
         if moments.last() != Some(moment) || (moments.len() > 1 && objects().any(|it| is_hook(&it))) {
             step.awaited = task.wait_for(objects().map(|object| &object.id));
@@ -106,6 +112,8 @@ pub(super) fn steps(task: &Task<'_>) -> Vec<Step> {
             step.awaited = task.wait_for(objects().filter(is_hook).map(|object| &object.id));
         }
         steps.push(step);
+        // Each hook is created with a finalizer, which is taken off once its wave is over.
+        steps.push(Step::new(moment.0, objects().filter(is_hook).map(|it| (Action::Repeat, it.clone()))));
     }
     let finished = task.objects.iter().filter(|it| it.is_deleted_on_success_by(Installer::Argocd));
     steps.push(Step::deleting(Phase::After, finished));
@@ -147,17 +155,49 @@ fn move_up_to_first_user(timed: &mut [(Moment, &Arc<Object>)]) {
     }
 }
 
+/// What is deleted, and when. Takes the hooks out of `timed` that this keeps from running.
+///
+/// A sync keeps one result for an object in each phase. So if a ConfigMap becomes a `Sync` hook, the result of pruning
+/// it, even "skipped", passes for that of the hook. It runs only if it is created before the sync looks at its results.
+fn deletions<'a>(
+    task: &'a Task<'_>,
+    timed: &mut Vec<(Moment, &'a Arc<Object>)>,
+) -> Vec<(Moment, &'a Arc<Object>)> {
+    let moment_of = moment_of_pruning(task, timed);
+    let mut deleted: IndexMap<&ObjectId, (Moment, &Arc<Object>)> =
+        task.dropped.iter().map(|old| (&old.id, (moment_of(old), old))).collect();
+    let extraneous: FxHashMap<&ObjectId, &Arc<Object>> =
+        task.extraneous.iter().map(|it| (&it.id, it)).collect();
+    timed.retain(|(moment, hook)| {
+        let Some(old) = extraneous.get(&hook.id).filter(|_| moment.0 == Phase::Main) else { return true };
+        match moment.cmp(&moment_of(old)) {
+            Ordering::Less => {
+                deleted.swap_remove(&hook.id);
+                true
+            }
+            Ordering::Equal if hook.argo_cd_delete_policy().before_creation => {
+                deleted.insert(&hook.id, (*moment, old));
+                false
+            }
+            Ordering::Equal => !deleted.contains_key(&hook.id),
+            Ordering::Greater => false,
+        }
+    });
+    deleted.into_values().collect()
+}
+
 /// Objects are pruned in the reverse order of their waves: with waves 0 and 2, each takes the other's place.
-fn moments_of_pruning<'a>(
+fn moment_of_pruning<'a>(
     task: &'a Task<'_>,
     timed: &[(Moment, &Arc<Object>)],
-) -> Vec<(Moment, &'a Arc<Object>)> {
-    let waves = Vec::from_iter(task.dropped.iter().map(|it| wave(it)).collect::<BTreeSet<_>>());
+) -> impl Fn(&Object) -> Moment + use<'a> {
+    let ordinary = task.extraneous.iter().filter(|it| it.argo_cd_hooks().is_none());
+    let waves = Vec::from_iter(ordinary.chain(&task.dropped).map(|it| wave(it)).collect::<BTreeSet<_>>());
     let main = timed.iter().filter(|((phase, _), _)| *phase == Phase::Main).map(|((_, wave), _)| *wave);
     let last = main.chain(waves.iter().copied()).fold(0, i64::max).saturating_add(1);
-    let moment = |object: &Object| match is_on(task.release, object, "PruneLast") {
+    let release = task.release;
+    move |object| match is_on(release, object, "PruneLast") {
         true => (Phase::Main, last),
         false => (Phase::Main, waves[waves.len() - 1 - waves.partition_point(|it| *it < wave(object))]),
-    };
-    task.dropped.iter().map(|object| (moment(object), object)).collect()
+    }
 }

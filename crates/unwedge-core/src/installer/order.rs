@@ -216,7 +216,7 @@ impl Planner<'_> {
             writes: step.writes.iter().map(id_of).collect(),
             definitions: self.definitions_of(step.applied().filter(is_rendered)),
             has_dry_run: release.installer == Installer::Flux,
-            required: step.applied().map(|object| object.id.clone()).collect(),
+            required: step.writes.iter().map(id_of).collect(),
             awaited: step.awaited.clone(),
         }
     }
@@ -228,7 +228,11 @@ fn in_parts(mut whole: Turn, step: &Step) -> Vec<Turn> {
     for (action, id) in take(&mut whole.writes) {
         whole.writes.push((action, id.clone()));
         if step.halts_at.contains(&id) {
-            parts.push(Turn { writes: take(&mut whole.writes), required: vec![id], ..Turn::default() });
+            parts.push(Turn {
+                writes: take(&mut whole.writes),
+                required: vec![(action, id)],
+                ..Turn::default()
+            });
         }
     }
     parts.push(whole);

@@ -44,17 +44,19 @@ impl<'a> Removals<'a> {
         (is_assumed && drops_any).then_some(Self { prunes_loose_objects: false, ..self })
     }
 
-    /// What the next run of `release` deletes, with all that goes because its owner does.
-    pub(super) fn by(&self, release: &Release) -> Vec<Arc<Object>> {
+    /// The objects that have left the manifests of `release`.
+    pub(super) fn extraneous(&self, release: &Release) -> Vec<Arc<Object>> {
         let own: Vec<&Arc<Object>> = match &release.owner {
             Some(owner) => self.old_releases.get(owner).map(|old| self.objects_of(old)).unwrap_or_default(),
             None => self.loose_objects(release),
         };
-        let mut deleted: Vec<Arc<Object>> = own
-            .into_iter()
-            .filter(|object| self.is_dropped(release, object) && self.prunes(release, object))
-            .cloned()
-            .collect();
+        own.into_iter().filter(|object| self.is_dropped(release, object)).cloned().collect()
+    }
+
+    /// Those of them that its next run deletes, with all that goes because its owner does.
+    pub(super) fn by(&self, release: &Release, extraneous: &[Arc<Object>]) -> Vec<Arc<Object>> {
+        let mut deleted: Vec<Arc<Object>> =
+            extraneous.iter().filter(|object| self.prunes(release, object)).cloned().collect();
         let mut seen: FxHashSet<ObjectId> = deleted.iter().map(|object| object.id.clone()).collect();
         let mut done = 0;
         while let Some(owner) = deleted.get(done) {
@@ -103,7 +105,7 @@ impl<'a> Removals<'a> {
             Installer::Helm => {
                 new.helm_hooks().is_some() || release.first.contains(&old.id) && !old.id.is_core("Namespace")
             }
-            Installer::Argocd => argocd::is_pruned_before_it_runs(new),
+            Installer::Argocd => argocd::has_become_late_hook(old, new),
             Installer::Kubectl | Installer::Flux | Installer::Velero => false,
         }
     }

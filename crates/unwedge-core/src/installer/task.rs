@@ -32,6 +32,8 @@ pub(super) struct Task<'a> {
     pub objects: Vec<Arc<Object>>,
     /// What it deletes of the version before.
     pub dropped: Vec<Arc<Object>>,
+    /// What has left its manifests since that version, whether or not it is deleted.
+    pub extraneous: Vec<Arc<Object>>,
 }
 
 /// The input as one release of the installer that the settings name.
@@ -50,8 +52,18 @@ impl<'a> Task<'a> {
         let is_first: FxHashSet<&ObjectId> = release.first.iter().collect();
         let all = release.objects.iter().filter_map(|id| cluster.applied.get(id)).cloned();
         let (first, objects) = all.partition(|object| is_first.contains(&object.id));
-        let (occasion, dropped) = (Occasion::Install, Vec::new());
-        Self { cluster, release, owners, occasion, replaces_another: false, first, objects, dropped }
+        let (occasion, dropped, extraneous) = (Occasion::Install, Vec::new(), Vec::new());
+        Self {
+            cluster,
+            release,
+            owners,
+            occasion,
+            replaces_another: false,
+            first,
+            objects,
+            dropped,
+            extraneous,
+        }
     }
 
     pub fn upgrade(
@@ -60,9 +72,11 @@ impl<'a> Task<'a> {
         owners: &'a Owners<'a>,
         removals: &Removals<'_>,
     ) -> Self {
+        let extraneous = removals.extraneous(release);
         let mut task = Self {
             replaces_another: true,
-            dropped: removals.by(release),
+            dropped: removals.by(release, &extraneous),
+            extraneous,
             ..Self::install(cluster, release, owners)
         };
         // With a live cluster, the input also holds all that runs there.

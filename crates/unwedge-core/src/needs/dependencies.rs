@@ -153,33 +153,36 @@ impl Needs<'_> {
     /// <https://kubernetes.io/docs/concepts/storage/persistent-volumes/#lifecycle-of-a-volume-and-claim>
     fn to_mount(&self, workload: WorkloadId, volume: &Volume) -> Vec<Fact> {
         let (cluster, own) = (self.cluster, &self.cluster[workload].object.id);
-        let write = |kind, namespace: &str, operation, by| {
-            Fact::from(Write::to(ObjectId::of(kind, namespace, ""), operation, by))
-        };
         let mut needs = Vec::from_iter(volume.claim.clone().map(Fact::exists));
         let is_unbound =
-            volume.is_ephemeral || self.state.is_new(cluster, volume.claim.as_ref().unwrap_or(own));
+            volume.is_ephemeral || self.state.is_unbound(cluster, volume.claim.as_ref().unwrap_or(own));
         if let Some(source) = volume.source.clone().filter(|_| is_unbound) {
-            let binder = || Actor::Controller("persistent-volume-binder");
             needs.extend([Fact::exists(source)].into_iter().chain(one_of(&volume.provisioners)));
-            needs.extend(
-                volume
-                    .provisioners
-                    .first()
-                    .map(|id| write("PersistentVolume", "", Create, Actor::of_workload(cluster, *id))),
-            );
             let claim =
                 volume.claim.clone().unwrap_or(ObjectId::of("PersistentVolumeClaim", &own.namespace, ""));
-            needs.extend([Fact::Controllers, Write::to(claim, Update, binder()).into()]);
+            needs.extend(self.to_bind_claim(&claim, volume.provisioners.first().copied()));
         }
         if let Some(attacher) = one_of(&volume.attachers) {
+            let attachment = ObjectId::of("VolumeAttachment", "", "");
             needs.extend([
-                write("VolumeAttachment", "", Create, Actor::Controller("attachdetach-controller")),
+                Write::to(attachment, Create, Actor::Controller("attachdetach-controller")).into(),
                 attacher,
             ]);
         }
         needs.extend(one_of(&volume.node_plugins));
         needs
+    }
+
+    /// The writes that give a claim its volume. The binder stops at the first that fails:
+    /// <https://github.com/kubernetes/kubernetes/blob/v1.34.3/pkg/controller/volume/persistentvolume/pv_controller.go>
+    pub(super) fn to_bind_claim(&self, claim: &ObjectId, provisioner: Option<WorkloadId>) -> Vec<Fact> {
+        let volume = ObjectId::of("PersistentVolume", "", "");
+        let made =
+            provisioner.map(|id| Write::to(volume.clone(), Create, Actor::of_workload(self.cluster, id)));
+        let bound = [(&volume, "status"), (claim, ""), (claim, "status")].map(|(id, part)| {
+            Write::to_part(id.clone(), part, Update, Actor::Controller("persistent-volume-binder"))
+        });
+        made.into_iter().map(Fact::from).chain([Fact::Controllers]).chain(bound.map(Fact::from)).collect()
     }
 }
 

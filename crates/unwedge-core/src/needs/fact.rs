@@ -5,11 +5,11 @@ use std::rc::Rc;
 use crate::cluster::{
     BackendId, Basis, DependencyId, Fit, Gate, Guess, Judge, NodeState, PodState, StartupTaintId, WorkloadId,
 };
-use crate::model::{ObjectId, Stage};
+use crate::model::{ObjectId, Operation, Stage};
 use crate::profile::Capability;
 use crate::state::{Departure, EarlyLookup, Milestone};
 use crate::value::Text;
-use crate::write::Write;
+use crate::write::{Actor, Write};
 
 /// Something that is true in a healthy cluster, or that a change has to make true.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -185,6 +185,16 @@ impl Edges {
 impl Fact {
     pub(crate) fn exists(id: ObjectId) -> Self {
         Self::Exists(Rc::new(id))
+    }
+
+    /// The installer's deletion of an object is admitted.
+    pub(crate) fn deletion(id: &ObjectId) -> Self {
+        Write::to(id.clone(), Operation::Delete, Actor::Person).into()
+    }
+
+    /// An update by the installer is admitted that changes nothing in the model.
+    pub(crate) fn repetition(id: &ObjectId) -> Self {
+        Write::to(id.clone(), Operation::Update, Actor::Person).into()
     }
 
     /// This fact as a need that is believed on `basis`. A guessed one counts in the worst reading alone.

@@ -61,15 +61,20 @@ impl Needs<'_> {
             return waits.chain(course.objects.iter().map(|id| self.applied(id))).collect();
         };
         let turn = &course.turns[earlier];
-        let is_due = |id: &&ObjectId| {
-            self.state.pending.get(*id).is_some_and(|pending| {
-                *pending == Pending::Due
-                    || !self.state.progress.passed.contains(&Milestone::Step(release, earlier))
+        let progress = &self.state.progress;
+        let is_due = |id: &ObjectId| {
+            self.state.pending.get(id).is_some_and(|pending| {
+                *pending == Pending::Due || !progress.passed.contains(&Milestone::Step(release, earlier))
             })
+        };
+        let outstanding = |(action, id): &(Action, ObjectId)| match action {
+            Action::Apply | Action::Recreate => is_due(id).then(|| self.applied(id)),
+            Action::Repeat => progress.unrepeated.contains(id).then(|| Fact::repetition(id)),
+            Action::Delete => progress.undeleted.contains(id).then(|| Fact::deletion(id)),
         };
         [Fact::Order(Milestone::Step(release, earlier))]
             .into_iter()
-            .chain(turn.required.iter().filter(is_due).map(|id| self.applied(id)))
+            .chain(turn.required.iter().filter_map(outstanding))
             .chain(self.to_end(&turn.awaited))
             .collect()
     }

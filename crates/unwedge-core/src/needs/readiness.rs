@@ -37,14 +37,18 @@ impl Needs<'_> {
     }
 
     pub(super) fn to_count_as_ready(&self, id: &ObjectId, judge: Judge) -> Edges {
-        let is_bound = !self.state.is_new(self.cluster, id);
+        let is_bound = !self.state.is_unbound(self.cluster, id);
         let binding = || Rc::new(Doubt::Binding(id.clone()));
         let mut needs = Vec::new();
         for prerequisite in self.cluster.prerequisites(id) {
             let facts = match &prerequisite.requisite {
                 // kstatus lets an object pass whose controller has not written a status yet.
                 Requisite::Controller(_) | Requisite::Made(_) if judge == Judge::Kstatus => continue,
-                Requisite::FirstConsumer(_) | Requisite::PerhapsFirstConsumer(_) if is_bound => continue,
+                Requisite::FirstConsumer(_) | Requisite::PerhapsFirstConsumer(_) | Requisite::Binding(_)
+                    if is_bound =>
+                {
+                    continue;
+                }
                 Requisite::Object(other) => vec![Fact::exists(other.clone())],
                 Requisite::Made(other) => {
                     vec![
@@ -65,6 +69,7 @@ impl Needs<'_> {
                 Requisite::PerhapsFirstConsumer(workloads) => {
                     vec![Fact::Unless(binding(), Rc::new(Fact::OneIsBound(workloads.clone())))]
                 }
+                Requisite::Binding(provisioner) => self.to_bind_claim(id, *provisioner),
                 Requisite::Backend(backend) => vec![Fact::Serves(*backend)],
             };
             needs.extend(facts.into_iter().map(|fact| fact.on(&prerequisite.basis)));

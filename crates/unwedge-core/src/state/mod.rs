@@ -82,6 +82,8 @@ pub(crate) struct State {
     pub progress: Progress,
     /// The objects that have been written, and that controllers have not acted on yet.
     pub unreconciled: IndexSet<ObjectId>,
+    /// The new claims that an installer has seen bound.
+    pub bound_claims: FxHashSet<ObjectId>,
     /// The backends whose endpoints do not show their running pods.
     pub unpublished: FxHashSet<BackendId>,
     /// The backends whose certificate has to be issued again.
@@ -108,6 +110,7 @@ impl State {
             wave: Wave::default(),
             progress: Progress::default(),
             unreconciled: IndexSet::new(),
+            bound_claims: FxHashSet::default(),
             unpublished: FxHashSet::default(),
             expired: FxHashSet::default(),
             workloads_held_down: FxHashSet::default(),

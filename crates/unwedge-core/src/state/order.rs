@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::cluster::{Conduct, Judge, WorkloadId};
@@ -59,6 +60,14 @@ impl Awaited {
     pub(crate) fn is_empty(&self) -> bool {
         self.workloads.is_empty() && self.waits.is_empty()
     }
+
+    /// The claims that are bound once the wait is over.
+    pub(crate) fn claims(&self) -> impl Iterator<Item = &ObjectId> {
+        self.waits.iter().filter_map(|wait| match wait {
+            Wait::Healthy(id, _) if id.is_core("PersistentVolumeClaim") => Some(id),
+            _ => None,
+        })
+    }
 }
 
 /// One wait of an installer for something other than a workload.
@@ -92,8 +101,8 @@ pub(crate) struct Turn {
     pub definitions: Vec<ObjectId>,
     /// Whether one object that fails a dry run keeps out all.
     pub has_dry_run: bool,
-    /// The objects that have to be stored before the next turn.
-    pub required: Vec<ObjectId>,
+    /// The writes that have to get through before the next turn.
+    pub required: Vec<(Action, ObjectId)>,
     /// What it waits for afterwards.
     pub awaited: Awaited,
 }
@@ -156,6 +165,10 @@ pub struct EarlyLookup {
 pub(crate) struct Progress {
     pub order: Rc<Order>,
     pub passed: FxHashSet<Milestone>,
+    /// The objects that have to be deleted again.
+    pub undeleted: IndexSet<ObjectId>,
+    /// The unchanged objects that have to be sent again.
+    pub unrepeated: IndexSet<ObjectId>,
     /// The lookup that a Helm run by hand has to get past.
     pub lookup: Option<Rc<EarlyLookup>>,
 }

@@ -95,6 +95,20 @@ impl State {
         cluster[id].predecessor.filter(|old| self.pods(cluster, *old).ready > 0).unwrap_or(id)
     }
 
+    /// All pods of a workload run from now on. Nothing leads to them yet if their Service is still to come.
+    pub fn start(&mut self, cluster: &Cluster, id: WorkloadId) {
+        self.set_pods(
+            id,
+            Pods { removal: self.pods(cluster, id).removal, ..Pods::running(cluster[id].pods) },
+        );
+        for backend in cluster.backends_served_by(&[id]) {
+            let service = &cluster[backend].service;
+            if !self.is_upgrade() && self.pending.contains_key(service) && !self.has(cluster, service) {
+                self.unpublished.insert(backend);
+            }
+        }
+    }
+
     pub fn endpoints(&self, cluster: &Cluster, id: BackendId) -> Endpoints {
         let is_up = |workload: &WorkloadId| self.pods(cluster, *workload).progress >= PodState::Reported;
         let listed = |workloads: Vec<WorkloadId>, is_followed: bool| Endpoints {

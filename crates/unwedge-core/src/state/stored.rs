@@ -59,6 +59,11 @@ impl State {
         self.stored_at_start(cluster, id) == Stored::Absent
     }
 
+    /// Whether a claim still has to be given its volume.
+    pub fn is_unbound(&self, cluster: &Cluster, claim: &ObjectId) -> bool {
+        self.is_new(cluster, claim) && !self.bound_claims.contains(claim)
+    }
+
     pub fn store(&mut self, id: ObjectId, stored: Stored) {
         if stored >= Stored::Shipped {
             self.pending.remove(&id);

@@ -1,9 +1,10 @@
 //! Runs Argo CD's repository server and application controller against the lab.
 
-use std::net::{Ipv4Addr, TcpListener};
+use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU16, Ordering};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
@@ -70,7 +71,7 @@ impl ArgoCd {
             let stored = || async { lab.api.ensure(&object, NAMESPACE).await.is_ok() };
             lab.plane.wait_for("Argo CD's own objects", STEP_LIMIT, stored).await?;
         }
-        let [redis, repositories] = [free_port()?, free_port()?];
+        let [redis, repositories] = [free_port(), free_port()];
         let mut argo_cd = Self {
             plane: lab.plane.clone(),
             api: lab.api.clone(),
@@ -156,7 +157,7 @@ impl ArgoCd {
         if let Some(server) = &self.server {
             return Ok(server.clone());
         }
-        let port = free_port()?;
+        let port = free_port();
         self.spawn("argocd-server", &[&format!("--port={port}"), "--insecure", "--disable-auth"])?;
         self.wait_for_port(port).await?;
         let url = format!("http://127.0.0.1:{port}").parse().map_err(Error::request("form a URL"))?;
@@ -165,7 +166,7 @@ impl ArgoCd {
     }
 
     fn spawn(&mut self, name: &'static str, own: &[&str]) -> Result<()> {
-        let metrics = format!("--metrics-port={}", free_port()?);
+        let metrics = format!("--metrics-port={}", free_port());
         let arguments: Vec<&str> =
             self.peers.iter().chain([&metrics]).map(String::as_str).chain(own.iter().copied()).collect();
         let (kubeconfig, folder) = (self.kubeconfig.to_string_lossy(), self.plane.dir().to_string_lossy());
@@ -241,10 +242,20 @@ impl ArgoCd {
             release.application(&format!("file://{}", repository.display()), &json!({"automated": {}}));
         application["metadata"]["name"] = "warm-up".into();
         self.api.ensure(&application, NAMESPACE).await.map_err(Error::request("store an Application"))?;
-        let is_synced = || async {
-            self.api.get(&format!("/api/v1/namespaces/{NAMESPACE}/configmaps/warm-up")).await.is_ok()
-        };
-        self.plane.wait_for("Argo CD's first sync", STEP_LIMIT, is_synced).await
+        let began = Instant::now();
+        let path = format!("/apis/argoproj.io/v1alpha1/namespaces/{NAMESPACE}/applications/warm-up");
+        while self.api.get(&format!("/api/v1/namespaces/{NAMESPACE}/configmaps/warm-up")).await.is_err() {
+            self.check()?;
+            // If its first look fails, the next would come only after minutes.
+            let refresh = json!({"metadata": {"annotations": {REFRESH: "normal"}}});
+            let asked = self.api.patch(&path, Patch::Merge, &refresh).await;
+            let status = &asked.map_err(Error::request("ask for a refresh"))?["status"];
+            if began.elapsed() > STEP_LIMIT {
+                return Err(Error::TimedOut(format!("Argo CD's first sync, whose status is {status}")));
+            }
+            tokio::time::sleep(REFRESH_INTERVAL).await;
+        }
+        Ok(())
     }
 
     pub(super) async fn ending(&mut self) -> Result<Option<Ending>> {
@@ -329,9 +340,10 @@ fn commit(repository: &Path, release: &Release) -> std::io::Result<String> {
     git(&["rev-parse", "HEAD"])
 }
 
-fn free_port() -> Result<u16> {
-    let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|listener| listener.local_addr());
-    Ok(address.map_err(Error::io("find a free port"))?.port())
+/// The network namespace is this process's own, and the kernel draws no port this low for anything else in it.
+fn free_port() -> u16 {
+    static NEXT: AtomicU16 = AtomicU16::new(10_000);
+    NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
 fn own(api_version: &str, kind: &str, name: &str, field: &str, content: Value) -> Value {

@@ -76,12 +76,13 @@ fn of_claim<'a>(
     consumers: &[WorkloadId],
 ) -> Vec<(&'static str, Requisite, Basis)> {
     const CLASS: &str = "spec.storageClassName";
-    let mut requisites = Vec::new();
+    let (mut requisites, mut provisioner) = (Vec::new(), None);
     for (need, basis) in storage.needs_of(&claim.id) {
         let Need::Volume(volume) = need else { continue };
         let source = volume.source.filter(|id| cluster.objects.contains_key(id) && basis.guess().is_none());
         requisites.extend(source.map(|id| (CLASS, Requisite::Object(id), Basis::Enforced)));
-        if !volume.provisioners.is_empty() {
+        if let Some(first) = volume.provisioners.first() {
+            provisioner = provisioner.or(basis.guess().is_none().then_some(*first));
             requisites.push((CLASS, Requisite::Workload(volume.provisioners), basis));
         }
     }
@@ -95,5 +96,6 @@ fn of_claim<'a>(
     let content = named_by(claim, "dataSourceRef").or(named_by(claim, "dataSource"));
     let content = content.filter(|id| cluster.objects.contains_key(id));
     requisites.extend(content.map(|id| ("spec", Requisite::Object(id), Basis::Enforced)));
+    requisites.push(("kind", Requisite::Binding(provisioner), Basis::Enforced));
     requisites
 }
