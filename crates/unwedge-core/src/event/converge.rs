@@ -152,7 +152,6 @@ impl Run<'_> {
 
     /// Once the next turn begins, the wait of `turn` is over, and its refused updates and deletions have got through.
     fn conclude(&mut self, turn: &Turn) {
-        self.publish();
         self.state.bound_claims.extend(turn.awaited.claims().cloned());
         for (_, id) in &turn.required {
             self.state.progress.unrepeated.swap_remove(id);

@@ -143,10 +143,7 @@ impl<'a> Run<'a> {
             Event::Hang(calls) => self.state.calls = calls,
             Event::Write(action, id) => self.write(action, id),
             Event::Defer(id) => _ = self.state.pending.insert(id, Pending::Later),
-            Event::Finish(on_failure) => {
-                self.publish();
-                return self.finish_writes(on_failure);
-            }
+            Event::Finish(on_failure) => return self.finish_writes(on_failure),
             Event::HaltAt(id, on_failure) => return self.finish_write(&id, on_failure),
             Event::ApplyOnce(id) => self.apply(id, false),
             Event::WriteOnce(write) => self.abandon_if_refused(vec![write.into()]),

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::Run;
 use crate::cluster::{PodState, Registration, WorkloadId};
-use crate::graph::{Attempt, Reading};
+use crate::graph::Attempt;
 use crate::needs::Fact;
 use crate::state::{Awaited, Leader, Pods, Removal, Stored, Wave};
 
@@ -91,15 +91,6 @@ impl Run<'_> {
                 Fact::Published(backend) => _ = state.unpublished.remove(&backend),
                 Fact::Certified(backend) => _ = state.expired.remove(&backend),
                 _ => {}
-            }
-        }
-    }
-
-    /// Between two steps of an installer, a Service that has come after its pods gets its endpoints.
-    pub(super) fn publish(&mut self) {
-        for backend in self.state.unpublished.clone() {
-            if self.engine.can_happen_now(&self.state, &Fact::Published(backend), Reading::Worst) {
-                self.state.unpublished.remove(&backend);
             }
         }
     }

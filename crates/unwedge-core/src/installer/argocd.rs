@@ -10,11 +10,12 @@ use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
 use super::removal::is_kept_by_helm;
-use super::task::Task;
+use super::task::{Occasion, Task};
 use super::{Action, Awaited, Phase, Step, helm};
 use crate::cluster::{Installer, Release};
 use crate::model::{Hook, Object, ObjectId, Spec};
-use crate::state::{SYNC_WAVE, Wait};
+use crate::state::{Departure, SYNC_WAVE, Wait};
+use crate::value::Value;
 
 const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 
@@ -99,7 +100,10 @@ pub(super) fn steps(task: &Task<'_>) -> Vec<Step> {
         let objects = || timed[range.clone()].iter().map(|(_, object)| *object);
         let pruned = pruned.iter().filter(|it| it.0 == *moment).map(|(_, object)| *object);
         let asks_first = |object: &&Arc<Object>| option(task.release, object, "Prune") == Some("confirm");
-        let waits = pruned.clone().filter(asks_first).map(|it| Wait::Confirmation(it.id.clone())).collect();
+        let confirmations = pruned.clone().filter(asks_first).map(|it| Wait::Confirmation(it.id.clone()));
+        let leftovers = objects().filter(|it| keeps_dropped_fields(task, it));
+        let leftovers = leftovers.map(|it| Wait::OtherUpgrade(it.id.clone(), Departure::LeftoverFields));
+        let waits = confirmations.chain(leftovers).collect();
         steps.push(Step { awaited: Awaited { waits, ..Awaited::default() }, ..Step::new(moment.0, []) });
 
         steps.push(Step::deleting(moment.0, pruned));
@@ -135,6 +139,36 @@ fn write(task: &Task<'_>, object: &Arc<Object>) -> Option<(Action, Arc<Object>)>
         (Action::Repeat, _) if !has("ServerSideApply") && !has("Replace") => None,
         write => Some(write),
     }
+}
+
+/// A server-side apply removes only what such an apply has written. So a Service whose port changes with the switch
+/// to it has both ports, and is invalid if they have one name.
+fn keeps_dropped_fields(task: &Task<'_>, new: &Object) -> bool {
+    let previous = task.cluster.previous.as_ref().filter(|_| task.occasion == Occasion::Upgrade);
+    let Some(old) = previous.and_then(|it| it.applied.get(&new.id)) else { return false };
+    let bears_on_verdict = new.id.is_core("Service")
+        || matches!(
+            new.spec,
+            Spec::Workload(_) | Spec::Webhooks(_) | Spec::Policy(_) | Spec::Binding(_) | Spec::ApiService(_)
+        );
+    bears_on_verdict
+        && new.argo_cd_hooks().is_none()
+        && is_on(task.release, new, "ServerSideApply")
+        && !is_on(task.release, new, "Replace")
+        && !is_on(task.earlier.unwrap_or(task.release), old, "ServerSideApply")
+        && ["spec", "webhooks"].into_iter().any(|field| has_more(&old.body[field], &new.body[field]))
+}
+
+/// Whether `old` has a field that `new` lacks, or an item of a list that the server merges by key.
+fn has_more(old: &Value, new: &Value) -> bool {
+    let key = |item: &Value| ["name", "port", "containerPort", "mountPath"].map(|field| item[field].clone());
+    let is_left = |item: &Value| {
+        key(item).iter().any(|part| !part.is_null())
+            && new.items().iter().find(|it| key(it) == key(item)).is_none_or(|it| has_more(item, it))
+    };
+    (new.is_null() && !old.is_null())
+        || old.entries().iter().any(|(field, value)| has_more(value, &new[field.as_str()]))
+        || old.items().iter().any(is_left)
 }
 
 /// A Namespace or a definition is moved up to the first object that needs it.

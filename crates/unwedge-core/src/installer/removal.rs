@@ -44,6 +44,11 @@ impl<'a> Removals<'a> {
         (is_assumed && drops_any).then_some(Self { prunes_loose_objects: false, ..self })
     }
 
+    /// What `release` was in that version.
+    pub(super) fn earlier(&self, release: &Release) -> Option<&'a Release> {
+        self.old_releases.get(release.owner.as_ref()?).copied()
+    }
+
     /// The objects that have left the manifests of `release`.
     pub(super) fn extraneous(&self, release: &Release) -> Vec<Arc<Object>> {
         let own: Vec<&Arc<Object>> = match &release.owner {

@@ -21,6 +21,8 @@ pub(super) type Owners<'a> = FxHashMap<&'a ObjectId, usize>;
 pub(super) struct Task<'a> {
     pub cluster: &'a Cluster,
     pub release: &'a Release,
+    /// The same release in the version before, if a controller installed that.
+    pub earlier: Option<&'a Release>,
     pub owners: &'a Owners<'a>,
     /// A release that is new in an upgrade of the input is installed.
     pub occasion: Occasion,
@@ -56,6 +58,7 @@ impl<'a> Task<'a> {
         Self {
             cluster,
             release,
+            earlier: None,
             owners,
             occasion,
             replaces_another: false,
@@ -70,11 +73,12 @@ impl<'a> Task<'a> {
         cluster: &'a Cluster,
         release: &'a Release,
         owners: &'a Owners<'a>,
-        removals: &Removals<'_>,
+        removals: &Removals<'a>,
     ) -> Self {
         let extraneous = removals.extraneous(release);
         let mut task = Self {
             replaces_another: true,
+            earlier: removals.earlier(release),
             dropped: removals.by(release, &extraneous),
             extraneous,
             ..Self::install(cluster, release, owners)

@@ -173,11 +173,13 @@ pub(crate) struct Progress {
     pub lookup: Option<Rc<EarlyLookup>>,
 }
 
-/// How a real upgrade by Helm departs from applying the input over what runs.
+/// How a real upgrade departs from applying the input over what runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Departure {
     /// The chart renders other objects for it.
     Rendering,
     /// The release has another name, namespace or chart, so Flux uninstalls it first.
     Reinstall,
+    /// Argo CD's first server-side apply leaves in an object what an earlier apply has written.
+    LeftoverFields,
 }

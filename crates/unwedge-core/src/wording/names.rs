@@ -124,6 +124,11 @@ pub fn doubts(cluster: &Cluster, cause: &Cause) -> Vec<String> {
         Doubt::OtherUpgrade(object, Departure::Reinstall) => {
             format!("how {object:#} fares once Flux has uninstalled it for its new name, namespace or chart")
         }
+        Doubt::OtherUpgrade(object, Departure::LeftoverFields) => {
+            format!(
+                "how {object:#} fares with the dropped fields that the switch to `ServerSideApply` leaves in it"
+            )
+        }
         Doubt::Confirmation(object) => {
             format!("a person: the sync waits until somebody confirms the pruning of {object:#}")
         }

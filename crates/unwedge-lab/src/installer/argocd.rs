@@ -176,8 +176,6 @@ impl ArgoCd {
             ("ARGOCD_GPG_ENABLED", "false"),
             ("ARGOCD_SSH_DATA_PATH", &folder),
             ("ARGOCD_TLS_DATA_PATH", &folder),
-            // Half of the default. With none, it finds a definition not yet established, and fails the sync.
-            ("ARGOCD_SYNC_WAVE_DELAY", "1"),
             ("KUBECONFIG", &kubeconfig),
             ("PATH", &self.programs.path),
         ];

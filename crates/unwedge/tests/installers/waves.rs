@@ -48,9 +48,9 @@ fn cases() -> Vec<Case> {
             "deadlock",
         ),
         install(
-            "service-comes-after-its-pods-but-in-time",
+            "nothing-waits-for-a-late-services-endpoints",
             [guarded("CREATE", 443), vec![wave(1, service(443)), wave(2, prices())]].concat(),
-            "recovers",
+            "needs-retry",
         ),
         install("claim-is-not-bound", with_claim("persistentvolumeclaims"), "deadlock"),
         install("claim-gets-no-status", with_claim("persistentvolumeclaims/status"), "deadlock"),
@@ -89,15 +89,21 @@ fn cases() -> Vec<Case> {
 #[test]
 fn check_knows_each_rule() {
     let cases = cases();
-    let predict = |case: &Case| {
-        let folder = tempfile::tempdir().unwrap();
-        let arguments = case.sync().write(folder.path()).unwrap();
-        let scenario = if case.before.is_empty() { "install" } else { "upgrade" };
-        let check = ["check", "-o", "json", "--platform=none", "--kube-version=1.34", "--scenario", scenario];
-        let report = json_values(unwedge().args(check).args(arguments));
-        (case.name, report[0]["scenarios"][0]["verdict"].clone())
-    };
+    let predict = |case: &Case| (case.name, case.predicted());
     assert_eq!(Vec::from_iter(cases.iter().map(predict)), expected(&cases));
+}
+
+#[test]
+fn a_port_that_is_dropped_with_the_switch_to_server_side_apply_leaves_the_upgrade_unknown() {
+    let version = |service, port| vec![webhook("CREATE", "configmaps", port), backend(1, &[]), service];
+    for (old, port, verdict) in [
+        (service(443), 9443, "unknown"),
+        (service(443), 443, "recovers"),
+        (server_side(service(443)), 9443, "recovers"),
+    ] {
+        let (before, objects) = (version(old, 443), version(server_side(service(port)), port));
+        assert_eq!(Case { name: "switch", prunes: false, before, objects, verdict }.predicted(), verdict);
+    }
 }
 
 #[test]
@@ -122,6 +128,14 @@ fn expected(cases: &[Case]) -> Vec<(&'static str, Value)> {
 }
 
 impl Case {
+    fn predicted(&self) -> Value {
+        let folder = tempfile::tempdir().unwrap();
+        let arguments = self.sync().write(folder.path()).unwrap();
+        let scenario = if self.before.is_empty() { "install" } else { "upgrade" };
+        let check = ["check", "-o", "json", "--platform=none", "--kube-version=1.34", "--scenario", scenario];
+        json_values(unwedge().args(check).args(arguments))[0]["scenarios"][0]["verdict"].clone()
+    }
+
     fn sync(&self) -> RandomRelease {
         let installer = Installer::ArgoCd {
             programs: argo_cd(),
