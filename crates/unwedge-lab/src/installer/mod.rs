@@ -65,7 +65,7 @@ pub(crate) enum Ending {
 
 /// An installer that is ready to run, any number of times.
 pub(crate) enum Running {
-    Helm(Helm),
+    Helm(Box<Helm>),
     ArgoCd(Box<ArgoCd>),
 }
 
@@ -73,7 +73,7 @@ impl Running {
     /// The installer reaches the API server through `relay`.
     pub(crate) async fn start(lab: &Lab, installer: &Installer, relay: &Relay) -> Result<Self> {
         Ok(match installer {
-            Installer::Helm { .. } => Self::Helm(Helm::new(lab, &relay.kubeconfig)),
+            Installer::Helm { .. } => Self::Helm(Box::new(Helm::new(lab, &relay.kubeconfig))),
             Installer::ArgoCd { programs, .. } => {
                 let mut argo_cd = ArgoCd::start_with(lab, programs, &relay.kubeconfig).await?;
                 argo_cd.start_controller(installer).await?;
