@@ -64,12 +64,30 @@ impl Graph {
         (0..self.targets).map(NodeId::new)
     }
 
-    pub fn facts_that<'a>(&'a self, hold: bool, holds: &'a Holds) -> impl Iterator<Item = &'a Fact> {
-        self.facts.iter().zip(holds).filter(move |(_, holds)| **holds == hold).map(|(fact, _)| fact)
+    pub fn failing<'a>(&'a self, holds: &'a Holds) -> impl Iterator<Item = &'a Fact> {
+        self.facts.iter().zip(holds).filter(|(_, holds)| !**holds).map(|(fact, _)| fact)
     }
 
     /// Which facts come to hold, if some are `granted` and one is `withheld`.
     pub fn solve(&self, reading: Reading, granted: &[NodeId], withheld: Option<NodeId>) -> Holds {
+        self.derive(reading, granted, withheld, |_| {})
+    }
+
+    /// The facts that take time and come to hold before the installer goes on, each after those that it needs.
+    pub fn achieved(&self, reading: Reading) -> Vec<Fact> {
+        let mut achieved = Vec::new();
+        let note = |fact: &Fact| achieved.extend(fact.takes_time().then(|| fact.clone()));
+        self.derive(reading, &[], self.node(&Fact::Wave), note);
+        achieved
+    }
+
+    fn derive(
+        &self,
+        reading: Reading,
+        granted: &[NodeId],
+        withheld: Option<NodeId>,
+        mut on_holding: impl FnMut(&Fact),
+    ) -> Holds {
         let mut holds: Holds = self.nodes.iter().map(|_| false).collect();
         let mut missing: IndexVec<NodeId, usize> = self.nodes.iter().map(|node| node.needs.len()).collect();
         let follows = |node: NodeId, holds: &Holds, missing: usize| match &self.nodes[node].rule {
@@ -87,6 +105,7 @@ impl Graph {
             if Some(node) == withheld || std::mem::replace(&mut holds[node], true) {
                 continue;
             }
+            on_holding(self.fact(node));
             for &parent in &self.nodes[node].needed_by {
                 missing[parent] -= 1;
                 if !holds[parent] && follows(parent, &holds, missing[parent]) {

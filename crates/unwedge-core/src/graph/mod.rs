@@ -62,24 +62,18 @@ impl Engine {
         let needs = self.needs(state);
         let graph = Graph::grow(needs, targets);
         let causes = Search::new(needs, &graph).all_causes();
-        let wave = graph.node(&Fact::Wave);
         let fallout = match causes.is_empty() {
             true => Fallout::default(),
-            false => Fallout::new(
-                Rc::new(state.clone()),
-                graph.facts_that(false, &graph.solve(Reading::Best, &[], None)),
-            ),
+            false => {
+                Fallout::new(Rc::new(state.clone()), graph.failing(&graph.solve(Reading::Best, &[], None)))
+            }
         };
-        let holds = graph.solve(Reading::Best, &[], wave);
-        let achieved = graph.facts_that(true, &holds).filter(|fact| fact.takes_time()).cloned().collect();
-        Attempt { causes, fallout, achieved }
+        Attempt { causes, fallout, achieved: graph.achieved(Reading::Best) }
     }
 
     /// What comes about on the way to `targets`, before an installer goes on.
     pub fn achievable(&self, state: &State, targets: Vec<Fact>, reading: Reading) -> Vec<Fact> {
-        let graph = Graph::grow(self.needs(state), targets);
-        let holds = graph.solve(reading, &[], graph.node(&Fact::Wave));
-        graph.facts_that(true, &holds).filter(|fact| fact.takes_time()).cloned().collect()
+        Graph::grow(self.needs(state), targets).achieved(reading)
     }
 
     /// Which of `facts` certainly do not come about from `state`.

@@ -36,6 +36,11 @@ pub(super) fn skips_dry_run(release: &Release, object: &Object) -> bool {
     is_on(release, object, "SkipDryRunOnMissingResource")
 }
 
+/// Argo CD marks no definition as its own, and so loses sight of one that the source no longer has.
+pub(super) fn is_tracked(object: &Object) -> bool {
+    !matches!(object.spec, Spec::CustomResourceDefinition(_))
+}
+
 /// `helm.sh/resource-policy: keep` is no exception here.
 pub(super) fn prunes(release: &Release, old: &Object) -> bool {
     release.prunes == Some(true)
@@ -52,9 +57,7 @@ pub(super) fn has_become_late_hook(old: &Object, new: &Object) -> bool {
 }
 
 pub(super) fn deletes_with_application(release: &Release, old: &Object) -> bool {
-    !matches!(old.spec, Spec::CustomResourceDefinition(_))
-        && !is_kept_by_helm(old)
-        && option(release, old, "Delete") != Some("false")
+    is_tracked(old) && !is_kept_by_helm(old) && option(release, old, "Delete") != Some("false")
 }
 
 /// Whether an object counts for the health of its Application.
@@ -193,6 +196,7 @@ fn move_up_to_first_user(timed: &mut [(Moment, &Arc<Object>)]) {
 ///
 /// A sync keeps one result for an object in each phase. So if a ConfigMap becomes a `Sync` hook, the result of pruning
 /// it, even "skipped", passes for that of the hook. It runs only if it is created before the sync looks at its results.
+/// A cluster-wide hook is filed under the Application's namespace, and so has a result of its own.
 fn deletions<'a>(
     task: &'a Task<'_>,
     timed: &mut Vec<(Moment, &'a Arc<Object>)>,
@@ -209,6 +213,7 @@ fn deletions<'a>(
                 deleted.swap_remove(&hook.id);
                 true
             }
+            _ if hook.id.namespace.is_empty() => true,
             Ordering::Equal if hook.argo_cd_delete_policy().before_creation => {
                 deleted.insert(&hook.id, (*moment, old));
                 false

@@ -105,7 +105,9 @@ impl<'a> Removals<'a> {
 
     /// An object that has become a hook, or has moved to `crds`, has left the manifests too.
     fn is_dropped(&self, release: &Release, old: &Object) -> bool {
-        let Some(new) = self.cluster.applied.get(&old.id) else { return true };
+        let Some(new) = self.cluster.applied.get(&old.id) else {
+            return release.installer != Installer::Argocd || argocd::is_tracked(old);
+        };
         match release.installer {
             Installer::Helm => {
                 new.helm_hooks().is_some() || release.first.contains(&old.id) && !old.id.is_core("Namespace")

@@ -29,6 +29,9 @@ fn cases() -> Vec<Case> {
         upgrade(name, prunes, version(1, config_map("settings")), next, verdict)
     };
     let guarded = |operation, port| vec![wave(-1, webhook(operation, "configmaps", port)), backend(1, &[])];
+    let guards_definitions = |port| {
+        vec![wave(-1, webhook("DELETE", "customresourcedefinitions", port)), backend(1, &[]), service(port)]
+    };
     let prices = || config_map("prices");
     vec![
         // The ConfigMap goes ahead of the backend. If its refusal ended the wave, the backend would never be applied.
@@ -83,6 +86,47 @@ fn cases() -> Vec<Case> {
         becomes_hook("new-hook-is-deleted-and-skipped", false, 0, "deadlock"),
         becomes_hook("new-hook-is-skipped-and-stays", false, 1, "recovers"),
         becomes_hook("new-hook-is-pruned-and-skipped", true, 1, "deadlock"),
+        upgrade(
+            "new-cluster-wide-hook-is-pruned-and-runs",
+            true,
+            vec![definition(), widget("standard")],
+            vec![wave(1, hook("Sync", definition())), wave(2, widget("large"))],
+            "recovers",
+        ),
+        upgrade(
+            "dropped-definition-stays",
+            true,
+            [guards_definitions(443), vec![definition()]].concat(),
+            guards_definitions(9443),
+            "recovers",
+        ),
+        // In the next two, a wait comes first. The steps after it still go in their order.
+        upgrade(
+            "webhook-is-pruned-after-a-wait",
+            true,
+            [guarded("CREATE", 443), vec![service(443), shop_front(1)]].concat(),
+            vec![
+                backend(1, &[]),
+                wave(-2, shop_front(2)),
+                service(9443),
+                wave(1, prices()),
+                wave(1, named("gate-next", webhook("DELETE", "secrets", 9443))),
+            ],
+            "recovers",
+        ),
+        upgrade(
+            "port-is-dropped-after-a-wait",
+            false,
+            [guarded("CREATE", 443), vec![service(443), shop_front(1)]].concat(),
+            vec![
+                backend(1, &[]),
+                wave(-2, shop_front(2)),
+                service(9443),
+                wave(1, prices()),
+                wave(2, webhook("CREATE", "configmaps", 9443)),
+            ],
+            "deadlock",
+        ),
     ]
 }
 
@@ -176,6 +220,27 @@ fn config_map(name: &str) -> Value {
     checked("ConfigMap", name)
 }
 
+fn named(name: &str, mut object: Value) -> Value {
+    object["metadata"]["name"] = name.into();
+    object
+}
+
+fn definition() -> Value {
+    let schema = json!({"openAPIV3Schema": {"type": "object"}});
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+        "metadata": {"name": "widgets.example.com", "labels": {"checked": "yes"}},
+        "spec": {
+            "group": "example.com", "scope": "Namespaced", "names": {"kind": "Widget", "plural": "widgets"},
+            "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
+        },
+    })
+}
+
+fn widget(name: &str) -> Value {
+    json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"namespace": "shop", "name": name}})
+}
+
 fn claim() -> Value {
     let mut claim = checked("PersistentVolumeClaim", "data");
     claim["spec"] = json!({
@@ -199,7 +264,7 @@ fn webhook(operation: &str, resource: &str, port: u16) -> Value {
             "name": "gate.example.com", "admissionReviewVersions": ["v1"], "sideEffects": "None",
             "clientConfig": {"service": {"namespace": "shop", "name": "gate", "port": port}},
             "objectSelector": {"matchLabels": {"checked": "yes"}},
-            "rules": [{"apiGroups": [""], "apiVersions": ["v1"], "operations": [operation], "resources": [resource]}],
+            "rules": [{"apiGroups": ["*"], "apiVersions": ["v1"], "operations": [operation], "resources": [resource]}],
         }],
     })
 }
@@ -212,16 +277,24 @@ fn service(port: u16) -> Value {
 }
 
 fn backend(version: u8, mounted: &[&Value]) -> Value {
+    deployment("gate", version, mounted)
+}
+
+fn shop_front(version: u8) -> Value {
+    deployment("front", version, &[])
+}
+
+fn deployment(name: &str, version: u8, mounted: &[&Value]) -> Value {
     let volume = |object: &&Value| match (object["kind"].as_str(), &object["metadata"]["name"]) {
         (Some("ConfigMap"), name) => json!({"name": name, "configMap": {"name": name}}),
         (_, name) => json!({"name": name, "persistentVolumeClaim": {"claimName": name}}),
     };
     let pod = json!({
-        "containers": [{"name": "main", "image": format!("example.com/gate:{version}")}],
+        "containers": [{"name": "main", "image": format!("example.com/{name}:{version}")}],
         "volumes": Vec::from_iter(mounted.iter().map(volume)),
     });
     json!({
-        "apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"namespace": "shop", "name": "gate"},
-        "spec": {"selector": {"matchLabels": {"app": "gate"}}, "template": {"metadata": {"labels": {"app": "gate"}}, "spec": pod}},
+        "apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"namespace": "shop", "name": name},
+        "spec": {"selector": {"matchLabels": {"app": name}}, "template": {"metadata": {"labels": {"app": name}}, "spec": pod}},
     })
 }
