@@ -171,6 +171,8 @@ impl ArgoCd {
             self.peers.iter().chain([&metrics]).map(String::as_str).chain(own.iter().copied()).collect();
         let (kubeconfig, folder) = (self.kubeconfig.to_string_lossy(), self.plane.dir().to_string_lossy());
         let environment = [
+            // In the lab's own folder. Two servers that start at once would race for the default, which is in /tmp.
+            ("ARGOCD_ASK_PASS_SOCK", "ask-pass.sock"),
             ("ARGOCD_BINARY_NAME", name),
             ("ARGOCD_FAKE_IN_CLUSTER", "true"),
             ("ARGOCD_GPG_ENABLED", "false"),
