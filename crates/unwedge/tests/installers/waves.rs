@@ -89,8 +89,8 @@ fn cases() -> Vec<Case> {
         upgrade(
             "new-cluster-wide-hook-is-pruned-and-runs",
             true,
-            vec![definition(), widget("standard")],
-            vec![wave(1, hook("Sync", definition())), wave(2, widget("large"))],
+            vec![class()],
+            vec![wave(1, hook("Sync", class())), wave(2, claim()), wave(3, prices())],
             "recovers",
         ),
         upgrade(
@@ -235,10 +235,6 @@ fn definition() -> Value {
             "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
         },
     })
-}
-
-fn widget(name: &str) -> Value {
-    json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"namespace": "shop", "name": name}})
 }
 
 fn claim() -> Value {
