@@ -3,8 +3,6 @@
 //! Of the race between them, the order is taken in which gates come into force earliest: until the last one is
 //! registered, nothing is applied and no pod starts unless a gate waits for it.
 
-use rustc_hash::FxHashSet;
-
 use super::{Pace, Run};
 use crate::cluster::{Gate, WorkloadId};
 use crate::graph::{Attempt, Block, Reading};
@@ -63,16 +61,15 @@ impl Run<'_> {
     fn begin_what_can(&mut self, steps: &[Step]) -> bool {
         let mut has_begun = false;
         for step in steps {
-            if !self.state.progress.passed.contains(&milestone(*step)) && self.can_begin(*step) {
+            let fact = Fact::Order(milestone(*step));
+            if !self.engine.needs(&self.state).is_given(&fact)
+                && self.engine.can_happen_now(&self.state, &fact, Reading::Worst)
+            {
                 self.begin(*step);
                 has_begun = true;
             }
         }
         has_begun
-    }
-
-    fn can_begin(&self, step: Step) -> bool {
-        self.engine.can_happen_now(&self.state, &Fact::Order(milestone(step)), Reading::Worst)
     }
 
     /// Takes the next move toward what can be `achieved`. Says whether there was one.
@@ -86,48 +83,34 @@ impl Run<'_> {
         if self.begin_what_can(&steps) {
             return true;
         }
-        // A step of an upgrade may take a backend away, so nothing that comes after it is certain yet.
-        if self.state.is_upgrade()
-            && let Some(first) = achieved.iter().position(|fact| step(fact).is_some())
-        {
-            achieved.truncate(first + 1);
-        }
         let needs = self.engine.needs(&self.state);
         let is_through = |id: &mut ObjectId| achieved.contains(&needs.applied(id));
         let through: Vec<ObjectId> = self.refused.extract_if(.., is_through).collect();
         let has_moved = !through.is_empty() || !steps.is_empty();
         through.into_iter().for_each(|id| self.store(id));
-        let milestones = achieved
-            .iter()
-            .filter_map(|fact| if let Fact::Order(it) = fact { Some(it.clone()) } else { None });
-        let milestones: Vec<Milestone> = milestones.collect();
+        self.state.progress.passed.extend(achieved.iter().filter_map(|fact| match fact {
+            Fact::Order(ready @ (Milestone::Ready(_) | Milestone::Healthy(_))) => Some(ready.clone()),
+            _ => None,
+        }));
         let removed =
             achieved.iter().filter_map(|fact| if let Fact::Removed(id) = fact { Some(*id) } else { None });
         let removed: Vec<WorkloadId> = removed.collect();
         self.advance(achieved, &[]);
         self.end_rollouts(&removed);
         self.register_at_run_time();
-        self.pass(milestones);
+        // The wait of each is over. But a gate that one of them registers may refuse the dry run of the next.
+        for (number, step) in steps.into_iter().enumerate() {
+            if number == 0 || self.passes_dry_run(step) {
+                self.begin(step);
+            }
+        }
         has_moved
     }
 
-    /// Passes `milestones` in their order. The wait for the first step is over. Each other is judged anew, as an
-    /// earlier one may have registered a gate that stops it.
-    fn pass(&mut self, milestones: Vec<Milestone>) {
-        let (mut has_begun, mut held_up) = (false, FxHashSet::default());
-        for milestone in milestones {
-            match milestone {
-                Milestone::Step(release, at) if !has_begun || self.can_begin((release, at)) => {
-                    self.begin((release, at));
-                    has_begun = true;
-                }
-                Milestone::Step(release, _) => _ = held_up.insert(release),
-                Milestone::Ready(release) | Milestone::Healthy(release) if !held_up.contains(&release) => {
-                    self.state.progress.passed.insert(milestone);
-                }
-                _ => {}
-            }
-        }
+    fn passes_dry_run(&self, (release, at): Step) -> bool {
+        let turn = &self.state.progress.order.courses[release].turns[at];
+        let needs = self.engine.needs(&self.state).to_begin(turn);
+        self.refusal(needs).is_none()
     }
 
     fn begin(&mut self, step @ (at, number): Step) {

@@ -5,6 +5,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use crate::needs::{Call, Fact, Needs, Rule};
+use crate::state::Milestone;
 
 index_vec::define_index_type! {
     /// Names a fact in one graph.
@@ -56,10 +57,6 @@ impl Graph {
         &self.facts[node.index()]
     }
 
-    pub fn node(&self, fact: &Fact) -> Option<NodeId> {
-        self.facts.get_index_of(fact).map(NodeId::new)
-    }
-
     pub fn targets(&self) -> impl Iterator<Item = NodeId> + use<> {
         (0..self.targets).map(NodeId::new)
     }
@@ -68,26 +65,27 @@ impl Graph {
         self.facts.iter().zip(holds).filter(|(_, holds)| !**holds).map(|(fact, _)| fact)
     }
 
-    /// Which facts come to hold, if some are `granted` and one is `withheld`.
-    pub fn solve(&self, reading: Reading, granted: &[NodeId], withheld: Option<NodeId>) -> Holds {
-        self.derive(reading, granted, withheld, |_| {})
+    /// Which facts come to hold, if some are `granted`.
+    pub fn solve(&self, reading: Reading, granted: &[NodeId]) -> Holds {
+        self.derive(reading, granted, |_| true)
     }
 
-    /// The facts that take time and come to hold before the installer goes on, each after those that it needs.
-    pub fn achieved(&self, reading: Reading) -> Vec<Fact> {
+    /// The facts that take time and come about before an installer goes on, each after those that it needs. That
+    /// includes the steps whose wait is then over, but nothing that comes of them: a step may register a gate.
+    pub fn achieved(&self, needs: Needs<'_>, reading: Reading) -> Vec<Fact> {
         let mut achieved = Vec::new();
-        let note = |fact: &Fact| achieved.extend(fact.takes_time().then(|| fact.clone()));
-        self.derive(reading, &[], self.node(&Fact::Wave), note);
+        self.derive(reading, &[], |fact| {
+            if *fact == Fact::Wave {
+                return false;
+            }
+            achieved.extend(fact.takes_time().then(|| fact.clone()));
+            !matches!(fact, Fact::Order(Milestone::Step(..))) || needs.is_given(fact)
+        });
         achieved
     }
 
-    fn derive(
-        &self,
-        reading: Reading,
-        granted: &[NodeId],
-        withheld: Option<NodeId>,
-        mut on_holding: impl FnMut(&Fact),
-    ) -> Holds {
+    /// Shows `goes_on` each fact as it comes to hold. It says whether others may follow from that one.
+    fn derive(&self, reading: Reading, granted: &[NodeId], mut goes_on: impl FnMut(&Fact) -> bool) -> Holds {
         let mut holds: Holds = self.nodes.iter().map(|_| false).collect();
         let mut missing: IndexVec<NodeId, usize> = self.nodes.iter().map(|node| node.needs.len()).collect();
         let follows = |node: NodeId, holds: &Holds, missing: usize| match &self.nodes[node].rule {
@@ -102,10 +100,9 @@ impl Graph {
             self.nodes.indices().filter(|it| follows(*it, &holds, missing[*it])).collect();
         queue.extend(granted);
         while let Some(node) = queue.pop() {
-            if Some(node) == withheld || std::mem::replace(&mut holds[node], true) {
+            if std::mem::replace(&mut holds[node], true) || !goes_on(self.fact(node)) {
                 continue;
             }
-            on_holding(self.fact(node));
             for &parent in &self.nodes[node].needed_by {
                 missing[parent] -= 1;
                 if !holds[parent] && follows(parent, &holds, missing[parent]) {

@@ -64,22 +64,21 @@ impl Engine {
         let causes = Search::new(needs, &graph).all_causes();
         let fallout = match causes.is_empty() {
             true => Fallout::default(),
-            false => {
-                Fallout::new(Rc::new(state.clone()), graph.failing(&graph.solve(Reading::Best, &[], None)))
-            }
+            false => Fallout::new(Rc::new(state.clone()), graph.failing(&graph.solve(Reading::Best, &[]))),
         };
-        Attempt { causes, fallout, achieved: graph.achieved(Reading::Best) }
+        Attempt { causes, fallout, achieved: graph.achieved(needs, Reading::Best) }
     }
 
     /// What comes about on the way to `targets`, before an installer goes on.
     pub fn achievable(&self, state: &State, targets: Vec<Fact>, reading: Reading) -> Vec<Fact> {
-        Graph::grow(self.needs(state), targets).achieved(reading)
+        let needs = self.needs(state);
+        Graph::grow(needs, targets).achieved(needs, reading)
     }
 
     /// Which of `facts` certainly do not come about from `state`.
     pub fn failing(&self, state: &State, facts: Vec<Fact>) -> Vec<Fact> {
         let graph = Graph::grow(self.needs(state), facts);
-        let holds = graph.solve(Reading::Best, &[], None);
+        let holds = graph.solve(Reading::Best, &[]);
         graph.targets().filter(|node| !holds[*node]).map(|node| graph.fact(node).clone()).collect()
     }
 }

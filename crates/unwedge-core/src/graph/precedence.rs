@@ -23,7 +23,7 @@ impl Engine {
             self.needs(state),
             workloads.iter().map(|id| Fact::Pod(*id, PodState::Started)).collect(),
         );
-        let holds = graph.solve(Reading::Best, &[], None);
+        let holds = graph.solve(Reading::Best, &[]);
         let of_start = |start: NodeId| {
             let (mut awaited, mut seen, mut pending) = (Vec::new(), FxHashSet::default(), vec![start]);
             while let Some(node) = pending.pop() {

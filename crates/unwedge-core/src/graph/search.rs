@@ -62,7 +62,7 @@ impl<'a> Search<'a> {
     }
 
     fn failing_targets(&mut self) -> Vec<NodeId> {
-        self.holds = self.graph.solve(self.reading, &self.granted, None);
+        self.holds = self.graph.solve(self.reading, &self.granted);
         self.graph.targets().filter(|node| !self.holds[*node]).collect()
     }
 

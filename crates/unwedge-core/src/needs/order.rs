@@ -79,7 +79,7 @@ impl Needs<'_> {
             .collect()
     }
 
-    fn to_begin(&self, turn: &Turn) -> Vec<Fact> {
+    pub fn to_begin(&self, turn: &Turn) -> Vec<Fact> {
         let missing = turn.definitions.iter().filter(|id| !self.state.has(self.cluster, id));
         let mut needs: Vec<Fact> = missing.map(|id| self.stored_or_seeded(id)).collect();
         for (action, id) in turn.writes.iter().filter(|_| turn.has_dry_run) {
