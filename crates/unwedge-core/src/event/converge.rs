@@ -98,7 +98,8 @@ impl Run<'_> {
         self.advance(achieved, &[]);
         self.end_rollouts(&removed);
         self.register_at_run_time();
-        // The wait of each is over. But a gate that one of them registers may refuse the dry run of the next.
+        // None of these steps waits any more. The first always begins, so that the loop gets on. It may register a
+        // gate that refuses Flux's dry run of another, which then has to wait again.
         for (number, step) in steps.into_iter().enumerate() {
             if number == 0 || self.passes_dry_run(step) {
                 self.begin(step);

@@ -61,7 +61,7 @@ impl Graph {
         (0..self.targets).map(NodeId::new)
     }
 
-    pub fn failing<'a>(&'a self, holds: &'a Holds) -> impl Iterator<Item = &'a Fact> {
+    pub fn unmet_facts<'a>(&'a self, holds: &'a Holds) -> impl Iterator<Item = &'a Fact> {
         self.facts.iter().zip(holds).filter(|(_, holds)| !**holds).map(|(fact, _)| fact)
     }
 
@@ -70,8 +70,10 @@ impl Graph {
         self.derive(reading, granted, |_| true)
     }
 
-    /// The facts that take time and come about before an installer goes on, each after those that it needs. That
-    /// includes the steps whose wait is then over, but nothing that comes of them: a step may register a gate.
+    /// The facts that take time and come about while the installers wait, each after those that it needs.
+    ///
+    /// It stops at each step that has not begun, since that may register a gate or take a backend away. So once the
+    /// pods of wave 0 are ready, wave 1 is in the list, but its pods are not.
     pub fn achieved(&self, needs: Needs<'_>, reading: Reading) -> Vec<Fact> {
         let mut achieved = Vec::new();
         self.derive(reading, &[], |fact| {
@@ -84,8 +86,13 @@ impl Graph {
         achieved
     }
 
-    /// Shows `goes_on` each fact as it comes to hold. It says whether others may follow from that one.
-    fn derive(&self, reading: Reading, granted: &[NodeId], mut goes_on: impl FnMut(&Fact) -> bool) -> Holds {
+    /// Calls `propagates` on each fact as it comes to hold. If that returns false, nothing is derived from the fact.
+    fn derive(
+        &self,
+        reading: Reading,
+        granted: &[NodeId],
+        mut propagates: impl FnMut(&Fact) -> bool,
+    ) -> Holds {
         let mut holds: Holds = self.nodes.iter().map(|_| false).collect();
         let mut missing: IndexVec<NodeId, usize> = self.nodes.iter().map(|node| node.needs.len()).collect();
         let follows = |node: NodeId, holds: &Holds, missing: usize| match &self.nodes[node].rule {
@@ -100,7 +107,7 @@ impl Graph {
             self.nodes.indices().filter(|it| follows(*it, &holds, missing[*it])).collect();
         queue.extend(granted);
         while let Some(node) = queue.pop() {
-            if std::mem::replace(&mut holds[node], true) || !goes_on(self.fact(node)) {
+            if std::mem::replace(&mut holds[node], true) || !propagates(self.fact(node)) {
                 continue;
             }
             for &parent in &self.nodes[node].needed_by {

@@ -64,7 +64,9 @@ impl Engine {
         let causes = Search::new(needs, &graph).all_causes();
         let fallout = match causes.is_empty() {
             true => Fallout::default(),
-            false => Fallout::new(Rc::new(state.clone()), graph.failing(&graph.solve(Reading::Best, &[]))),
+            false => {
+                Fallout::new(Rc::new(state.clone()), graph.unmet_facts(&graph.solve(Reading::Best, &[])))
+            }
         };
         Attempt { causes, fallout, achieved: graph.achieved(needs, Reading::Best) }
     }

@@ -36,7 +36,8 @@ pub(super) fn skips_dry_run(release: &Release, object: &Object) -> bool {
     is_on(release, object, "SkipDryRunOnMissingResource")
 }
 
-/// Argo CD marks no definition as its own, and so loses sight of one that the source no longer has.
+/// Argo CD puts its tracking label or annotation on every object but a CustomResourceDefinition. So it does not find
+/// one that has left the source: <https://github.com/argoproj/argo-cd/blob/v3.4.3/reposerver/repository/repository.go#L1748>
 pub(super) fn is_tracked(object: &Object) -> bool {
     !matches!(object.spec, Spec::CustomResourceDefinition(_))
 }
@@ -196,7 +197,6 @@ fn move_up_to_first_user(timed: &mut [(Moment, &Arc<Object>)]) {
 ///
 /// A sync keeps one result for an object in each phase. So if a ConfigMap becomes a `Sync` hook, the result of pruning
 /// it, even "skipped", passes for that of the hook. It runs only if it is created before the sync looks at its results.
-/// A cluster-wide hook is filed under the Application's namespace, and so has a result of its own.
 fn deletions<'a>(
     task: &'a Task<'_>,
     timed: &mut Vec<(Moment, &'a Arc<Object>)>,
@@ -213,6 +213,8 @@ fn deletions<'a>(
                 deleted.swap_remove(&hook.id);
                 true
             }
+            // Argo CD gives a cluster-scoped hook the destination's namespace, which the pruned object lacks. So
+            // their results are kept apart, and the hook runs.
             _ if hook.id.namespace.is_empty() => true,
             Ordering::Equal if hook.argo_cd_delete_policy().before_creation => {
                 deleted.insert(&hook.id, (*moment, old));

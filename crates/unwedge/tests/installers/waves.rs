@@ -33,6 +33,13 @@ fn cases() -> Vec<Case> {
         vec![wave(-1, webhook("DELETE", "customresourcedefinitions", port)), backend(1, &[]), service(port)]
     };
     let prices = || config_map("prices");
+    // The sync first waits for a rollout. The waves after that still have to go in their order.
+    let moves_port_after_a_wait = |name, prunes, next_webhook, verdict| {
+        let before = [guarded("CREATE", 443), vec![service(443), shop_front(1)]].concat();
+        let next =
+            vec![backend(1, &[]), wave(-2, shop_front(2)), service(9443), wave(1, prices()), next_webhook];
+        upgrade(name, prunes, before, next, verdict)
+    };
     vec![
         // The ConfigMap goes ahead of the backend. If its refusal ended the wave, the backend would never be applied.
         install(
@@ -100,31 +107,16 @@ fn cases() -> Vec<Case> {
             guards_definitions(9443),
             "recovers",
         ),
-        // In the next two, a wait comes first. The steps after it still go in their order.
-        upgrade(
+        moves_port_after_a_wait(
             "webhook-is-pruned-after-a-wait",
             true,
-            [guarded("CREATE", 443), vec![service(443), shop_front(1)]].concat(),
-            vec![
-                backend(1, &[]),
-                wave(-2, shop_front(2)),
-                service(9443),
-                wave(1, prices()),
-                wave(1, named("gate-next", webhook("DELETE", "secrets", 9443))),
-            ],
+            wave(1, named("gate-next", webhook("DELETE", "secrets", 9443))),
             "recovers",
         ),
-        upgrade(
+        moves_port_after_a_wait(
             "port-is-dropped-after-a-wait",
             false,
-            [guarded("CREATE", 443), vec![service(443), shop_front(1)]].concat(),
-            vec![
-                backend(1, &[]),
-                wave(-2, shop_front(2)),
-                service(9443),
-                wave(1, prices()),
-                wave(2, webhook("CREATE", "configmaps", 9443)),
-            ],
+            wave(2, webhook("CREATE", "configmaps", 9443)),
             "deadlock",
         ),
     ]
