@@ -198,6 +198,11 @@ impl Cluster {
         self[backend].workloads.first().copied().filter(|id| self[*id].pods == 0)
     }
 
+    /// Whether calls to a backend may fail although all of the input runs.
+    pub(crate) fn is_unserved(&self, id: BackendId) -> bool {
+        self[id].absence.is_some() || self[id].barrier.is_some() || self.scaled_to_zero(id).is_some()
+    }
+
     /// The backends that one of `workloads` answers for.
     pub fn backends_served_by<'a>(
         &'a self,

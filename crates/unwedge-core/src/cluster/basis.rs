@@ -6,13 +6,13 @@ use std::rc::Rc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::WorkloadId;
+use super::{FinalizerId, WorkloadId};
 use crate::model::ObjectId;
 use crate::profile::Program;
 use crate::value::Text;
 
 /// Where a claim comes from.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Basis {
     /// Kubernetes or an installer sees to it.
     #[default]
@@ -75,6 +75,8 @@ pub enum Guess {
     Reference { object: ObjectId, target: ObjectId },
     /// A workload may create Namespaces, and so may be what makes one that is used and not declared.
     NamespaceMaker { workload: WorkloadId, namespace: Text },
+    /// The workloads that seem to take a finalizer off are the only ones that do.
+    Finalizer(FinalizerId),
     /// What was not read holds no object of this kind that would help.
     Unread(&'static str),
     /// The platform has been set to enforce NetworkPolicies.

@@ -49,8 +49,7 @@ impl Cluster {
         let param_kinds = self.policies.iter().filter_map(|bound| bound.policy.param_kind.as_ref());
         let param_kinds: FxHashSet<&str> = param_kinds.map(|(_, kind)| kind.as_str()).collect();
         let is_kept = |id: &ObjectId| {
-            let home = if id.is_core("Namespace") { &id.name } else { &id.namespace };
-            namespaces.contains(home.as_str()) || param_kinds.contains(id.kind.as_str())
+            namespaces.contains(id.home().map_or("", |home| home)) || param_kinds.contains(id.kind.as_str())
         };
         let part = |objects: &[Arc<Object>]| {
             objects.iter().filter(|it| is_kept(&it.id)).cloned().collect::<Vec<_>>()

@@ -3,7 +3,7 @@
 use std::ops::Index;
 
 use super::{ApiService, Backend, BoundPolicy, Budget, Cluster, ConversionWebhook};
-use super::{NodePool, StartupTaint, Webhook, Workload};
+use super::{Finalizer, NodePool, StartupTaint, Webhook, Workload};
 
 macro_rules! ids {
     ($($id:ident: $part:ident in $field:ident;)*) => {$(
@@ -30,6 +30,7 @@ ids! {
     ConversionId: ConversionWebhook in conversions;
     ApiServiceId: ApiService in api_services;
     BudgetId: Budget in budgets;
+    FinalizerId: Finalizer in finalizers;
     NodePoolId: NodePool in node_pools;
     StartupTaintId: StartupTaint in startup_taints;
 }

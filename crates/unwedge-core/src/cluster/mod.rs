@@ -9,6 +9,7 @@ mod budget;
 mod declared;
 mod dependency;
 mod essential;
+mod finalizer;
 mod gate;
 mod hooks;
 mod id;
@@ -23,6 +24,7 @@ mod selection;
 mod wait;
 mod workload;
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use index_vec::IndexVec;
@@ -36,10 +38,11 @@ pub use budget::{Budget, Scaler};
 pub use declared::{Declaration, DeclaredAt, Misnomer, NEEDS_ANNOTATION, Stance};
 pub use dependency::{Barrier, Dependency, DependencyId, Need, Proxy, Refusal, Route, Volume};
 pub(crate) use dependency::{Driver, RouteRule};
+pub use finalizer::Finalizer;
 pub use gate::{ApiService, BoundPolicy, ConversionWebhook, Gate, GateName, Registration, Webhook};
 pub use id::{
-    ApiServiceId, BackendId, BudgetId, ConversionId, NodePoolId, PolicyId, StartupTaintId, WebhookId,
-    WorkloadId,
+    ApiServiceId, BackendId, BudgetId, ConversionId, FinalizerId, NodePoolId, PolicyId, StartupTaintId,
+    WebhookId, WorkloadId,
 };
 pub use input::{Input, Installed, ListFailure, NodeState, Observed, PodState, Settings};
 pub(crate) use nodes::NodeClues;
@@ -114,6 +117,8 @@ pub struct Cluster {
     pub(crate) readiness: FxHashMap<ObjectId, Vec<Prerequisite>>,
     /// The namespaces in which other kinds may allow what no NetworkPolicy does; the empty one stands for all.
     pub(crate) open_namespaces: FxHashSet<Text>,
+    pub(crate) finalizers: IndexVec<FinalizerId, Finalizer>,
+    pub(crate) finalizers_by_object: FxHashMap<ObjectId, Vec<FinalizerId>>,
     webhooks: IndexVec<WebhookId, Webhook>,
     policies: IndexVec<PolicyId, BoundPolicy>,
     conversions: IndexVec<ConversionId, ConversionWebhook>,
@@ -121,6 +126,7 @@ pub struct Cluster {
     budgets: IndexVec<BudgetId, Budget>,
     crds: Vec<Arc<CustomResourceDefinition>>,
     by_kind: FxHashMap<Text, Vec<Arc<Object>>>,
+    by_namespace: OnceCell<FxHashMap<Text, Vec<Arc<Object>>>>,
     backends_by_service: FxHashMap<ObjectId, Vec<BackendId>>,
     workload_ids: FxHashMap<ObjectId, WorkloadId>,
     workloads_by_namespace: FxHashMap<Text, Vec<WorkloadId>>,
@@ -167,6 +173,23 @@ impl Cluster {
         kind: &str,
     ) -> impl Iterator<Item = &'a Arc<Object>> + use<'a, 'g> {
         self.by_kind.get(kind).into_iter().flatten().filter(move |object| object.id.group == group)
+    }
+
+    /// The objects of one namespace. They are indexed at the first call, so no reader may ask.
+    pub(crate) fn objects_in(&self, namespace: &str) -> &[Arc<Object>] {
+        let index = self.by_namespace.get_or_init(|| {
+            let mut index: FxHashMap<Text, Vec<Arc<Object>>> = FxHashMap::default();
+            for object in self.objects.values() {
+                index.entry(object.id.namespace.clone()).or_default().push(object.clone());
+            }
+            index
+        });
+        index.get(namespace).map_or(&[], Vec::as_slice)
+    }
+
+    /// The finalizers of an object that a workload of the input has to take off.
+    pub(crate) fn finalizers_of(&self, object: &ObjectId) -> &[FinalizerId] {
+        self.finalizers_by_object.get(object).map_or(&[], Vec::as_slice)
     }
 
     /// Whether this is a Service that selects pods with these labels.

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use crate::cluster::{
-    Awaited, BackendId, Barrier, Basis, Cluster, Dependency, DependencyId, Issuance, Misnomer, Need,
-    NodePool, Player, Prerequisite, Requisite, RouteRule, Scaler, StartupTaint, Wait, WorkloadId,
+    Awaited, BackendId, Barrier, Basis, Cluster, Dependency, DependencyId, Finalizer, FinalizerId, Issuance,
+    Misnomer, Need, NodePool, Player, Prerequisite, Requisite, RouteRule, Scaler, StartupTaint, Wait,
+    WorkloadId,
 };
 use crate::model::{Object, ObjectId, Site};
 use crate::profile::{Capability, ProfileError, Program, Request, StorageRole};
@@ -28,6 +29,7 @@ pub(super) enum About {
     Dependency(DependencyId),
     Backend(BackendId),
     Object(ObjectId),
+    Finalizer(FinalizerId),
 }
 
 /// What a claim says.
@@ -79,13 +81,14 @@ pub(super) enum What {
     IsIssued(Box<Issuance>),
     GetsCaFrom(WorkloadId),
     IsReadyWith(Requisite),
+    IsHeldBy(Box<Finalizer>),
 
     // Of a backend.
     ServesWith(ObjectId),
     /// Calls to this port are dropped, by the policy at the claim's site or else by the platform's firewall.
     IsBarred(Text),
 
-    // Of a dependency, a backend's barrier, or a Namespace's lack of labels.
+    // Of a dependency, a finalizer, a backend's barrier, or a Namespace's lack of labels.
     /// It rests on this claim's basis, and no longer on its own.
     IsInDoubt,
 }
@@ -139,6 +142,11 @@ impl Claim {
                 let field = site.map(|it| it.path).unwrap_or_default();
                 cluster.readiness.entry(id).or_default().push(Prerequisite { requisite, field, basis });
             }
+            (About::Object(id), What::IsHeldBy(finalizer)) => {
+                let finalizer = cluster.finalizers.push(Finalizer { basis, ..*finalizer });
+                cluster.finalizers_by_object.entry(id).or_default().push(finalizer);
+            }
+            (About::Finalizer(id), What::IsInDoubt) => cluster.finalizers[id].basis = basis,
             (About::Backend(id), What::ServesWith(secret)) => cluster.backends[id].certificate = Some(secret),
             (About::Backend(id), What::IsBarred(port)) => {
                 cluster.backends[id].barrier = Some(Barrier { port, policy: site, basis });

@@ -134,13 +134,17 @@ const OBSTACLES: Stage = Stage {
         ("placement", kubernetes::nodes::placement::read),
         ("refusals", kubernetes::refusals::read),
         ("barriers", kubernetes::barriers::read),
+        ("finalizers", kubernetes::finalizers::read),
         ("new-nodes", guesses::new_nodes::read),
     ],
     then: None,
 };
 
 /// Those obstacles that rest on the absence of something which may be there.
-const DOUBTS: Stage = Stage { readers: &[("absences", guesses::absences::read)], then: None };
+const DOUBTS: Stage = Stage {
+    readers: &[("absences", guesses::absences::read), ("finalizer-controllers", guesses::finalizers::read)],
+    then: None,
+};
 
 /// What each object takes until an installer that waits for it goes on.
 const READINESS: Stage = Stage {

@@ -30,7 +30,7 @@ kinds! {
     SLOW_DEADLOCK = "slow-deadlock", Enforced: "Calls to fail-open webhooks hang for longer than their caller waits.";
     LOST_OBJECT = "lost-object", Enforced: "A webhook guards an object without which its backend does not start.";
     INSTALL_DEADLOCK = "install-deadlock", Enforced: "An install or reinstall can never finish.";
-    UNINSTALL_STUCK = "uninstall-stuck", Enforced: "A backend's namespace can never finish terminating.";
+    UNINSTALL_STUCK = "uninstall-stuck", Enforced: "A namespace can never finish terminating.";
     UPGRADE_DEADLOCK = "upgrade-deadlock", Enforced: "An upgrade can never finish, or leaves a webhook behind with no backend.";
     DELETED_HOOK = "deleted-hook", Enforced: "A pod needs an object that its installer deletes as a finished hook.";
     STARTUP_CYCLE = "startup-cycle", Enforced: "Workloads wait for each other, with no webhook on the way.";

@@ -198,6 +198,7 @@ fn located(cluster: &Cluster, cause: &Cause, finding: Finding) -> Finding {
         _ if let Some(Doubt::Caveat(release, at)) = cause.doubts.first() => {
             return finding.at(cluster.settings.releases[*release].caveats[*at].site.clone(), "set here");
         }
+        CauseKind::Finalizer(id) => return finding.at(cluster[id].site.clone(), "this has to be taken off"),
         CauseKind::Unreachable(id) => return super::backends::at_barrier(cluster, id, finding),
         _ => {}
     }

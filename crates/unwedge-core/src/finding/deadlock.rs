@@ -81,6 +81,7 @@ fn budgets_of<'a>(cluster: &'a Cluster, cause: &Cause) -> &'a [BudgetId] {
 fn held_up<'a>(cluster: &'a Cluster, cause: &'a Cause) -> Option<&'a ObjectId> {
     match (&cause.needed, cause.kind) {
         (_, CauseKind::Budget(id)) => Some(&cluster[id].object.id),
+        (_, CauseKind::Finalizer(id)) => Some(&cluster[id].site.object),
         _ if let Some(Doubt::Caveat(release, at)) = cause.doubts.first() => {
             Some(&cluster.settings.releases[*release].caveats[*at].site.object)
         }
@@ -161,6 +162,9 @@ impl<'a> Root<'a> {
             (CauseKind::Budget(a), CauseKind::Budget(b)) => {
                 let are_applications = !cluster[a].is_essential && !cluster[b].is_essential;
                 Likeness::of(cluster[a].budgets == cluster[b].budgets, are_applications)
+            }
+            (CauseKind::Finalizer(a), CauseKind::Finalizer(b)) => {
+                Likeness::of(cluster[a].name == cluster[b].name && self.trial.subject == trial.subject, false)
             }
             (CauseKind::Doubt, CauseKind::Doubt) => {
                 let is_caveat = |cause: &Cause| matches!(cause.doubts.first(), Some(Doubt::Caveat(..)));

@@ -3,7 +3,7 @@
 use super::pattern::Pattern;
 use super::some_of;
 use crate::cluster::{BackendId, Cluster};
-use crate::graph::{Block, Cause};
+use crate::graph::{Block, Cause, CauseKind};
 use crate::model::Operation;
 use crate::scenario::{Scenario, Trial};
 use crate::wording::order;
@@ -68,6 +68,7 @@ pub(super) fn trouble(cluster: &Cluster, trial: &Trial, cause: &Cause, pattern: 
         Pattern::Unreachable(id) => format!("calls to {} hang: {}", caller(id), cluster.describe_barrier(id)),
         Pattern::NamespaceStuck => {
             let reason = match block {
+                _ if let CauseKind::Finalizer(id) = cause.kind => cluster.describe_finalizer(id),
                 Some(_) => format!("{gate} refuses {write}"),
                 None => "an APIService no longer answers".to_owned(),
             };

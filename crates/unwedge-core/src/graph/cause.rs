@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashSet;
 
 use crate::admission::{Outcome, Request};
-use crate::cluster::{BackendId, Cluster, DependencyId, Gate, Guess, PodState, WorkloadId};
+use crate::cluster::{BackendId, Cluster, DependencyId, FinalizerId, Gate, Guess, PodState, WorkloadId};
 use crate::model::ObjectId;
 use crate::needs::{Doubt, Fact, Needs};
 use crate::profile::Capability;
@@ -29,6 +29,8 @@ pub enum CauseKind {
     Unmet(DependencyId),
     /// The calls to this backend are dropped.
     Unreachable(BackendId),
+    /// All that could take this finalizer off goes first.
+    Finalizer(FinalizerId),
     /// A backend is gone for good: it is uninstalled or replaced, or a live cluster does not have it.
     Gone,
     /// A `dependsOn` names an object that a cluster which is declared whole does not have.

@@ -218,6 +218,7 @@ impl<'a> Search<'a> {
             Fact::Passes(..) => CauseKind::Refusal,
             Fact::Has(dependency) => CauseKind::Unmet(dependency),
             Fact::Reachable(backend) => CauseKind::Unreachable(backend),
+            Fact::TakenOff(finalizer) => CauseKind::Finalizer(finalizer),
             Fact::Evictable(workload) => CauseKind::Budget(workload),
             Fact::Pod(id, _) | Fact::NewPod(id, _)
                 if self.needs.cluster[id].template.controller == Controller::Nobody =>

@@ -219,11 +219,7 @@ impl<'a> Grouping<'a> {
 
     fn is_unserved(&self, gate: Gate) -> bool {
         let cluster = self.needs.cluster;
-        cluster.backend_of(gate).is_some_and(|id| {
-            cluster[id].absence.is_some()
-                || cluster[id].barrier.is_some()
-                || cluster.scaled_to_zero(id).is_some()
-        })
+        cluster.backend_of(gate).is_some_and(|id| cluster.is_unserved(id))
     }
 
     /// Whether a CEL expression fails depends on a pod's shape, so that is asked once for each shape.

@@ -26,6 +26,7 @@ impl Deadlock {
             CauseKind::Abandoned
             | CauseKind::BarePod(_)
             | CauseKind::Budget(_)
+            | CauseKind::Finalizer(_)
             | CauseKind::Gone
             | CauseKind::MissingDependency
             | CauseKind::Withheld

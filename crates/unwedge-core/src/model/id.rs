@@ -43,6 +43,11 @@ impl ObjectId {
         }
     }
 
+    /// The namespace that it goes with: its own, or itself if it is a Namespace.
+    pub fn home(&self) -> Option<&Text> {
+        Some(if self.is_core("Namespace") { &self.name } else { &self.namespace }).filter(|it| !it.is_empty())
+    }
+
     /// Whether this is an object of a kind in the core API group.
     pub fn is_core(&self, kind: &str) -> bool {
         self.kind == kind && self.group.is_empty()

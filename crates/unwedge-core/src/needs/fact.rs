@@ -3,7 +3,8 @@
 use std::rc::Rc;
 
 use crate::cluster::{
-    BackendId, Basis, DependencyId, Fit, Gate, Guess, Judge, NodeState, PodState, StartupTaintId, WorkloadId,
+    BackendId, Basis, DependencyId, FinalizerId, Fit, Gate, Guess, Judge, NodeState, PodState,
+    StartupTaintId, WorkloadId,
 };
 use crate::model::{ObjectId, Operation, Stage};
 use crate::profile::Capability;
@@ -82,6 +83,8 @@ pub enum Fact {
     OneIsBound(Rc<[WorkloadId]>),
     /// A deleted namespace, named here, finishes terminating.
     Finalized(Text),
+    /// A finalizer is taken off an object of a deleted namespace.
+    TakenOff(FinalizerId),
     /// The installer has finished its wave.
     Wave,
     /// One of several installers has come this far.

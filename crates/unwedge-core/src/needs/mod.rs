@@ -83,6 +83,7 @@ impl Needs<'_> {
                 Edges::any(workloads.iter().map(|id| Fact::Pod(*id, PodState::Bound)))
             }
             Fact::Finalized(namespace) => self.to_finalize(namespace),
+            Fact::TakenOff(finalizer) => self.to_take_off(*finalizer),
             Fact::Wave => self.to_finish_wave(),
             Fact::Order(milestone) => self.to_pass_milestone(milestone),
             Fact::Admitted(write) => self.to_admit(write),

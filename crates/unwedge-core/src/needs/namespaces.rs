@@ -1,8 +1,11 @@
 //! What a deleted namespace needs in order to finish terminating.
 
+use indexmap::IndexSet;
+
 use super::{Edges, Fact, Needs};
-use crate::cluster::Cluster;
-use crate::model::{Controller, ObjectId, Operation, Origin, Spec};
+use crate::cluster::{BackendId, Cluster, FinalizerId};
+use crate::model::{Controller, Object, ObjectId, Operation, Origin, Spec};
+use crate::value::text;
 use crate::write::{Actor, PodStep, ROOT_CA, Write};
 
 impl Needs<'_> {
@@ -10,37 +13,69 @@ impl Needs<'_> {
     /// <https://github.com/kubernetes/kubernetes/blob/v1.34.0/pkg/controller/namespace/deletion/namespaced_resources_deleter.go>
     pub(super) fn to_finalize(&self, name: &str) -> Edges {
         let cluster = self.cluster;
-        let controller = || Actor::Controller("namespace-controller");
         let running = cluster.workloads_in(name).iter().filter(|id| cluster[**id].pods > 0);
         let pods =
             running.flat_map(|id| [PodStep::Collect, PodStep::Delete].map(|step| Write::Pod(*id, step)));
-        let objects =
-            content(cluster, name).into_iter().map(|id| Write::to(id, Operation::Delete, controller()));
-        let finalize = Write::to_part(ObjectId::namespace(name), "finalize", Operation::Update, controller());
-        let writes = pods.chain(objects).chain([finalize]).map(Fact::from);
-        // It first asks every API what it holds, and an APIService that does not answer stops it.
-        let apis = cluster.api_services().filter(|it| cluster[it.backend].service.namespace == name);
-        Edges::all(writes.chain(apis.map(|it| Fact::Serves(it.backend))))
+        let mut needs: Vec<Fact> = pods.map(Fact::from).collect();
+        for id in content(cluster, name) {
+            needs.push(Write::to(id.clone(), Operation::Delete, Actor::NAMESPACE_CONTROLLER).into());
+            needs.extend(self.to_lose_finalizers(&id));
+        }
+        let namespace = ObjectId::namespace(name);
+        needs.extend(self.to_lose_finalizers(&namespace));
+        needs.push(
+            Write::to_part(namespace, "finalize", Operation::Update, Actor::NAMESPACE_CONTROLLER).into(),
+        );
+        // It first asks every API what it holds, and an APIService that does not answer stops it. One whose backend
+        // is merely not in the input is taken to answer.
+        let is_shown = |id: &BackendId| cluster[*id].absence.is_none() || cluster.is_whole();
+        needs.extend(cluster.api_services().map(|it| it.backend).filter(is_shown).map(Fact::Serves));
+        Edges::all(needs)
+    }
+
+    /// Admission gives every claim a finalizer, which a controller takes off by an update:
+    /// <https://kubernetes.io/docs/concepts/storage/persistent-volumes/#storage-object-in-use-protection>
+    fn to_lose_finalizers(&self, id: &ObjectId) -> Vec<Fact> {
+        let foreign = self.cluster.finalizers_of(id).iter();
+        let mut needs: Vec<Fact> =
+            foreign.map(|it| Fact::TakenOff(*it).on(&self.cluster[*it].basis)).collect();
+        if id.is_core("PersistentVolumeClaim") {
+            let by = Actor::Controller("pvc-protection-controller");
+            needs.push(Write::taking_off("kubernetes.io/pvc-protection".into(), id.clone(), by).into());
+        }
+        needs
+    }
+
+    /// The namespace's own pods are the first to go, so it takes a controller that runs elsewhere.
+    pub(super) fn to_take_off(&self, id: FinalizerId) -> Edges {
+        let (cluster, finalizer) = (self.cluster, &self.cluster[id]);
+        let object = &finalizer.site.object;
+        let elsewhere = finalizer
+            .controllers
+            .iter()
+            .filter(|it| Some(&cluster[**it].object.id.namespace) != object.home());
+        Edges::any(elsewhere.map(|it| {
+            Write::taking_off(finalizer.name.clone(), object.clone(), Actor::of_workload(cluster, *it)).into()
+        }))
     }
 }
 
 /// All that a namespace holds besides pods.
-fn content(cluster: &Cluster, name: &str) -> Vec<ObjectId> {
-    let objects =
-        cluster.objects.values().filter(|it| it.id.namespace == name && it.origin != Origin::Platform);
-    let mut content: Vec<ObjectId> =
-        objects.flat_map(|it| with_dependents(cluster, &it.id, &it.spec)).collect();
-    content.push(ObjectId::of("ServiceAccount", name, "default"));
+fn content(cluster: &Cluster, name: &str) -> IndexSet<ObjectId> {
+    let objects = cluster.objects_in(name).iter().filter(|it| it.origin != Origin::Platform);
+    let mut content: IndexSet<ObjectId> = objects.flat_map(|it| with_dependents(cluster, it)).collect();
+    content.insert(ObjectId::of("ServiceAccount", name, "default"));
     if cluster.version.0 >= 20 {
-        content.push(ObjectId::of("ConfigMap", name, ROOT_CA));
+        content.insert(ObjectId::of("ConfigMap", name, ROOT_CA));
     }
     content
 }
 
 /// An object, and what controllers and its own pods have added beside it.
-fn with_dependents(cluster: &Cluster, id: &ObjectId, spec: &Spec) -> Vec<ObjectId> {
-    let beside = |kind, name| ObjectId::of(kind, &id.namespace, name);
-    let mut all = match spec {
+fn with_dependents(cluster: &Cluster, object: &Object) -> Vec<ObjectId> {
+    let id = &object.id;
+    let beside = |kind, name: &str| ObjectId::of(kind, &id.namespace, name);
+    let mut all = match &object.spec {
         _ if id.is_core("Pod") => return Vec::new(),
         // The API server removes a Service's Endpoints together with it, past admission.
         _ if id.is_core("Endpoints") && cluster.objects.contains_key(&beside("Service", &id.name)) => {
@@ -55,8 +90,13 @@ fn with_dependents(cluster: &Cluster, id: &ObjectId, spec: &Spec) -> Vec<ObjectI
                 Controller::StatefulSet | Controller::DaemonSet => Some("ControllerRevision"),
                 _ => None,
             };
+            let templates = object.body["spec"]["volumeClaimTemplates"].items().iter();
+            let claims = templates.map(|it| {
+                beside("PersistentVolumeClaim", &text!("{}-{}-0", it["metadata"]["name"].str(), id.name))
+            });
             let needs = cluster.workload(id).into_iter().flat_map(|workload| cluster[workload].needs());
-            needs.cloned().chain(revisions.map(|kind| beside(kind, ""))).collect()
+            let local = needs.filter(|it| it.namespace == id.namespace).cloned();
+            local.chain(claims).chain(revisions.map(|kind| beside(kind, ""))).collect()
         }
         _ => Vec::new(),
     };

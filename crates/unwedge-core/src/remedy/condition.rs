@@ -37,7 +37,7 @@ pub struct ExemptWrite {
     pub resource: Text,
     /// The subresource, or nothing.
     pub subresource: Text,
-    /// The namespaces; none for a cluster-scoped resource.
+    /// The namespaces; none for a cluster-scoped resource, or for any namespace.
     pub namespaces: Vec<Text>,
     /// The objects' names, which count only for a person's writes.
     pub names: Vec<Text>,
@@ -108,15 +108,10 @@ impl Exemption {
                 Write::Pod(id, step) if reach == Reach::Workload => identity(&cluster[*id], *step, request),
                 _ => None,
             };
-            let key = (
-                &request.group,
-                &request.resource,
-                &request.subresource,
-                &request.namespace,
-                requester,
-                actor,
-                own,
-            );
+            // It acts only in a namespace that somebody has been allowed to delete, whichever that is.
+            let namespace = if actor == Actor::NAMESPACE_CONTROLLER { "" } else { &request.namespace };
+            let key =
+                (&request.group, &request.resource, &request.subresource, namespace, requester, actor, own);
             let (operations, names) = groups.entry(key).or_default();
             operations.insert(request.operation);
             names.extend(name.map(Text::from));
@@ -130,7 +125,7 @@ impl Exemption {
                 group: group.clone(),
                 resource: resource.clone(),
                 subresource: subresource.clone(),
-                namespaces: Vec::from_iter((!namespace.is_empty()).then(|| namespace.clone())),
+                namespaces: Vec::from_iter((!namespace.is_empty()).then(|| namespace.into())),
                 names: names.into_iter().collect(),
                 actor,
                 requester,

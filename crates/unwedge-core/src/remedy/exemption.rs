@@ -8,7 +8,7 @@ use crate::cluster::Gate;
 use crate::map;
 use crate::model::NAME_LABEL;
 use crate::value::{Path, Text, Value};
-use crate::write::Write;
+use crate::write::{Actor, Write};
 
 /// The API server's limit.
 const MAX_CONDITIONS: usize = 64;
@@ -51,7 +51,14 @@ impl Problem<'_> {
     }
 
     pub fn skip_namespaces(&self) -> Option<Proposal> {
-        let namespaces = Some(self.namespaces()).filter(|namespaces| !namespaces.is_empty())?;
+        let mut namespaces = self.namespaces();
+        // An application's namespace is not taken out of a gate's sight so that it can be deleted.
+        namespaces.retain(|name| {
+            !self.goal.lasting || self.cluster.is_essential_namespace(name) || !self.is_only_emptied(name)
+        });
+        if namespaces.is_empty() {
+            return None;
+        }
         let (object, selector) = match self.gate {
             Gate::Policy(id) => {
                 (&*self.cluster[id].binding_object, Path::of("spec.matchResources.namespaceSelector"))
@@ -85,6 +92,14 @@ impl Problem<'_> {
             Remedy::SkipNamespaces { gate: self.name(), namespaces, unlabelled, is_forgeable },
             changes,
         ))
+    }
+
+    /// Whether all that is blocked in a namespace is part of its deletion.
+    fn is_only_emptied(&self, namespace: &str) -> bool {
+        self.blocks.iter().filter(|block| block.request.namespace == namespace).all(|block| {
+            matches!(&block.write, Write::Object(write) if write.finalizer.is_some())
+                || block.write.actor(self.cluster) == Actor::NAMESPACE_CONTROLLER
+        })
     }
 
     fn unlabelled(&self, namespaces: &[Text]) -> Vec<Text> {

@@ -202,6 +202,7 @@ impl Problem<'_> {
             let is_by_program = namespace.is_empty()
                 && matches!(write.actor(self.cluster), Actor::Account(home, _) if self.cluster.is_essential_namespace(&home));
             let is_essential = is_by_system
+                || write.actor(self.cluster) == Actor::NAMESPACE_CONTROLLER
                 || is_by_program
                 || request.resource == "priorityclasses"
                 || self.cluster.is_essential_namespace(namespace);

@@ -50,7 +50,7 @@ pub enum Scenario {
     Install,
     /// All but the webhook configurations; then an install.
     Reinstall,
-    /// A backend's namespace.
+    /// A namespace.
     Uninstall,
     /// As a cold start, with calls that hang.
     Slow,
@@ -105,7 +105,7 @@ pub(crate) fn try_each(engine: &Engine, selection: &Selection) -> impl Iterator<
             Scenario::LostObject => outage::lost_object(engine, lose),
             Scenario::Install => install::install(engine),
             Scenario::Reinstall => vec![install::reinstall(engine)],
-            Scenario::Uninstall => uninstall::uninstall(engine),
+            Scenario::Uninstall => uninstall::uninstall(engine, lose),
             Scenario::Slow => vec![outage::slow(engine)],
             Scenario::CertExpiry => outage::cert_expiry(engine, !selection.named.is_empty()),
             Scenario::Drain => drain::drain(engine, lose),

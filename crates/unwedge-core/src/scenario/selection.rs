@@ -1,5 +1,6 @@
 //! Which scenarios apply to a cluster, what a user may name, and what counts when nobody has.
 
+use super::uninstall::IMMORTAL;
 use super::{Scenario, Trial};
 use crate::cluster::{Cluster, Installer};
 use crate::graph::Cause;
@@ -10,7 +11,7 @@ use crate::model::ObjectId;
 pub struct Selection {
     /// Those asked for by name; if none, all that apply.
     pub named: Vec<Scenario>,
-    /// The one workload, object or node to lose, in place of each in turn.
+    /// The one workload, object, namespace or node to lose, in place of each in turn.
     pub lose: Option<ObjectId>,
 }
 
@@ -25,6 +26,7 @@ impl Selection {
         let (is_live, settings) = (cluster.observed.is_some(), &cluster.settings);
         let applies = |scenario: &Scenario| match scenario {
             _ if !self.named.is_empty() => self.named.contains(scenario),
+            Scenario::Uninstall if self.lost_in(Scenario::Uninstall, cluster).is_some() => true,
             Scenario::Now => is_live,
             Scenario::Install if is_live => settings.installer == Some(Installer::Velero),
             Scenario::Install => settings.installer.is_some() || !settings.releases.is_empty(),
@@ -43,6 +45,9 @@ impl Selection {
         self.lose.as_ref().map(|lose| match cluster.workload(lose) {
             Some(_) => Scenario::PodLoss,
             None if lose.is_core("Node") => Scenario::Drain,
+            None if lose.is_core("Namespace") && !self.named.contains(&Scenario::LostObject) => {
+                Scenario::Uninstall
+            }
             None => Scenario::LostObject,
         })
     }
@@ -94,13 +99,20 @@ impl Selection {
         };
         let is_mounted =
             || cluster.workloads_in(&lose.namespace).iter().any(|id| cluster[*id].needs().contains(lose));
+        let is_used = || scenario == Scenario::Uninstall && !cluster.objects_in(&lose.name).is_empty();
         let is_node =
             || cluster.observed.as_ref().is_some_and(|it| it.placement.contains_key(lose.name.as_str()));
         if scenario == Scenario::Drain && !is_node() {
             Err(format!(
                 "--lose names {lose}, whose pods are not known; that takes a live cluster with such a node, or its snapshot"
             ))
-        } else if scenario != Scenario::Drain && !cluster.objects.contains_key(lose) && !is_mounted() {
+        } else if scenario == Scenario::Uninstall && IMMORTAL.contains(&lose.name.as_str()) {
+            Err(format!("--lose names {lose}, which the API server refuses to delete"))
+        } else if scenario != Scenario::Drain
+            && !cluster.objects.contains_key(lose)
+            && !is_mounted()
+            && !is_used()
+        {
             Err(format!(
                 "--lose names {lose}, which is not in {}; write Kind/namespace/name",
                 cluster.place()
@@ -109,6 +121,7 @@ impl Selection {
             let what = match scenario {
                 Scenario::PodLoss => "a workload",
                 Scenario::Drain => "a node",
+                Scenario::Uninstall => "a namespace",
                 _ => "not a workload",
             };
             Err(format!("--lose names {lose}, which is {what}; that goes with --scenario {scenario}"))

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::admission::{Outcome, required_param};
-use crate::cluster::{BackendId, Cluster, Gate, Judge, NodeState, WorkloadId};
+use crate::cluster::{BackendId, Cluster, Finalizer, Gate, Judge, NodeState, WorkloadId};
 use crate::graph::{Block, Cause, CauseKind, Step};
 use crate::model::Operation;
 use crate::needs::{Call, Fact};
@@ -129,6 +129,10 @@ impl Place<'_> {
                 let state = if *judge == Judge::ArgoCd { "healthy" } else { "ready" };
                 link(&format!("{object:#}"), &format!("which waits for {object:#} to be {state}"))
             }
+            Fact::TakenOff(id) => {
+                let Finalizer { name, site, .. } = &self.cluster[*id];
+                link(name, &format!("{:#} goes only once its finalizer {name} is taken off", site.object))
+            }
             Fact::OneIsBound(_) => link("a first consumer", "which is bound only for its first pod"),
             Fact::Wave if is_first => link("the installer", "the installer has to finish a wave"),
             Fact::Wave => link("an earlier wave", "which is applied only after an earlier wave"),
@@ -205,6 +209,9 @@ fn object_action(write: &ObjectWrite, who: &str, opens: bool) -> String {
     let id = &write.id;
     let object = if id.name.is_empty() { format!("a {}", id.kind) } else { format!("{id:#}") };
     match (id.kind.as_str(), write.subresource, &write.by) {
+        _ if let Some(finalizer) = write.finalizer.as_ref().filter(|_| opens) => {
+            format!("{who} has to take the finalizer {finalizer} off {object}")
+        }
         _ if opens => format!("{who} has to {} {object}", write.operation.to_string().to_lowercase()),
         ("IPAddress", ..) => "whose cluster IP the API server has to allocate".to_owned(),
         (_, "token", _) => "whose controllers each need a token".to_owned(),

@@ -1,6 +1,7 @@
 //! A guess in words: what is in question, the clue behind it, and what settles it.
 
-use crate::cluster::{Cluster, Guess, Need, WorkloadId};
+use super::some_of;
+use crate::cluster::{Cluster, Finalizer, Guess, Need, WorkloadId};
 use crate::graph::Cause;
 use crate::model::ObjectId;
 
@@ -39,6 +40,10 @@ pub(super) fn question(cluster: &Cluster, guess: &Guess) -> String {
         }
         Guess::NamespaceMaker { workload, namespace } => {
             format!("whether Namespace {namespace} is there before {:#} runs", name(workload))
+        }
+        Guess::Finalizer(id) => {
+            let Finalizer { name, site, .. } = &cluster[*id];
+            format!("who takes the finalizer {name} off {:#}", site.object)
         }
         Guess::Unread(kind) => format!("whether a {kind} that would help is in what was not read"),
         Guess::PolicyEnforced => "whether NetworkPolicies are enforced".into(),
@@ -83,6 +88,9 @@ pub(crate) fn clue(cluster: &Cluster, guess: &Guess) -> String {
                 "its role lets it create Namespaces, and nothing in {} declares {namespace}",
                 cluster.place()
             )
+        }
+        Guess::Finalizer(id) => {
+            format!("the roles of {} allow it", some_of(cluster[*id].controllers.iter().map(name)))
         }
         Guess::Unread(kind) => {
             format!("what was read has no such {kind}, but part of the input was not read")
@@ -150,6 +158,10 @@ pub(crate) fn how_to_settle(cluster: &Cluster, cause: &Cause, guess: &Guess) -> 
         Guess::Reference { object, target } => format!("apply {target:#} no later than {object:#}"),
         Guess::NamespaceMaker { namespace, .. } => format!(
             "declare Namespace {namespace}, or apply its objects later; if it is there already, list it under `namespaces` in unwedge.yaml"
+        ),
+        Guess::Finalizer(id) => format!(
+            "delete {:#} before its namespace, or add its controller to the input, with a role that names the kind",
+            cluster[*id].site.object
         ),
         Guess::Unread(_) => "make that part readable, or leave it out under `exclude` in unwedge.yaml".into(),
         Guess::PolicyEnforced => {

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use crate::cluster::{Absence, BackendId, Caveat, CaveatKind, Cluster, Gate, GateName, WorkloadId};
+use crate::cluster::{
+    Absence, BackendId, Caveat, CaveatKind, Cluster, Finalizer, FinalizerId, Gate, GateName, WorkloadId,
+};
 use crate::graph::Cause;
 use crate::needs::Doubt;
 use crate::scenario::Scenario;
@@ -34,6 +36,13 @@ impl Cluster {
     /// The gate by which people know a backend: an admission webhook, if one calls it.
     pub fn gate_of(&self, backend: BackendId) -> Option<Gate> {
         self[backend].gates.first().copied()
+    }
+
+    /// Says why a finalizer stays on an object of a deleted namespace.
+    pub(crate) fn describe_finalizer(&self, id: FinalizerId) -> String {
+        let Finalizer { name, site, controllers, .. } = &self[id];
+        let controllers = super::some_of(controllers.iter().map(|it| &self[*it].object.id));
+        format!("only {controllers} may take the finalizer {name} off {:#}, and pods go first", site.object)
     }
 
     /// Says which link is missing between a backend's callers and a pod, if one is.

@@ -37,6 +37,7 @@ fn reason(cluster: &Cluster, cause: &Cause) -> String {
         (CauseKind::BarePod(id), _) => format!("{:#} has no controller", cluster[id].object.id),
         (CauseKind::Budget(id), _) => format!("no pod of {:#} can be evicted", cluster[id].object.id),
         (CauseKind::Unreachable(id), _) => cluster.describe_barrier(id),
+        (CauseKind::Finalizer(id), _) => cluster.describe_finalizer(id),
         (_, Some(block)) if !matches!(cause.kind, CauseKind::Unmet(_)) => {
             let (name, write) = (cluster.gate_name(block.gate), block.request.summary());
             match (rewriter(cluster, block), &block.outcome) {
@@ -86,6 +87,10 @@ pub fn instruction(cluster: &Cluster, cause: &Cause) -> String {
         (CauseKind::Unreachable(id), _) => cluster.instruction_for_barrier(id),
         (CauseKind::Unmet(id), _) => cluster.instruction_for_dependency(id),
         (CauseKind::Budget(id), _) => for_budget(cluster, id),
+        (CauseKind::Finalizer(id), _) => format!(
+            "delete {:#}, and wait until it is gone, before its namespace; or run its controller in another namespace",
+            cluster[id].site.object
+        ),
         (CauseKind::Gone, block) if let Some(gate) = block.map(|it| it.gate).or(gone) => {
             match cluster.name_of(gate) {
                 name if matches!(gate, Gate::Conversion(_)) => {

@@ -24,6 +24,9 @@ pub enum Actor {
 }
 
 impl Actor {
+    /// It empties a deleted namespace.
+    pub(crate) const NAMESPACE_CONTROLLER: Self = Self::Controller("namespace-controller");
+
     /// The account under which a workload's pods write.
     pub fn of_workload(cluster: &Cluster, workload: WorkloadId) -> Self {
         let workload = &cluster[workload];

@@ -71,6 +71,8 @@ pub struct ObjectWrite {
     pub version: Option<Text>,
     /// What is known of an object that is in no manifest.
     pub content: Value,
+    /// The finalizer that it takes off an object which has been deleted.
+    pub finalizer: Option<Text>,
 }
 
 impl Eq for ObjectWrite {}
@@ -84,7 +86,7 @@ impl Hash for ObjectWrite {
 impl ObjectWrite {
     /// A write to the object itself, in its own version.
     pub fn new(id: ObjectId, operation: Operation, by: Actor) -> Self {
-        Self { id, operation, subresource: "", by, version: None, content: Value::Null }
+        Self { id, operation, subresource: "", by, version: None, content: Value::Null, finalizer: None }
     }
 }
 
@@ -123,6 +125,11 @@ impl Write {
         ObjectWrite { subresource, ..ObjectWrite::new(id, operation, by) }.into()
     }
 
+    /// The update that takes a finalizer off a deleted object.
+    pub(crate) fn taking_off(finalizer: Text, id: ObjectId, by: Actor) -> Self {
+        ObjectWrite { finalizer: Some(finalizer), ..ObjectWrite::new(id, Operation::Update, by) }.into()
+    }
+
     /// Who makes it.
     pub fn actor(&self, cluster: &Cluster) -> Actor {
         match self {
@@ -130,7 +137,7 @@ impl Write {
             Self::Endpoints(..) if reads_endpoints(cluster) => Actor::Controller("endpoint-controller"),
             Self::Endpoints(..) => Actor::Controller("endpointslice-controller"),
             Self::Pod(_, PodStep::Scratch) => Actor::Controller("ephemeral-volume-controller"),
-            Self::Pod(_, PodStep::Collect) => Actor::Controller("namespace-controller"),
+            Self::Pod(_, PodStep::Collect) => Actor::NAMESPACE_CONTROLLER,
             Self::Pod(_, PodStep::Evict) => Actor::Person,
             Self::Pod(_, PodStep::Bind) | Self::AbsentPod(_, PodStep::Bind) => {
                 Actor::System("kube-scheduler")
@@ -194,6 +201,10 @@ impl Write {
             (_, Self::Pod(id, PodStep::Relabel)) => {
                 object.with_at(&Path::of("metadata.labels"), pod::labels(cluster, &cluster[*id]))
             }
+            (_, Self::Object(write)) if let Some(finalizer) = &write.finalizer => {
+                let finalizers = Path::of("metadata.finalizers");
+                object.with_at(&finalizers, object.at(&finalizers).extended([finalizer.into()]))
+            }
             (Operation::Update, Self::Object(write))
                 if let Some(previous) = cluster.previous_object(&write.id) =>
             {
@@ -203,7 +214,7 @@ impl Write {
         };
         let (metadata, deletes) = (&object["metadata"], address.operation == Operation::Delete);
         // A collection delete names no object.
-        let by_collection = deletes && actor == Actor::Controller("namespace-controller");
+        let by_collection = deletes && actor == Actor::NAMESPACE_CONTROLLER;
         let creates = address.operation == Operation::Create && address.subresource.is_empty();
         // A StatefulSet's pod has a `generateName`, but its controller names it.
         let is_named = matches!(self, Self::Pod(id, PodStep::Create) if cluster[*id].template.controller == Controller::StatefulSet);

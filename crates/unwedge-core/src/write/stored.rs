@@ -58,6 +58,18 @@ pub(super) fn token_request(account: Value, namespace: &str) -> Value {
 
 /// The object of `write`, perhaps without its type.
 pub(super) fn object(cluster: &Cluster, write: &ObjectWrite) -> Value {
+    let object = in_use(cluster, write);
+    let Some(finalizer) = &write.finalizer else { return object };
+    let metadata = &object["metadata"];
+    let left: Vec<Value> =
+        metadata["finalizers"].items().iter().filter(|it| it.str() != finalizer).cloned().collect();
+    let left = (!left.is_empty()).then(|| Value::from_iter(left));
+    let deleted = metadata.with("deletionTimestamp", Value::unknown_text("the time of deletion", ""));
+    object.with("metadata", deleted.with("finalizers", left))
+}
+
+/// The same before anybody has deleted it.
+fn in_use(cluster: &Cluster, write: &ObjectWrite) -> Value {
     let id = &write.id;
     if id.is_core("Namespace") {
         return cluster.namespace_object(&id.name);

@@ -6,6 +6,7 @@ pub(super) mod api_clients;
 pub(super) mod certificate_jobs;
 pub(super) mod cloud_controllers;
 pub(super) mod drivers;
+pub(super) mod finalizers;
 pub(super) mod new_nodes;
 pub(super) mod readiness;
 pub(super) mod registrars;

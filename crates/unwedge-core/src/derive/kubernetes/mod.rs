@@ -2,6 +2,7 @@
 
 pub(super) mod autoscalers;
 pub(super) mod barriers;
+pub(super) mod finalizers;
 pub(super) mod images;
 pub(super) mod ingresses;
 pub(super) mod nodes;

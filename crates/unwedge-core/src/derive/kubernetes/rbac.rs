@@ -1,23 +1,42 @@
-//! What ClusterRoles let each ServiceAccount do: <https://kubernetes.io/docs/reference/access-authn-authz/rbac/>
+//! What roles let each ServiceAccount do: <https://kubernetes.io/docs/reference/access-authn-authz/rbac/>
 
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::cluster::{Cluster, Workload};
-use crate::model::{Object, Selector, Site, Truth};
+use crate::cluster::{Cluster, Workload, WorkloadId};
+use crate::model::{Object, ObjectId, Selector, Site, Truth};
 use crate::value::{Path, Text, Value, text};
 
 const GROUP: &str = "rbac.authorization.k8s.io";
 
-/// The cluster-wide rights that an input grants.
+/// The rights that an input grants.
 pub(in crate::derive) struct Rights {
+    /// The ClusterRoles, by name.
     roles: FxHashMap<Text, Arc<Object>>,
-    /// The names of the roles of each user and group.
+    /// The names of the ClusterRoles that each user and group has everywhere.
     bound: FxHashMap<Text, Vec<Text>>,
+    /// The RoleBindings of each user and group.
+    local: FxHashMap<Text, Vec<Arc<Object>>>,
 }
 
-/// One rule of a ClusterRole.
+/// The rules that let workloads update something, by the namespace that they hold in, which is empty for all, and
+/// by resource. A built-in role that the input does not spell out has no rule.
+#[derive(Default)]
+pub(in crate::derive) struct Updaters<'a>(
+    FxHashMap<(&'a str, &'a str), Vec<(WorkloadId, Option<Grant<'a>>)>>,
+);
+
+/// A workload that may update an object.
+pub(in crate::derive) struct Updater {
+    pub workload: WorkloadId,
+    /// Whether its rule names the resource or its API group, and so is not one for everything.
+    pub is_named: bool,
+}
+
+/// One rule of a role.
+#[derive(Clone, Copy)]
 pub(in crate::derive) struct Grant<'a> {
     role: &'a Object,
     at: usize,
@@ -27,17 +46,37 @@ impl Rights {
     pub fn new(cluster: &Cluster) -> Self {
         let mut bound: FxHashMap<Text, Vec<Text>> = FxHashMap::default();
         for binding in cluster.of_kind(GROUP, "ClusterRoleBinding") {
-            for subject in binding.body["subjects"].items() {
-                let (name, namespace) = (subject["name"].str(), subject["namespace"].as_str());
-                let name = match subject["kind"].str() {
-                    "ServiceAccount" => user(namespace.unwrap_or(&binding.default_namespace), name),
-                    _ => name.into(),
-                };
-                bound.entry(name).or_default().push(binding.body["roleRef"]["name"].str().into());
+            for subject in subjects(binding) {
+                bound.entry(subject).or_default().push(binding.body["roleRef"]["name"].str().into());
+            }
+        }
+        let mut local: FxHashMap<Text, Vec<Arc<Object>>> = FxHashMap::default();
+        for binding in cluster.of_kind(GROUP, "RoleBinding") {
+            for subject in subjects(binding) {
+                local.entry(subject).or_default().push(binding.clone());
             }
         }
         let roles = cluster.of_kind(GROUP, "ClusterRole").map(|role| (role.id.name.clone(), role.clone()));
-        Self { roles: roles.collect(), bound }
+        Self { roles: roles.collect(), bound, local }
+    }
+
+    /// Who may update what, among the workloads that keep running.
+    pub fn updaters<'a>(&'a self, cluster: &'a Cluster) -> Updaters<'a> {
+        let mut updaters = Updaters::default();
+        for (id, workload) in cluster.workloads().filter(|(_, it)| it.is_kept_running()) {
+            for name in self.role_names(workload) {
+                updaters.add(id, "", name, self.with_aggregated(self.roles.get(name).into_iter().collect()));
+            }
+            for binding in names_of(workload).iter().filter_map(|name| self.local.get(name)).flatten() {
+                let (namespace, name) = (&binding.id.namespace, binding.body["roleRef"]["name"].str());
+                let role = match binding.body["roleRef"]["kind"].str() {
+                    "ClusterRole" => self.roles.get(name),
+                    _ => cluster.objects.get(&ObjectId::of("Role", namespace, name)),
+                };
+                updaters.add(id, namespace, name, self.with_aggregated(role.into_iter().collect()));
+            }
+        }
+        updaters
     }
 
     /// The rule that lets `workload` create `resource`, and that is about that resource or its group.
@@ -52,10 +91,7 @@ impl Rights {
 
     /// Whether `workload` may change `object`, by any rule.
     pub fn may_change(&self, workload: &Workload, object: &Object, plural: &str) -> bool {
-        let allows = |grant: Grant<'_>| {
-            ["update", "patch"].iter().any(|verb| grant.allows(verb, plural, &object.id.group))
-                && (grant.names().is_empty() || grant.lists("resourceNames", &object.id.name))
-        };
+        let allows = |grant: Grant<'_>| grant.allows_change(&object.id, plural);
         self.role_names(workload).any(|name| name == "cluster-admin") || self.grants(workload).any(allows)
     }
 
@@ -83,17 +119,18 @@ impl Rights {
     }
 
     fn role_names(&self, workload: &Workload) -> impl Iterator<Item = &Text> + use<'_> {
-        let namespace = &workload.object.id.namespace;
-        let subjects = [
-            user(namespace, &workload.template.service_account),
-            text!("system:serviceaccounts:{namespace}"),
-        ];
-        subjects.into_iter().filter_map(|subject| self.bound.get(&subject)).flatten()
+        names_of(workload).into_iter().filter_map(|subject| self.bound.get(&subject)).flatten()
     }
 
     fn grants(&self, workload: &Workload) -> impl Iterator<Item = Grant<'_>> + use<'_> {
-        let mut roles: Vec<&Arc<Object>> =
-            self.role_names(workload).filter_map(|name| self.roles.get(name)).collect();
+        self.with_aggregated(self.role_names(workload).filter_map(|name| self.roles.get(name)).collect())
+    }
+
+    /// The rules of `roles`, and of the ClusterRoles that they take in.
+    fn with_aggregated<'a>(
+        &'a self,
+        mut roles: Vec<&'a Arc<Object>>,
+    ) -> impl Iterator<Item = Grant<'a>> + use<'a> {
         let mut seen: FxHashSet<&Text> = roles.iter().map(|role| &role.id.name).collect();
         let mut done = 0;
         while let Some(role) = roles.get(done).copied() {
@@ -106,6 +143,42 @@ impl Rights {
             done += 1;
         }
         roles.into_iter().flat_map(|role| (0..role.body["rules"].items().len()).map(|at| Grant { role, at }))
+    }
+}
+
+impl<'a> Updaters<'a> {
+    fn add(
+        &mut self,
+        id: WorkloadId,
+        namespace: &'a str,
+        role: &str,
+        grants: impl Iterator<Item = Grant<'a>>,
+    ) {
+        if role == "cluster-admin" {
+            self.0.entry((namespace, "*")).or_default().push((id, None));
+        }
+        for grant in grants {
+            for resource in grant.field("resources") {
+                self.0.entry((namespace, resource.str())).or_default().push((id, Some(grant)));
+            }
+        }
+    }
+
+    /// Those that may update `object`, whose resource is `plural`.
+    pub fn of(&self, object: &ObjectId, plural: &str) -> Vec<Updater> {
+        let mut found: IndexMap<WorkloadId, bool> = IndexMap::new();
+        for key in
+            [("", plural), ("", "*"), (object.namespace.as_str(), plural), (object.namespace.as_str(), "*")]
+        {
+            for (workload, grant) in self.0.get(&key).into_iter().flatten() {
+                if grant.is_none_or(|it| it.allows_change(object, plural)) {
+                    *found.entry(*workload).or_default() |= grant.is_some_and(|it| {
+                        it.lists("resources", plural) || it.lists("apiGroups", &object.group)
+                    });
+                }
+            }
+        }
+        found.into_iter().map(|(workload, is_named)| Updater { workload, is_named }).collect()
     }
 }
 
@@ -128,10 +201,30 @@ impl<'a> Grant<'a> {
         self.field(field).iter().any(|it| it.str() == entry)
     }
 
+    fn allows_change(&self, object: &ObjectId, plural: &str) -> bool {
+        ["update", "patch"].iter().any(|verb| self.allows(verb, plural, &object.group))
+            && (self.names().is_empty() || self.lists("resourceNames", &object.name))
+    }
+
     fn allows(&self, verb: &str, plural: &str, group: &str) -> bool {
         let wanted = [("verbs", verb), ("resources", plural), ("apiGroups", group)];
         wanted.iter().all(|(field, entry)| self.lists(field, entry) || self.lists(field, "*"))
     }
+}
+
+/// The users and groups that a binding is for.
+fn subjects(binding: &Object) -> impl Iterator<Item = Text> {
+    let home = binding.id.home().unwrap_or(&binding.default_namespace);
+    binding.body["subjects"].items().iter().map(move |subject| match subject["kind"].str() {
+        "ServiceAccount" => user(subject["namespace"].as_str().unwrap_or(home), subject["name"].str()),
+        _ => subject["name"].str().into(),
+    })
+}
+
+/// The user that a workload's pods write as, and its namespace's group.
+fn names_of(workload: &Workload) -> [Text; 2] {
+    let namespace = &workload.object.id.namespace;
+    [user(namespace, &workload.template.service_account), text!("system:serviceaccounts:{namespace}")]
 }
 
 fn user(namespace: &str, account: &str) -> Text {

@@ -9,6 +9,7 @@
 shapes:
   - &metadata
     name generateName namespace resourceVersion deletionTimestamp: value
+    finalizers: name
     labels ownerReferences: whole
     annotations: annotations
   - &rule {operations apiGroups apiVersions resources resourceNames scope: value}
@@ -40,7 +41,7 @@ inSettings:
 live:
   onlyInEssentialNamespaces: [ConfigMap, Secret, ServiceAccount]
   # It shows which webhooks each program has registered, and its EndpointSlices tell what answers.
-  never: [ClusterRole, ClusterRoleBinding, Endpoints]
+  never: [ClusterRole, ClusterRoleBinding, Role, RoleBinding, Endpoints]
   # These can hold credentials, so even in memory only the listed fields are kept.
   cutDown: [Node, PersistentVolume, StorageClass]
 
@@ -137,8 +138,8 @@ readers:
     annotations: [pod-policies.kyverno.io/autogen-controllers]
     kinds:
       rbac.authorization.k8s.io:
-        ClusterRole: {rules: {apiGroups resources resourceNames verbs: name}, aggregationRule: whole}
-        ClusterRoleBinding: {roleRef: {name: name}, subjects: {kind name namespace: name}}
+        ClusterRole Role: {rules: {apiGroups resources resourceNames verbs: name}, aggregationRule: whole}
+        ClusterRoleBinding RoleBinding: {roleRef: {kind name: name}, subjects: {kind name namespace: name}}
       kyverno.io:
         ClusterPolicy Policy:
           spec:
@@ -240,6 +241,9 @@ readers:
         LimitRange: {spec: {limits: whole}}
       scheduling.k8s.io:
         PriorityClass: {value: value}
+
+  finalizers:
+    kinds: {'': {Namespace: {spec: {finalizers: name}}}}
 
   barriers:
     kinds:

@@ -107,6 +107,7 @@ fn told(cluster: &Cluster, claim: &Claim) -> String {
         About::Cluster => "cluster".to_owned(),
         About::Workload(id) => name(id),
         About::Dependency(id) => name(&id.workload),
+        About::Finalizer(id) => cluster[*id].name.to_string(),
         About::Backend(id) => cluster[*id].service.to_string(),
         About::Object(id) => id.to_string(),
     };

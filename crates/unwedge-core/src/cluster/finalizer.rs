@@ -1,0 +1,18 @@
+//! Finalizers that Kubernetes' own controllers do not take off.
+
+use super::{Basis, WorkloadId};
+use crate::model::Site;
+use crate::value::Text;
+
+/// One such finalizer of one object.
+#[derive(Clone, Debug)]
+pub struct Finalizer {
+    /// Its name.
+    pub name: Text,
+    /// Where the object lists it.
+    pub site: Site,
+    /// The workloads that may update the object, and so take it off. There is at least one.
+    pub controllers: Vec<WorkloadId>,
+    /// Why it is believed that nobody else does.
+    pub basis: Basis,
+}

@@ -1,0 +1,30 @@
+//! A finalizer's controllers, where the roles in the input leave room for another.
+
+use std::cell::LazyCell;
+
+use super::guessed;
+use crate::cluster::{Cluster, Guess};
+use crate::derive::claim::{About, Claim, What};
+use crate::derive::kubernetes::rbac::Rights;
+
+pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
+    let rights = LazyCell::new(|| Rights::new(cluster));
+    let updaters = LazyCell::new(|| rights.updaters(cluster));
+    let mut claims = Vec::new();
+    for (id, finalizer) in cluster.finalizers.iter_enumerated() {
+        let object = &finalizer.site.object;
+        let all = updaters.of(object, &cluster.resource_of(&object.group, &object.kind));
+        // An operator comes with its definitions, or with a role that names them.
+        let is_operator_shown =
+            all.iter().any(|it| it.is_named) || cluster.crd(&object.group, &object.kind).is_some();
+        let may_another = all.iter().any(|it| {
+            Some(&cluster[it.workload].object.id.namespace) != object.home()
+                && !finalizer.controllers.contains(&it.workload)
+        });
+        if !is_operator_shown || may_another || cluster.settings.has_unread_parts {
+            let (about, site) = (About::Finalizer(id), Some(finalizer.site.clone()));
+            claims.push(Claim { about, what: What::IsInDoubt, site, basis: guessed(Guess::Finalizer(id)) });
+        }
+    }
+    claims
+}
