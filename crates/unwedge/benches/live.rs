@@ -21,7 +21,7 @@ const RUNS: usize = 3;
 const CHURN_SECONDS: u64 = 7 * 60;
 /// What `check` lists in every namespace.
 const KINDS: &str = "mutatingwebhookconfigurations,validatingwebhookconfigurations,validatingadmissionpolicies,\
-    validatingadmissionpolicybindings,crds,apiservices,namespaces,nodes,priorityclasses,services,endpointslices,\
+    validatingadmissionpolicybindings,crds,apiservices,namespaces,nodes,priorityclasses,runtimeclasses,services,endpointslices,\
     deployments,daemonsets,statefulsets,replicasets,replicationcontrollers,jobs,pods";
 const UNSAFE: &str = r#"unwedge_findings{id="self-deadlock""#;
 

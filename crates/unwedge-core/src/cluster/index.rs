@@ -48,6 +48,9 @@ impl Cluster {
             budgets: Default::default(),
             crds: Vec::new(),
             by_kind: Default::default(),
+            limit_ranges: Default::default(),
+            quotas: Default::default(),
+            default_priority_classes: Vec::new(),
             backends_by_service: Default::default(),
             workload_ids: Default::default(),
             workloads_by_namespace: Default::default(),
@@ -57,13 +60,15 @@ impl Cluster {
         for at in 0..cluster.applied.len() {
             cluster.index(cluster.applied[at].clone());
         }
+        cluster.renew_pod_specs(cluster.workloads.indices());
         cluster
     }
 
     /// Adds an object that the input does not hold as such, or replaces one.
     pub(crate) fn add(&mut self, object: Arc<Object>) {
         if self.objects.insert(object.id.clone(), object.clone()).is_none() {
-            self.index(object);
+            self.index(object.clone());
+            self.renew_pod_specs_for(&object.id);
         }
     }
 
@@ -74,6 +79,15 @@ impl Cluster {
                 let id = self.workloads.push(Workload::new(object.clone(), template.clone()));
                 self.workload_ids.insert(object.id.clone(), id);
                 self.workloads_by_namespace.entry(object.id.namespace.clone()).or_default().push(id);
+            }
+            _ => {}
+        }
+        let namespace = || object.id.namespace.clone();
+        match (object.id.group.as_str(), object.id.kind.as_str()) {
+            ("", "LimitRange") => self.limit_ranges.entry(namespace()).or_default().push(object.clone()),
+            ("", "ResourceQuota") => self.quotas.entry(namespace()).or_default().push(object.clone()),
+            ("scheduling.k8s.io", "PriorityClass") if object.body["globalDefault"] == true.into() => {
+                self.default_priority_classes.push(object.clone());
             }
             _ => {}
         }
@@ -90,8 +104,7 @@ impl Cluster {
     /// Counts a workload among the providers of `capability`, unless it has no pod on a Linux node.
     pub(crate) fn add_provider(&mut self, id: WorkloadId, capability: Capability, basis: &Basis) {
         let workload = &mut self.workloads[id];
-        let is_for_windows =
-            workload.template.body["spec"]["nodeSelector"]["kubernetes.io/os"].str() == "windows";
+        let is_for_windows = workload.pod_spec()["nodeSelector"]["kubernetes.io/os"].str() == "windows";
         if is_for_windows || workload.pods == 0 || workload.provides.contains(&capability) {
             return;
         }

@@ -16,6 +16,7 @@ mod index;
 mod input;
 mod link;
 mod nodes;
+mod pod_spec;
 mod previous;
 mod readiness;
 mod release;
@@ -121,6 +122,10 @@ pub struct Cluster {
     budgets: IndexVec<BudgetId, Budget>,
     crds: Vec<Arc<CustomResourceDefinition>>,
     by_kind: FxHashMap<Text, Vec<Arc<Object>>>,
+    limit_ranges: FxHashMap<Text, Vec<Arc<Object>>>,
+    quotas: FxHashMap<Text, Vec<Arc<Object>>>,
+    /// The PriorityClasses that are marked as `globalDefault`.
+    default_priority_classes: Vec<Arc<Object>>,
     backends_by_service: FxHashMap<ObjectId, Vec<BackendId>>,
     workload_ids: FxHashMap<ObjectId, WorkloadId>,
     workloads_by_namespace: FxHashMap<Text, Vec<WorkloadId>>,

@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use super::{Basis, BudgetId, Dependency, Need, Scaler, Version, Wait, WorkloadId};
-use crate::model::{Container, Controller, Object, ObjectId, PodTemplate, Rollout, Site};
+use crate::model::{Container, Controller, Object, ObjectId, PodTemplate, Rollout, Site, Taint};
 use crate::profile::{Capability, Program};
 use crate::value::{Path, Text, Value};
 
@@ -46,6 +46,7 @@ pub struct Workload {
     /// The same object before the upgrade, if its pod template was another.
     pub predecessor: Option<WorkloadId>,
     pub(super) needs: IndexSet<ObjectId, FxBuildHasher>,
+    pub(super) pod_spec: Value,
 }
 
 impl Workload {
@@ -54,6 +55,7 @@ impl Workload {
         let mut workload = Self {
             needs: template.mounts.iter().cloned().collect(),
             pods: if template.controller == Controller::DaemonSet { NODES } else { replicas },
+            pod_spec: template.body["spec"].clone(),
             object,
             template,
             programs: Vec::new(),
@@ -70,6 +72,17 @@ impl Workload {
         };
         workload.needs.extend(workload.service_account());
         workload
+    }
+
+    /// The `spec` of its pods as the server stores it: with the requests, limits, host ports, pull secrets, priority,
+    /// tolerations, selector and overhead that the controller, the defaults and the built-in plugins add.
+    pub fn pod_spec(&self) -> &Value {
+        &self.pod_spec
+    }
+
+    /// Whether its pods may be scheduled to a node with `taint`, and stay there.
+    pub fn tolerates(&self, taint: &Taint) -> bool {
+        taint.is_tolerated_by(self.pod_spec["tolerations"].items())
     }
 
     /// Whether a known controller keeps pods of it running. A bare Pod or a Job counts only where something needs

@@ -231,7 +231,8 @@ impl<'a> Grouping<'a> {
         let Needs { cluster, outcomes, .. } = self.needs;
         let shape = self.shape.filter(|(last, _)| *last == id).map(|(_, shape)| shape).unwrap_or_else(|| {
             let mut hasher = FxHasher::default();
-            cluster[id].template.body.hash_shape(&mut hasher);
+            cluster[id].template.body["metadata"].hash_shape(&mut hasher);
+            cluster[id].pod_spec().hash_shape(&mut hasher);
             (
                 cluster[id].template.controller,
                 cluster[id].object.is_sketch(),

@@ -48,6 +48,14 @@ impl PodTemplate {
 }
 
 impl<'a> Container<'a> {
+    /// The init containers of a pod's `spec`, and then the others.
+    pub fn all_in(spec: &'a Value) -> impl Iterator<Item = Self> + Clone {
+        [("initContainers", true), ("containers", false)].into_iter().flat_map(|(field, is_init)| {
+            let bodies = spec[field].items().iter().enumerate();
+            bodies.map(move |(position, body)| Self { body, is_init, position })
+        })
+    }
+
     /// Where it is written in its pod template.
     pub fn path(&self) -> Path {
         Path::of(if self.is_init { "spec.initContainers" } else { "spec.containers" }).index(self.position)

@@ -1,6 +1,7 @@
 //! Kubernetes objects, and the few fields of each that matter here, after the server's defaults.
 
 mod address;
+pub(crate) mod amounts;
 mod budget;
 mod command_line;
 mod container;
@@ -13,6 +14,7 @@ mod node;
 mod object;
 mod placement;
 mod policy;
+mod quantity;
 pub mod resources;
 mod rollout;
 mod rule;
@@ -24,6 +26,7 @@ mod webhook;
 mod workload;
 
 pub use address::Address;
+pub use amounts::{Amounts, amounts, pod_limits, pod_requests};
 pub use budget::{DisruptionBudget, Limit, Share};
 pub use command_line::{CommandLine, expand_references};
 pub use container::Container;
@@ -36,6 +39,7 @@ pub use node::{Effect as TaintEffect, NodePoolSpec, Taint};
 pub use object::{Document, Invalid, Object, Origin, Place, Site, Spec, read_objects};
 pub use placement::Placement;
 pub use policy::{Binding, MatchResources, ParamRef, Policy};
+pub use quantity::Quantity;
 pub use rollout::Rollout;
 pub use rule::{Operation, Rule, Scope};
 pub use selector::{Operator, Selector, Term, label_key_problem, label_value_problem};

@@ -85,7 +85,7 @@ impl Taint {
         is_shut_down || (Self::tells_of_condition(&self.key) && self.key != Self::NETWORK_UNAVAILABLE.key)
     }
 
-    pub(super) fn is_tolerated_by(&self, tolerations: &[Value]) -> bool {
+    pub(crate) fn is_tolerated_by(&self, tolerations: &[Value]) -> bool {
         let covers = |it: &Value| {
             let (key, is_any_value) = (it["key"].str(), it["operator"].str() == "Exists");
             let value = if it["value"] == Value::Bool(true) { "true" } else { it["value"].str() };

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{ObjectId, Taint};
+use super::ObjectId;
 use crate::value::{FieldError, Path, Text, Value};
 
 /// Who makes a workload's pods.
@@ -212,10 +212,7 @@ impl PodTemplate {
 
     /// The init containers, and then the others.
     pub fn all_containers(&self) -> impl Iterator<Item = super::Container<'_>> + Clone {
-        [("initContainers", true), ("containers", false)].into_iter().flat_map(|(field, is_init)| {
-            let bodies = self.body["spec"][field].items().iter().enumerate();
-            bodies.map(move |(position, body)| super::Container { body, is_init, position })
-        })
+        super::Container::all_in(&self.body["spec"])
     }
 
     /// The folders of its node that its volumes lead to.
@@ -226,11 +223,6 @@ impl PodTemplate {
     /// The `dnsPolicy` with which its pods use cluster DNS.
     pub fn cluster_dns_policy(&self) -> &'static str {
         if self.host_network { "ClusterFirstWithHostNet" } else { "ClusterFirst" }
-    }
-
-    /// Whether its pods may be scheduled to a node with `taint`, and stay there.
-    pub fn tolerates(&self, taint: &Taint) -> bool {
-        taint.is_tolerated_by(self.body["spec"]["tolerations"].items())
     }
 
     /// The containers, without the init containers.

@@ -114,7 +114,7 @@ impl Needs<'_> {
     fn to_bind(&self, id: WorkloadId) -> Vec<Fact> {
         let workload = &self.cluster[id];
         let Some(binding) = self.binding(id) else { return vec![Fact::Node(NodeState::Registered)] };
-        let is_early = workload.template.tolerates(&Taint::NOT_READY) || self.is_chained_plugin(id);
+        let is_early = workload.tolerates(&Taint::NOT_READY) || self.is_chained_plugin(id);
         let node = Fact::Node(if is_early { NodeState::Registered } else { NodeState::Schedulable });
         [Fact::Scheduler, node]
             .into_iter()
@@ -126,15 +126,14 @@ impl Needs<'_> {
     /// A node is ready once one network plugin runs. Those that are chained to it may come later.
     fn is_chained_plugin(&self, id: WorkloadId) -> bool {
         let plugins = self.cluster.providers(Capability::Network);
-        plugins.contains(&id)
-            && plugins.iter().any(|it| self.cluster[*it].template.tolerates(&Taint::NOT_READY))
+        plugins.contains(&id) && plugins.iter().any(|it| self.cluster[*it].tolerates(&Taint::NOT_READY))
     }
 
     /// A pod that tolerates a node that is not ready may get the very one whose network plugin is being replaced.
     fn network_in_rollout(&self, workload: &Workload) -> impl Iterator<Item = Fact> {
         let (cluster, state, template) = (self.cluster, self.state, &workload.template);
         let may_land_there =
-            state.is_upgrade() && !template.host_network && template.tolerates(&Taint::NOT_READY);
+            state.is_upgrade() && !template.host_network && workload.tolerates(&Taint::NOT_READY);
         let has_gap = move |id: &&WorkloadId| {
             let ready = |id| state.pods(cluster, id).ready;
             may_land_there

@@ -1,4 +1,4 @@
-//! A pod's spec after API defaults and the built-in admission plugins.
+//! A pod's spec as webhooks and policies see it: that of its workload, with a token and the constant defaults.
 
 use std::sync::LazyLock;
 
@@ -7,7 +7,7 @@ use super::stored::without_empty;
 use crate::cluster::{Cluster, Workload};
 use crate::map;
 use crate::model::{Controller, Image, ObjectId};
-use crate::value::{Text, Value, text};
+use crate::value::{Text, Value};
 
 const TOKEN_FOLDER: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
@@ -19,6 +19,7 @@ static POD_DEFAULTS: LazyLock<Value> = LazyLock::new(|| {
         "securityContext" => map! {},
         "schedulerName" => "default-scheduler",
         "enableServiceLinks" => true,
+        "priority" => 0,
         "preemptionPolicy" => "PreemptLowerPriority",
     }
 });
@@ -41,7 +42,7 @@ pub(crate) fn automounts_token(cluster: &Cluster, workload: &Workload) -> bool {
 
 pub(super) fn spec(cluster: &Cluster, workload: &Workload) -> Value {
     let template = &workload.template;
-    let written = &template.body["spec"];
+    let written = workload.pod_spec();
     if workload.object.is_sketch() {
         return sketched(written);
     }
@@ -53,11 +54,10 @@ pub(super) fn spec(cluster: &Cluster, workload: &Workload) -> Value {
     let set = map! {
         "serviceAccountName" => &template.service_account,
         "serviceAccount" => &template.service_account,
-        "priority" => priority(cluster, written["priorityClassName"].str()),
         "volumes" => written["volumes"].extended(token.clone()),
         "containers" => containers("containers"),
         "initContainers" => containers("initContainers"),
-        "tolerations" => tolerations(workload),
+        "overhead" => quantities(&written["overhead"]),
         "affinity" => is_pinned.then(|| Value::opaque("the pod's affinity to its node")),
     };
     layered(&POD_DEFAULTS, written, &set)
@@ -78,18 +78,6 @@ fn token_volume(cluster: &Cluster) -> Value {
     map! {
         "name" => Value::unknown_text("the token volume's name", prefix),
         source => Value::opaque("the token volume"),
-    }
-}
-
-fn priority(cluster: &Cluster, class: &str) -> Value {
-    match class {
-        "" => Value::Int(0),
-        "system-cluster-critical" => Value::Int(2_000_000_000),
-        "system-node-critical" => Value::Int(2_000_001_000),
-        _ => match cluster.objects.get(&ObjectId::of("PriorityClass", "", class)) {
-            Some(class) => class.body["value"].clone(),
-            None => Value::opaque("the pod's priority"),
-        },
     }
 }
 
@@ -119,10 +107,8 @@ fn container(written: &Value, token: Option<&Value>) -> Value {
         "terminationMessagePath" => "/dev/termination-log",
         "terminationMessagePolicy" => "File",
     };
-    // A request defaults to its limit.
     let (limits, requests) = (&written["resources"]["limits"], &written["resources"]["requests"]);
-    let resources =
-        map! { "limits" => quantities(limits), "requests" => quantities(&limits.merged(requests)) };
+    let resources = map! { "limits" => quantities(limits), "requests" => quantities(requests) };
     let mount = token.map(|name| {
         map! { "name" => name, "readOnly" => true, "mountPath" => Text::new_static(TOKEN_FOLDER) }
     });
@@ -142,28 +128,4 @@ fn quantities(written: &Value) -> Value {
         number => number.to_json().to_string().into(),
     };
     without_empty(&Value::map(written.entries().iter().map(|(key, value)| (key.clone(), as_text(value)))))
-}
-
-fn toleration(taint: &str, effect: &str) -> Value {
-    map! { "key" => text!("node.kubernetes.io/{taint}"), "operator" => "Exists", "effect" => effect }
-}
-
-fn tolerations(workload: &Workload) -> Value {
-    const EVICTING: [&str; 2] = ["not-ready", "unreachable"];
-    static FOR_A_WHILE: LazyLock<[Value; 2]> =
-        LazyLock::new(|| EVICTING.map(|taint| toleration(taint, "NoExecute").with("tolerationSeconds", 300)));
-
-    let own = &workload.template.body["spec"]["tolerations"];
-    if workload.template.controller == Controller::DaemonSet {
-        let pressure = ["disk-pressure", "memory-pressure", "pid-pressure", "unschedulable"].into_iter();
-        let repelling = pressure.chain(workload.template.host_network.then_some("network-unavailable"));
-        let for_ever = EVICTING.into_iter().map(|taint| toleration(taint, "NoExecute"));
-        return own.extended(for_ever.chain(repelling.map(|taint| toleration(taint, "NoSchedule"))));
-    }
-    let covers = |written: &Value, added: &Value| {
-        ["", added["key"].str()].contains(&written["key"].str())
-            && ["", "NoExecute"].contains(&written["effect"].str())
-    };
-    let missing = FOR_A_WHILE.iter().filter(|added| !own.items().iter().any(|it| covers(it, added)));
-    own.extended(missing.cloned())
 }

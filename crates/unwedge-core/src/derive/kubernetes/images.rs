@@ -54,17 +54,8 @@ pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
 
 /// A kubelet does without a pull secret that is absent, so one counts only if the input has an operator make it.
 fn pull_secrets<'a>(cluster: &'a Cluster, workload: &'a Workload) -> impl Iterator<Item = ObjectId> + 'a {
-    let (namespace, template) = (&workload.object.id.namespace, &workload.template);
-    let of_account = || {
-        let account =
-            cluster.objects.get(&ObjectId::of("ServiceAccount", namespace, &template.service_account));
-        account.map_or(&[][..], |account| account.body["imagePullSecrets"].items())
-    };
-    let listed = match template.body["spec"]["imagePullSecrets"].items() {
-        _ if cluster.issuances.is_empty() => &[],
-        [] => of_account(),
-        own => own,
-    };
+    let namespace = &workload.object.id.namespace;
+    let listed = workload.pod_spec()["imagePullSecrets"].items();
     let secrets = listed.iter().map(|reference| ObjectId::of("Secret", namespace, reference["name"].str()));
     secrets.filter(|secret| cluster.issuance(secret).is_some())
 }

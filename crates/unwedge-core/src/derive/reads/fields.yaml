@@ -233,13 +233,15 @@ readers:
     container:
       resources: whole
       securityContext: {<<: *security, privileged allowPrivilegeEscalation: value, capabilities: {add drop: value}}
-    pod: {spec: {hostPID hostIPC: value, os: {name: value}, resources: whole, securityContext: *security}}
+    pod: {spec: {hostPID hostIPC runtimeClassName: value, overhead: whole, os: {name: value}, resources: whole, securityContext: *security}}
     kinds:
       '':
         ResourceQuota: {spec: {hard scopes scopeSelector: whole}}
         LimitRange: {spec: {limits: whole}}
       scheduling.k8s.io:
-        PriorityClass: {value: value}
+        PriorityClass: {value globalDefault preemptionPolicy: value}
+      node.k8s.io:
+        RuntimeClass: {overhead scheduling: whole}
 
   barriers:
     kinds:

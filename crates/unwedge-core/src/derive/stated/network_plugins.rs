@@ -13,7 +13,7 @@ pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
         let template = &workload.template;
         if template.writes_network_config
             && template.controller == Controller::DaemonSet
-            && template.tolerates(&Taint::NOT_READY)
+            && workload.tolerates(&Taint::NOT_READY)
         {
             let what = What::Provides(Capability::Network);
             claims.push(Claim::of_pod(

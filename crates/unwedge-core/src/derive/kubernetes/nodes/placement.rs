@@ -52,8 +52,7 @@ pub(in crate::derive) fn fits_among(
     pools: &[NodePoolId],
 ) -> Vec<Fit> {
     let fit = |pool: &NodePoolId| {
-        let awaited =
-            cluster[*pool].startup_taints.iter().filter(|taint| !workload.template.tolerates(taint));
+        let awaited = cluster[*pool].startup_taints.iter().filter(|taint| !workload.tolerates(taint));
         let awaits = awaited.filter_map(|taint| cluster.startup_taints.position(|it| it.taint == *taint));
         Fit { pool: *pool, awaits: awaits.collect() }
     };
@@ -65,7 +64,7 @@ fn why_none_fits(cluster: &Cluster, workload: &Workload, selected: &[NodePoolId]
         selected.iter().map(|pool| untolerated(cluster, workload, &cluster[*pool])).min_by_key(Vec::len);
     let field = match fewest {
         Some(_) => "spec.tolerations",
-        None if workload.template.body["spec"]["nodeSelector"].is_null() => "spec.affinity",
+        None if workload.pod_spec()["nodeSelector"].is_null() => "spec.affinity",
         None => "spec.nodeSelector",
     };
     (field, Need::NoNode { untolerated: fewest.unwrap_or_default() })
@@ -84,8 +83,7 @@ fn untolerated(cluster: &Cluster, workload: &Workload, pool: &NodePool) -> Vec<T
         cluster.observed.is_none()
             && workload.programs.iter().any(|it| it.machinery.is_admitted_to.contains(&taint.key))
     };
-    let keeping_off =
-        pool.taints.iter().filter(|taint| !workload.template.tolerates(taint) && !is_admitted(taint));
+    let keeping_off = pool.taints.iter().filter(|taint| !workload.tolerates(taint) && !is_admitted(taint));
     let keeping_off: Vec<Taint> = keeping_off.cloned().collect();
     if !keeping_off.is_empty() && is_seen_on(cluster, workload, pool) { Vec::new() } else { keeping_off }
 }

@@ -14,7 +14,7 @@ pub(in crate::derive) struct Requirement<'a> {
 
 /// The ways in which a node can suit a pod. Each is a list of requirements that all have to hold.
 pub(in crate::derive) fn alternatives(workload: &Workload) -> Vec<Vec<Requirement<'_>>> {
-    let spec = &workload.template.body["spec"];
+    let spec = workload.pod_spec();
     let by_selector = || {
         spec["nodeSelector"].entries().iter().map(|(key, value)| Requirement {
             key,
