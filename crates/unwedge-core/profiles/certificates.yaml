@@ -66,8 +66,8 @@ kind: ResourceProfile
 name: cert-manager-injection
 source: cert-manager/cert-manager pkg/controller/cainjector
 match:
-  groups: [admissionregistration.k8s.io]
-  kinds: [MutatingWebhookConfiguration, ValidatingWebhookConfiguration]
+  groups: [admissionregistration.k8s.io, apiextensions.k8s.io, apiregistration.k8s.io]
+  kinds: [MutatingWebhookConfiguration, ValidatingWebhookConfiguration, CustomResourceDefinition, APIService]
   annotations: [cert-manager.io/inject-ca-from, cert-manager.io/inject-ca-from-secret, cert-manager.io/inject-apiserver-ca]
 operator: {program: cert-manager-cainjector}
 facts:
@@ -96,8 +96,8 @@ kind: ResourceProfile
 name: service-ca-injection
 source: openshift/service-ca-operator pkg/controller/cabundleinjector
 match:
-  groups: [admissionregistration.k8s.io]
-  kinds: [MutatingWebhookConfiguration, ValidatingWebhookConfiguration]
+  groups: [admissionregistration.k8s.io, apiextensions.k8s.io, apiregistration.k8s.io]
+  kinds: [MutatingWebhookConfiguration, ValidatingWebhookConfiguration, CustomResourceDefinition, APIService]
   annotations: [service.beta.openshift.io/inject-cabundle]
 operator: {namespace: openshift-service-ca, name: service-ca}
 facts:

@@ -19,7 +19,9 @@ facts:
         once: "${!(config.?data.?ipam.orValue('') in ['cluster-pool', 'multi-pool', 'eni', 'azure', 'alibabacloud'])}"
     liftsTaints: [node.cilium.io/agent-not-ready]
     enforcesNetworkPolicy: >-
-      ${config.?data[?'enable-policy'].orValue('') != 'never' && config.?data[?'enable-k8s-networkpolicy'].orValue('') != 'false'}
+      ${config.?data[?'enable-policy'].orValue('') != 'never' && config.?data[?'enable-k8s-networkpolicy'].orValue('') != 'false'
+        && config.?data[?'policy-audit-mode'].orValue('') != 'true'}
+    ipBlocksMatchNodes: ${config.?data[?'policy-cidr-match-mode'].orValue('').contains('nodes')}
   - when: ${config.?data[?'kube-proxy-replacement'].orValue('') in ['true', 'strict']}
     provides: [service-routing]
   # The agent exits after ten failures. Its operator makes the definition, which so is in no manifest.
@@ -231,21 +233,3 @@ match: {images: [kube-network-policies, azure-npm, weave-npc]}
 bystander: true
 facts:
   - enforcesNetworkPolicy: true
----
-apiVersion: unwedge/v1
-kind: ResourceProfile
-name: namespaced-network-policies
-source: the API references of Cilium and Calico
-match: {groups: [cilium.io, projectcalico.org, crd.projectcalico.org], kinds: [CiliumNetworkPolicy, NetworkPolicy]}
-facts:
-  - allowsTraffic: namespace
----
-apiVersion: unwedge/v1
-kind: ResourceProfile
-name: cluster-network-policies
-source: the API references of Cilium, Calico and Antrea, and kubernetes-sigs/network-policy-api
-match:
-  groups: [cilium.io, projectcalico.org, crd.projectcalico.org, crd.antrea.io, policy.networking.k8s.io]
-  kinds: [CiliumClusterwideNetworkPolicy, GlobalNetworkPolicy, ClusterNetworkPolicy, AdminNetworkPolicy]
-facts:
-  - allowsTraffic: cluster

@@ -100,8 +100,9 @@ match: {groups: [karpenter.sh], kinds: [NodePool, Provisioner]}
 operator: {program: karpenter}
 fields:
   spec:
-    labels requirements taints startupTaints: whole
+    labels requirements taints startupTaints limits: whole
     template: {metadata: {labels: whole}, spec: {requirements taints startupTaints: whole}}
+  status: {resources: whole}
 variables:
   # A Provisioner has in its spec what a NodePool has in its template.
   node: ${spec.?template.?spec.orValue(spec)}
@@ -116,6 +117,8 @@ facts:
           requirements: "${node.?requirements.orValue([]) + [{'key': nameLabel, 'operator': 'In', 'values': [name]}]}"
           taints: ${node.?taints.orValue([])}
           startupTaints: ${node.?startupTaints.orValue([])}
+          limits: ${spec.?limits.?resources.or(spec.?limits).orValue({})}
+          usage: ${object.?status.?resources.orValue({})}
 ---
 # An autoscaler may run outside the cluster, so its taints are known wherever they stand.
 apiVersion: unwedge/v1

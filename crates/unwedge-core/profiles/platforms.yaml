@@ -3,6 +3,7 @@ kind: PlatformProfile
 name: aks
 source: "Azure/AKS#4002 and #2452, and the AKS FAQ"
 networkPolicyIsOptional: true
+mayAddNodes: true
 routing: endpoints
 routesServices: true
 nodesRequestCertificates: true
@@ -40,6 +41,8 @@ name: gke
 source: "cilium/cilium#41037 and GoogleCloudPlatform/pubsec-declarative-toolkit#539"
 networkPolicyIsOptional: true
 limitsCriticalPods: true
+mayAddNodes: true
+schedulers: [gke.io/optimize-utilization-scheduler]
 routing: endpoints
 routesServices: true
 nodesRequestCertificates: true
@@ -57,6 +60,8 @@ kind: PlatformProfile
 name: gke-private
 source: sighupio/module-policy#28, and GKE's guide to firewall rules for private clusters
 networkPolicyIsOptional: true
+mayAddNodes: true
+schedulers: [gke.io/optimize-utilization-scheduler]
 routing: endpoints
 routesServices: true
 limitsCriticalPods: true
@@ -73,6 +78,8 @@ apiVersion: unwedge/v1
 kind: PlatformProfile
 name: k3s
 source: k3s-io/k3s, where Flannel, kube-proxy and the tunnel are part of the agent and not pods
+apiServerIsOnNodes: true
+defaultVolumesAreLocal: true
 routing: endpoints
 routesServices: true
 namespaces:
@@ -84,6 +91,7 @@ apiVersion: unwedge/v1
 kind: PlatformProfile
 name: kubeadm
 source: kubernetes/kubernetes cmd/kubeadm/app/phases
+apiServerIsOnNodes: true
 routing: cluster-ip
 nodesRequestCertificates: true
 namespaces:
@@ -104,6 +112,7 @@ apiServerLabels:
   - policy-group.network.openshift.io/host-network
   - kubernetes.io/metadata.name=openshift-kube-apiserver
   - kubernetes.io/metadata.name=openshift-host-network
+apiServerIsOnNodes: true
 routing: endpoints
 routesServices: true
 nodesRequestCertificates: true
@@ -128,6 +137,7 @@ source: >-
   siderolabs/talos internal/app/machined/pkg/controllers/k8s: control_plane.go, control_plane_final.go, kubelet_spec.go
   and internal/k8stemplates
 networkPolicyIsOptional: true
+apiServerIsOnNodes: true
 routing: cluster-ip
 nodesRequestCertificates: true
 # As in a generated machine config (pkg/machinery/config/generate).
@@ -148,6 +158,7 @@ name: rke2
 source: >-
   rancher/rke2 pkg/cli/cmds/server.go, pkg/rke2/psa.go and pkg/executor/staticpod, rancher/rke2-charts assets/rke2-canal and assets/rke2-coredns,
   and k3s-io/k3s, whose agent and tunnel it shares
+apiServerIsOnNodes: true
 routing: endpoints
 routesServices: true
 # pkg/rke2/psa.go. Only `profile: cis` makes it `restricted`.
@@ -170,6 +181,7 @@ kind: PlatformProfile
 name: eks-auto
 source: awsdocs/amazon-eks-user-guide latest/ug/automode, and aws/aws-eks-best-practices latest/bpg/autoscaling/auto-mode.adoc
 networkPolicyIsOptional: true
+mayAddNodes: true
 routing: endpoints
 routesServices: true
 namespaces:

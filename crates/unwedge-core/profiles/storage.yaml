@@ -160,3 +160,23 @@ facts:
           }
         }
       })).flatten()}
+---
+# Many drivers are installed by a platform or an operator, so that no manifest has their CSIDriver.
+apiVersion: unwedge/v1
+kind: ResourceProfile
+name: storage-drivers
+source: the CSIDriver object of each driver; those that keep a volume on one node keep its pods there too
+match: {groups: ["", storage.k8s.io], kinds: [PersistentVolume, StorageClass]}
+variables:
+  driver: ${object.?provisioner.or(spec.?csi.?driver).orValue('')}
+facts:
+  - when: >-
+      ${driver.endsWith('rbd.csi.ceph.com') || driver in [
+        'ebs.csi.aws.com', 'ebs.csi.eks.amazonaws.com', 'pd.csi.storage.gke.io', 'disk.csi.azure.com', 'cinder.csi.openstack.org',
+        'csi.vsphere.vmware.com', 'csi.hetzner.cloud', 'dobs.csi.digitalocean.com', 'driver.longhorn.io']}
+    attaches: true
+  - when: >-
+      ${driver in [
+        'efs.csi.aws.com', 'file.csi.azure.com', 'nfs.csi.k8s.io', 'smb.csi.k8s.io',
+        'topolvm.io', 'local.csi.openebs.io', 'zfs.csi.openebs.io']}
+    attaches: false

@@ -13,6 +13,7 @@
 //! - [`model`]: objects, and the fields of each that matter.
 //! - [`profile`]: what programs and platforms do, as data.
 //! - [`cluster`]: the cluster that an [`Input`](cluster::Input) would make.
+//! - `scheduler`: which nodes a pod may get, beside the pods that are sure to be there.
 //! - `derive`: the readers, which say what is believed of it and why; [`reads`] says what they read.
 //! - [`admission`]: which webhooks and policies a request meets.
 //! - [`mod@write`]: the writes that recovery needs, as requests.
@@ -52,6 +53,7 @@ pub mod profile;
 pub mod remedy;
 mod repair;
 pub mod scenario;
+mod scheduler;
 mod shell;
 mod state;
 pub mod value;

@@ -110,7 +110,12 @@ impl<'a> Tables<'a> {
             },
             controllers_lead: leads(LEADERS[0]),
             scheduler_leads: leads(LEADERS[1]),
-            placement: self.placement(),
+            placement: self.pods_by_node(PodState::Ready),
+            unready: self
+                .pods_by_node(PodState::Reported)
+                .into_iter()
+                .filter(|(_, pods)| !pods.is_empty())
+                .collect(),
             ..Observed::default()
         };
         self.observe_pods(&mut observed);
@@ -118,10 +123,13 @@ impl<'a> Tables<'a> {
         observed
     }
 
-    fn placement(&self) -> BTreeMap<Text, BTreeMap<ObjectId, u32>> {
+    fn pods_by_node(&self, state: PodState) -> BTreeMap<Text, BTreeMap<ObjectId, u32>> {
         let nodes = self.entries(&["Node"]).map(|(_, (_, name), _)| (name.clone(), BTreeMap::new()));
         let mut placement: BTreeMap<Text, BTreeMap<ObjectId, u32>> = nodes.collect();
-        for (_, pod) in self.each_pod().filter(|(_, pod)| self.state(pod) == PodState::Ready) {
+        // A Job's pod that has ended counts as reported on, and holds nothing.
+        let is_counted =
+            |pod: &Pod| self.state(pod) == state && (state == PodState::Ready || pod.owner.kind != "Job");
+        for (_, pod) in self.each_pod().filter(|(_, pod)| is_counted(pod)) {
             if let Some(workloads) = placement.get_mut(pod.node.as_str()) {
                 *workloads.entry(self.workload(&pod.owner)).or_default() += 1;
             }

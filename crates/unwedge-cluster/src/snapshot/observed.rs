@@ -25,6 +25,8 @@ pub(super) struct StoredObserved {
     secrets_assumed: bool,
     has_machinery: bool,
     placement: BTreeMap<Text, BTreeMap<String, u32>>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    unready: BTreeMap<Text, BTreeMap<String, u32>>,
     webhooks: BTreeMap<String, Evidence>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     waits: BTreeMap<String, Vec<StoredWait>>,
@@ -44,11 +46,8 @@ impl StoredObserved {
             expired: with_text_keys(&observed.expired),
             secrets_assumed: observed.secrets_assumed,
             has_machinery: observed.has_machinery,
-            placement: observed
-                .placement
-                .iter()
-                .map(|(node, pods)| (node.clone(), with_text_keys(pods)))
-                .collect(),
+            placement: by_node(&observed.placement),
+            unready: by_node(&observed.unready),
             webhooks: with_text_keys(&observed.webhooks),
             waits: with_text_keys(waits),
         }
@@ -62,10 +61,12 @@ impl StoredObserved {
             (resource.as_str().into(), failure)
         });
         let unread = unread.collect();
-        let mut placement = BTreeMap::new();
-        for (node, pods) in self.placement {
-            placement.insert(node, workloads.with_ids(pods)?);
-        }
+        let on_each_node = |nodes: BTreeMap<Text, BTreeMap<String, u32>>| {
+            nodes
+                .into_iter()
+                .map(|(node, pods)| Ok((node, workloads.with_ids(pods)?)))
+                .collect::<Result<_, String>>()
+        };
         Ok(Observed {
             nodes: self.nodes,
             controllers_lead: self.controllers_lead,
@@ -78,7 +79,8 @@ impl StoredObserved {
             expired: with_webhook_keys(self.expired)?,
             secrets_assumed: self.secrets_assumed,
             has_machinery: self.has_machinery,
-            placement,
+            placement: on_each_node(self.placement)?,
+            unready: on_each_node(self.unready)?,
             webhooks: with_webhook_keys(self.webhooks)?,
             waits: workloads.with_ids(self.waits)?,
         })
@@ -102,6 +104,10 @@ fn troubles_without_messages(observed: &Observed) -> BTreeMap<String, String> {
 
 fn with_text_keys<K: ToString, V: Clone>(map: &BTreeMap<K, V>) -> BTreeMap<String, V> {
     map.iter().map(|(key, value)| (key.to_string(), value.clone())).collect()
+}
+
+fn by_node(nodes: &BTreeMap<Text, BTreeMap<ObjectId, u32>>) -> BTreeMap<Text, BTreeMap<String, u32>> {
+    nodes.iter().map(|(node, pods)| (node.clone(), with_text_keys(pods))).collect()
 }
 
 fn with_webhook_keys<V>(map: BTreeMap<String, V>) -> Result<BTreeMap<WebhookKey, V>, String> {

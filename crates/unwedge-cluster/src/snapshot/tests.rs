@@ -108,6 +108,7 @@ fn what_was_observed_of_a_custom_kind_keeps_its_group() {
     original.observed = Some(Arc::new(Observed {
         pods: [(id.clone(), PodState::Reported)].into(),
         troubles: [(id.clone(), "CrashLoopBackOff".into())].into(),
+        unready: [("node-1".into(), [(id.clone(), 2)].into())].into(),
         placement: [("node-1".into(), [(id, 1)].into())].into(),
         unread: [("issuers.cert-manager.io".into(), ListFailure::Forbidden)].into(),
         ..Observed::default()

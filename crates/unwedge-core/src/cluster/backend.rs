@@ -1,14 +1,18 @@
 //! The Services that the API server calls, and the pods that answer.
 
-use super::{BackendId, Barrier, Basis, Cluster, Gate, Player, Route, Version, WorkloadId};
-use crate::model::{Endpoint, Object, ObjectId, Operation, Spec};
+use super::{
+    BackendId, Barrier, Basis, Cluster, Distrust, Gate, Player, PodState, Route, Version, WorkloadId,
+};
+use crate::model::{Address, Container, Endpoint, Object, ObjectId, Operation, Spec};
 use crate::value::{Text, Value};
 
 /// A Service that the API server calls.
 #[derive(Clone, Debug)]
 pub struct Backend {
-    /// The Service.
+    /// The Service; or the workload, if the calls go straight to a port of its node.
     pub service: ObjectId,
+    /// How the calls get there.
+    pub way: Way,
     /// The workloads that answer.
     pub workloads: Vec<WorkloadId>,
     /// Why nothing in the input answers, if nothing does.
@@ -21,7 +25,27 @@ pub struct Backend {
     pub version: Version,
     /// What drops the calls to it.
     pub barrier: Option<Barrier>,
+    /// Why the API server cannot verify its certificate.
+    pub distrust: Option<Distrust>,
+    /// The same, once an upgrade has changed its gate.
+    pub distrust_after_upgrade: Option<Distrust>,
     pub(crate) port: i64,
+}
+
+/// How the API server's calls get to a backend.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Way {
+    /// Through its Service.
+    Service,
+    /// By a `url` whose host an Ingress or a route leads to its Service.
+    Route {
+        /// The name of the controller or the class that carries them.
+        controller: Text,
+        /// Why that route is believed.
+        basis: Basis,
+    },
+    /// By a `url` on the API server's own node.
+    HostPort,
 }
 
 /// The link that is missing between a webhook and a pod.
@@ -64,17 +88,27 @@ pub(crate) fn service_port(service: &Object, port: i64) -> Option<&Value> {
 }
 
 impl Cluster {
-    /// The backend behind an endpoint; none if the calls leave the cluster.
-    pub(super) fn backend_for(&mut self, endpoint: &Endpoint, version: Version) -> Option<BackendId> {
-        let (service, port) = self.resolve(endpoint)?;
+    /// The backend behind an endpoint, which is written in `client`; none if the calls leave the cluster.
+    pub(super) fn backend_for(
+        &mut self,
+        endpoint: &Endpoint,
+        client: &Value,
+        version: Version,
+    ) -> Option<BackendId> {
+        let by_service = self.resolve(endpoint).map(|(service, port)| (service, port, Way::Service));
+        let (service, port, way) =
+            by_service.or_else(|| self.behind_url(&Address::parse(client["url"].as_str()?)))?;
         let answering = match self.objects.get(&service) {
+            _ if way == Way::HostPort => Ok(self.behind(&service)),
             Some(object) if self.has_written_endpoints(object) => return None,
             Some(object) => self.answering(object, port, self.candidates_for(object)),
             None => Err(Absence::Service),
         };
         let (absence, workloads) = (answering.as_ref().err().copied(), answering.unwrap_or_default());
         let known = self.backends_by_service.entry(service.clone()).or_default();
-        let is_same = |backend: &Backend| backend.absence == absence && backend.workloads == workloads;
+        let is_same = |backend: &Backend| {
+            backend.way == way && backend.absence == absence && backend.workloads == workloads
+        };
         if let Some(id) = known.iter().find(|id| is_same(&self.backends[**id])) {
             return Some(*id);
         }
@@ -90,6 +124,9 @@ impl Cluster {
             certificate: None,
             version,
             barrier: None,
+            distrust: None,
+            distrust_after_upgrade: None,
+            way,
             port,
         };
         Some(self.backends.push(backend))
@@ -112,6 +149,45 @@ impl Cluster {
                 direct(&Endpoint::from_url(&format!("{name}:{port}"))).filter(|it| alias(&it.0).is_none())
             }
         }
+    }
+
+    /// Where in the cluster a `url` leads that is no Service's own address.
+    fn behind_url(&self, address: &Address<'_>) -> Option<(ObjectId, i64, Way)> {
+        let port = address.port.unwrap_or(443);
+        if address.is_literal() {
+            let by_node_port =
+                self.service_at("localhost", port).map(|(service, port)| (service, port, Way::Service));
+            let by_host_port =
+                || Some((self.at_host_port(port).filter(|_| address.is_loopback())?, port, Way::HostPort));
+            return by_node_port.or_else(by_host_port);
+        }
+        // A snapshot keeps no path, and most hosts lead to one Service anyway.
+        let only = || {
+            let rules = self.routes.get(address.host).filter(|_| port == 443)?;
+            rules.first().filter(|first| rules.iter().all(|it| it.service == first.service))
+        };
+        let rule = self.route_rule(address).or_else(only)?;
+        let Spec::Service(service) = &self.objects.get(&rule.service)?.spec else { return None };
+        let way = Way::Route { controller: rule.controller.clone(), basis: rule.basis.clone() };
+        Some((rule.service.clone(), *service.ports.first()?, way))
+    }
+
+    /// The workload that takes this port of its nodes.
+    pub(crate) fn at_host_port(&self, port: i64) -> Option<ObjectId> {
+        let takes_it = |spec: &Value| {
+            let mut ports = Container::all_in(spec).flat_map(|it| it.body["ports"].items());
+            ports.any(|it| it["hostPort"].as_int() == Some(port))
+        };
+        let found = self.workloads().find(|(_, it)| it.is_kept_running() && takes_it(it.pod_spec()));
+        found.map(|(_, it)| it.object.id.clone())
+    }
+
+    /// Whether a live cluster shows that calls to a backend have somewhere to go.
+    pub(crate) fn has_ready_endpoint(&self, backend: &Backend) -> bool {
+        self.observed.as_ref().is_some_and(|observed| match backend.way {
+            Way::HostPort => observed.pods.get(&backend.service) == Some(&PodState::Ready),
+            _ => observed.serving.contains(&backend.service),
+        })
     }
 
     /// The Service, and its port, that has this short name, address or node port.
@@ -162,8 +238,11 @@ impl Cluster {
         Ok(preferring(selected, |id| self[id].pods > 0))
     }
 
-    /// The workloads that a Service selects.
+    /// The workloads that a Service selects. One that is dialled at a port of its node stands for its own Service.
     pub fn behind(&self, service: &ObjectId) -> Vec<WorkloadId> {
+        if let Some(id) = self.workload(service) {
+            return vec![id];
+        }
         let selected = self.objects.get(service).map(|it| self.selected_by(it, self.candidates_for(it)));
         preferring(selected.unwrap_or_default(), |id| self[id].pods > 0)
     }
@@ -198,9 +277,21 @@ impl Cluster {
         self[backend].workloads.first().copied().filter(|id| self[*id].pods == 0)
     }
 
+    /// The ingress controllers of which one has to pass the calls to a backend on.
+    pub(crate) fn carriers_to(&self, id: BackendId) -> std::rc::Rc<[WorkloadId]> {
+        if let Way::Route { controller, .. } = &self[id].way {
+            self.carriers_of(controller)
+        } else {
+            [].into()
+        }
+    }
+
     /// Whether calls to a backend may fail although all of the input runs.
     pub(crate) fn is_unserved(&self, id: BackendId) -> bool {
-        self[id].absence.is_some() || self[id].barrier.is_some() || self.scaled_to_zero(id).is_some()
+        self[id].absence.is_some()
+            || self[id].barrier.is_some()
+            || self[id].distrust.is_some()
+            || self.scaled_to_zero(id).is_some()
     }
 
     /// The backends that one of `workloads` answers for.

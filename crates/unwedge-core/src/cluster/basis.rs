@@ -81,6 +81,8 @@ pub enum Guess {
     Unread(&'static str),
     /// The platform has been set to enforce NetworkPolicies.
     PolicyEnforced,
+    /// The API server runs on a node of the cluster.
+    ApiServerOnNodes,
 }
 
 impl Basis {

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::{Cluster, WorkloadId};
-use crate::model::{Controller, DisruptionBudget, Limit, Object};
+use crate::model::{Controller, DisruptionBudget, Limit, Object, ObjectId};
 use crate::value::Text;
 
 /// A PodDisruptionBudget, applied to the pods that it covers.
@@ -17,8 +19,12 @@ pub struct Budget {
     pub workloads: Vec<WorkloadId>,
     /// How many pods those are, in a healthy cluster.
     pub pods: u32,
-    /// How many of them may be evicted at once.
+    /// How many of them a live cluster has that run and are not ready.
+    pub unready: u32,
+    /// How many of the ready ones may be evicted at once.
     pub disruptions_allowed: u32,
+    /// Whether those that are not ready may be evicted, however few are allowed to.
+    pub lets_unready_go: bool,
 }
 
 /// An object that sets the replicas of a workload.
@@ -42,7 +48,12 @@ impl Scaler {
 
 impl Cluster {
     pub(super) fn link_budgets(&mut self) {
-        let budgets = self.of_kind("policy", "PodDisruptionBudget").map(|object| self.budget(object));
+        let mut unready: FxHashMap<&ObjectId, u32> = FxHashMap::default();
+        for (workload, count) in self.observed.iter().flat_map(|it| it.unready.values().flatten()) {
+            *unready.entry(workload).or_default() += count;
+        }
+        let budgets =
+            self.of_kind("policy", "PodDisruptionBudget").map(|object| self.budget(object, &unready));
         for budget in budgets.collect::<Vec<_>>() {
             let id = self.budgets.next_idx();
             budget.workloads.iter().for_each(|workload| self.workloads[*workload].budgets.push(id));
@@ -50,7 +61,7 @@ impl Cluster {
         }
     }
 
-    fn budget(&self, object: &Arc<Object>) -> Budget {
+    fn budget(&self, object: &Arc<Object>, unready: &FxHashMap<&ObjectId, u32>) -> Budget {
         let written = DisruptionBudget::read(&object.body);
         let mut workloads = self.workloads_in(&object.id.namespace).to_vec();
         workloads.retain(|id| {
@@ -66,7 +77,19 @@ impl Cluster {
             Controller::Nobody | Controller::Static => Some(sum),
             _ => Some(sum.saturating_add(workload.pods)),
         });
-        let disruptions_allowed = written.disruptions_allowed(pods, scale);
-        Budget { object: object.clone(), limit: written.limit, workloads, pods, disruptions_allowed }
+        // An autoscaler may have added pods, of which those that are ready make up for the others.
+        let unready =
+            covered().filter(|it| it.scaler.is_none()).filter_map(|it| unready.get(&it.object.id)).sum();
+        let healthy = pods.saturating_sub(unready);
+        Budget {
+            object: object.clone(),
+            limit: written.limit,
+            disruptions_allowed: written.disruptions_allowed(healthy, scale),
+            lets_unready_go: (written.always_allows_unready && self.version.0 >= 27)
+                || written.is_just_met(healthy, scale),
+            workloads,
+            pods,
+            unready,
+        }
     }
 }

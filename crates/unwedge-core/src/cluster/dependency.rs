@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Basis, Cluster, Fit, Player, WorkloadId};
-use crate::model::{ObjectId, Site, Taint};
+use super::{Access, Basis, Cluster, Fit, Obstacle, Player, WorkloadId};
+use crate::model::{Address, ObjectId, Site, Taint};
 use crate::profile::StorageRole;
 use crate::value::{Path, Text};
 
@@ -38,12 +38,26 @@ pub enum Need {
     Node(Rc<[Fit]>),
     /// A node, although it fits none. It would fit one with these tolerations, if there are any.
     NoNode { untolerated: Vec<Taint> },
+    /// Room on one of the nodes that are shown, which this denies it.
+    Room(Obstacle),
+    /// A pod of one of these workloads on some node, as its required pod affinity asks.
+    Neighbour(Rc<[WorkloadId]>),
+    /// The scheduler that it names, which one of these workloads runs.
+    Scheduler(Rc<[WorkloadId]>),
+    /// The work of a program that the input does not point out.
+    Outsider(Outsider),
+    /// That somebody mends this, as a kubelet does not start the pod until then.
+    Mending(Defect),
+    /// Other pods of its own set.
+    Peers(Peers),
     /// A persistent or CSI volume.
     Volume(Volume),
     /// An image from a registry in the cluster. A node that has it asks again only if it `is_always_pulled`.
     Image { host: Text, route: Route, is_always_pulled: bool },
     /// A pull secret that an operator makes.
     PullSecret(ObjectId),
+    /// Any other pull secret, without which a kubelet still tries to pull.
+    PerhapsPullSecret(ObjectId),
     /// A lookup of this name in cluster DNS.
     Lookup(Text),
     /// A lookup of a Service's name through the node, which does not know it. With an `injector`, only if that is called.
@@ -64,6 +78,57 @@ pub enum Need {
     Proxy(Proxy),
 }
 
+/// What a pod waits for another program to do.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Outsider {
+    /// To schedule it, as the scheduler of this name.
+    Scheduler(Text),
+    /// To take this scheduling gate off.
+    SchedulingGate(Text),
+    /// To set this condition.
+    ReadinessGate(Text),
+    /// To offer the device of this resource claim, or this extended resource.
+    Device(Text),
+    /// To publish a trust bundle or issue a certificate, as this signer.
+    Signer(Text),
+    /// To run the pod that its required pod affinity asks for.
+    Neighbour,
+    /// To resume its Job, or to run it in the place of the Job controller.
+    JobManager,
+}
+
+/// Why a kubelet does not start a pod.
+#[derive(Clone, Debug, PartialEq)]
+#[expect(missing_docs, reason = "the variants say what their fields are")]
+pub enum Defect {
+    /// It mounts a kind of volume that no kubelet has since this minor version.
+    RemovedVolume { source: &'static str, since: u16 },
+    /// It asks for a key that a ConfigMap or a Secret does not have.
+    MissingKey { object: ObjectId, key: Text },
+    /// It has both `runAsNonRoot` and `runAsUser: 0`.
+    RootUser,
+}
+
+/// The pods of its own StatefulSet without which a pod is not ready.
+#[derive(Clone, Debug)]
+pub struct Peers {
+    /// That set.
+    pub set: WorkloadId,
+    /// How many.
+    pub needed: u32,
+    /// What keeps it from them, unless so many are ready already.
+    pub obstacle: PeerObstacle,
+}
+
+/// What keeps a pod from peers that are not ready.
+#[derive(Clone, Debug, PartialEq)]
+pub enum PeerObstacle {
+    /// The next pod is made only once this one is ready.
+    OrderedReady,
+    /// This headless Service gives a name only to ready pods.
+    Unlisted(ObjectId),
+}
+
 /// Where requests from outside for one host name go.
 #[derive(Clone, Debug)]
 pub(crate) struct RouteRule {
@@ -75,6 +140,17 @@ pub(crate) struct RouteRule {
     /// The name of the controller or the class that carries them.
     pub controller: Text,
     pub basis: Basis,
+}
+
+impl RouteRule {
+    /// The prefix `/api` takes `/api/v1`, but not `/apis`.
+    fn takes(&self, path: &str) -> bool {
+        if self.is_exact {
+            return self.prefix == if path.is_empty() { "/" } else { path };
+        }
+        let rest = path.strip_prefix(self.prefix.trim_end_matches('/'));
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '?']))
+    }
 }
 
 /// The workloads that do each part of a storage driver's work. Any one of a part will do.
@@ -102,6 +178,10 @@ pub struct Volume {
     pub is_ephemeral: bool,
     /// The StorageClass or PersistentVolume that it comes from, if that is in the input.
     pub source: Option<ObjectId>,
+    /// Whether every pod of the workload needs a node that its source is for. Each pod of a set has a volume of its own.
+    pub confines_every_pod: bool,
+    /// How many nodes and pods can use its claim at once.
+    pub access: Access,
     /// What makes it.
     pub provisioners: Rc<[WorkloadId]>,
     /// What attaches it to a node.
@@ -169,11 +249,33 @@ impl std::ops::IndexMut<DependencyId> for Cluster {
 }
 
 impl Cluster {
+    /// The rule of an Ingress or a route that takes a request for `address`. One for `*.example.com` takes none here,
+    /// since any one name in that domain may point elsewhere.
+    pub(crate) fn route_rule(&self, address: &Address<'_>) -> Option<&RouteRule> {
+        let is_http = matches!(address.effective_port(), None | Some(80 | 443));
+        let rules = self.routes.get(address.host).filter(|_| is_http)?;
+        rules
+            .iter()
+            .filter(|rule| rule.takes(address.path))
+            .max_by_key(|rule| (rule.is_exact, rule.prefix.len()))
+    }
+
+    /// The ingress controllers of which one carries the routes of this controller or class.
+    pub(crate) fn carriers_of(&self, controller: &str) -> Rc<[WorkloadId]> {
+        self.route_carriers.get(controller).map_or(Rc::default(), |it| it[..].into())
+    }
+
     /// The dependencies of a workload.
     pub fn dependencies(&self, workload: WorkloadId) -> impl Iterator<Item = (DependencyId, &Need)> {
         (0..)
             .zip(&self[workload].dependencies)
             .map(move |(position, it)| (DependencyId { workload, position }, &it.need))
+    }
+
+    /// The workload that schedules the pods of another, if kube-scheduler does not.
+    pub(crate) fn own_scheduler(&self, workload: WorkloadId) -> Option<WorkloadId> {
+        self.dependencies(workload)
+            .find_map(|(_, need)| if let Need::Scheduler(all) = need { all.first().copied() } else { None })
     }
 
     /// The field that calls for a dependency.
@@ -191,7 +293,8 @@ impl Cluster {
         match need {
             Need::Volume(it) => [&it.provisioners[..], &it.attachers, &it.node_plugins].concat(),
             Need::Image { route, .. } | Need::Service(route) => self.workloads_along(route),
-            Need::Workload { id, .. } => vec![*id],
+            Need::Workload { id, .. } | Need::Peers(Peers { set: id, .. }) => vec![*id],
+            Need::Neighbour(workloads) | Need::Scheduler(workloads) => workloads.to_vec(),
             Need::Proxy(proxy) => {
                 let routed = proxy.routes.iter().flat_map(|route| self.workloads_along(route));
                 routed.chain(proxy.agents.iter().copied()).collect()
@@ -228,6 +331,8 @@ impl Dependency {
             Need::Image { route, .. } | Need::Service(route) => route.service == *target,
             Need::Proxy(proxy) => proxy.routes.iter().any(|route| route.service == *target),
             Need::UnseenService(id) | Need::Object(id) => id == target,
+            // A kubelet tries without it, so the user may know that the image is public.
+            Need::PerhapsPullSecret(id) => return id == target,
             Need::UnknownName { host, .. } => {
                 target.is_core("Service") && host.split('.').any(|it| it == target.name)
             }

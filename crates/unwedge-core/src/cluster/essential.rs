@@ -19,8 +19,9 @@ impl Cluster {
         let is_circle = |part: &Vec<WorkloadId>| part.len() > 1 || waits.contains_edge(part[0], part[0]);
         let circles = kosaraju_scc(&waits).into_iter().filter(is_circle).flatten();
         let known = self.workloads().filter(|(_, it)| it.is_machinery());
+        let carriers = self.backends().flat_map(|(id, _)| self.carriers_to(id).to_vec());
         let mut pending: Vec<_> =
-            known.map(|(id, _)| id).chain(self.backend_workloads()).chain(circles).collect();
+            known.map(|(id, _)| id).chain(self.backend_workloads()).chain(carriers).chain(circles).collect();
         while let Some(id) = pending.pop() {
             if !std::mem::replace(&mut self.workloads[id].is_essential, true) {
                 pending.extend(waits.neighbors(id));

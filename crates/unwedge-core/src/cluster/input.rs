@@ -242,6 +242,8 @@ pub struct Observed {
     pub has_machinery: bool,
     /// For every node, by its name, how many ready pods each workload has there.
     pub placement: BTreeMap<Text, BTreeMap<ObjectId, u32>>,
+    /// The same for the pods that run and are not ready.
+    pub unready: BTreeMap<Text, BTreeMap<ObjectId, u32>>,
     /// What shows of the calls to each webhook.
     pub webhooks: BTreeMap<WebhookKey, Evidence>,
     /// The waits of each workload, in a snapshot, which holds no scripts.

@@ -51,7 +51,8 @@ impl Cluster {
             if registration == Registration::Previous { Version::Previous } else { Version::Current };
         for spec in configuration.webhooks() {
             let endpoint = self.aggregated(configuration, spec).unwrap_or_else(|| spec.endpoint.clone());
-            let backend = self.backend_for(&endpoint, version);
+            let backend =
+                self.backend_for(&endpoint, &configuration.body.at(&spec.path)["clientConfig"], version);
             let webhook =
                 Webhook { spec: spec.clone(), configuration: configuration.clone(), backend, registration };
             let id = self.webhooks.push(webhook);
@@ -75,7 +76,7 @@ impl Cluster {
     pub(super) fn link_conversion(&mut self, object: &Object, version: Version) {
         if let Spec::CustomResourceDefinition(crd) = &object.spec
             && let Some((endpoint, path)) = &crd.conversion
-            && let Some(backend) = self.backend_for(endpoint, version)
+            && let Some(backend) = self.backend_for(endpoint, object.body.at(path), version)
         {
             let site = object.site(path.clone());
             let id = self.conversions.push(ConversionWebhook { site, crd: crd.clone(), backend, version });
@@ -85,7 +86,7 @@ impl Cluster {
 
     fn link_api_service(&mut self, object: &Object) {
         if let Spec::ApiService(endpoint) = &object.spec
-            && let Some(backend) = self.backend_for(endpoint, Version::Current)
+            && let Some(backend) = self.backend_for(endpoint, &Value::Null, Version::Current)
         {
             let [group, version] = ["group", "version"].map(|field| object.body["spec"][field].str().into());
             let site = object.site(Path::of("spec.service"));

@@ -14,6 +14,7 @@ mod gate;
 mod hooks;
 mod id;
 mod index;
+mod ingress;
 mod input;
 mod link;
 mod nodes;
@@ -22,6 +23,8 @@ mod previous;
 mod readiness;
 mod release;
 mod selection;
+mod shortage;
+mod trust;
 mod wait;
 mod workload;
 
@@ -29,15 +32,18 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 
 use index_vec::IndexVec;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 pub(crate) use backend::service_port;
-pub use backend::{Absence, Backend, Issuance};
+pub use backend::{Absence, Backend, Issuance, Way};
 pub use basis::{Basis, BasisKind, Guess, Player};
 pub use budget::{Budget, Scaler};
 pub use declared::{Declaration, DeclaredAt, Misnomer, NEEDS_ANNOTATION, Stance};
-pub use dependency::{Barrier, Dependency, DependencyId, Need, Proxy, Refusal, Route, Volume};
+pub use dependency::{
+    Barrier, Defect, Dependency, DependencyId, Need, Outsider, PeerObstacle, Peers, Proxy, Refusal, Route,
+    Volume,
+};
 pub(crate) use dependency::{Driver, RouteRule};
 pub use finalizer::Finalizer;
 pub use gate::{ApiService, BoundPolicy, ConversionWebhook, Gate, GateName, Registration, Webhook};
@@ -45,12 +51,16 @@ pub use id::{
     ApiServiceId, BackendId, BudgetId, ConversionId, FinalizerId, NodePoolId, PolicyId, StartupTaintId,
     WebhookId, WorkloadId,
 };
+pub(crate) use ingress::{IngressRule, PluginPolicies, Sources};
 pub use input::{Input, Installed, ListFailure, NodeState, Observed, PodState, Settings};
 pub(crate) use nodes::NodeClues;
 pub use nodes::{Fit, NodePool, Remover, StartupTaint};
 pub use previous::Version;
 pub use readiness::{Judge, Prerequisite, Requisite};
 pub use release::{BootstrapStep, Caveat, CaveatKind, Conduct, Installer, Release};
+pub use shortage::{Access, Obstacle, Occasion, Proviso, Shortage};
+pub(crate) use trust::ca_bundle;
+pub use trust::{Distrust, DistrustReason};
 pub use wait::{Awaited, StoredWait, Wait};
 pub use workload::{NODES, Workload};
 
@@ -104,6 +114,12 @@ pub struct Cluster {
     pub(crate) advice: FxHashMap<(ObjectId, [Text; 2]), Text>,
     /// What writes the `caBundle` of each webhook configuration.
     pub(crate) ca_injectors: FxHashMap<ObjectId, Player>,
+    /// The objects that ask for a `caBundle`, even if what injects it is not in the input.
+    pub(crate) asking_for_ca: FxHashSet<ObjectId>,
+    /// The gates that have no `caBundle`, and get none from anything in the input.
+    pub(crate) gates_without_ca: IndexSet<Gate>,
+    /// What the policy kinds of network plugins say of each backend's pods.
+    pub(crate) plugin_policies: FxHashMap<WorkloadId, PluginPolicies>,
     /// The rules of Ingresses and routes, by host name.
     pub(crate) routes: FxHashMap<Text, Vec<RouteRule>>,
     /// The workloads that carry the routes of each controller or class.

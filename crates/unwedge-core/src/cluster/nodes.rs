@@ -15,6 +15,8 @@ pub struct NodePool {
     pub object: Option<ObjectId>,
     /// Whether it has no node until an autoscaler in the cluster makes one.
     pub is_provisioned: bool,
+    /// Whether that autoscaler has made as many as it may.
+    pub is_full: bool,
     /// The values that each label may have.
     pub labels: IndexMap<Text, Vec<Text>>,
     /// Whether a label that is not listed is absent.
@@ -33,6 +35,11 @@ impl NodePool {
     /// Whether it stands for nodes that nothing describes.
     pub fn is_assumed(&self) -> bool {
         self.name.is_empty()
+    }
+
+    /// Whether it has, or may get, nodes for which there is no Node object.
+    pub fn has_unseen_nodes(&self) -> bool {
+        self.nodes.is_empty() && !self.is_full
     }
 }
 

@@ -4,8 +4,11 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{BackendId, BoundPolicy, Cluster, Objects, Registration, Workload, WorkloadId, service_port};
+use super::{
+    BackendId, BoundPolicy, Cluster, Objects, Registration, Way, Workload, WorkloadId, service_port,
+};
 use crate::model::{Object, ObjectId};
+use crate::value::Value;
 
 /// A side of an upgrade.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -57,10 +60,19 @@ impl Cluster {
         self.settings.before.in_crds_folder.contains(id) && self.settings.templated_definitions.contains(id)
     }
 
-    /// The field that the upgrade changes although the server does not allow that: a selector, or a Job's template.
+    /// The field that the upgrade changes although the server does not allow that: a selector, a Job's template, or
+    /// how a StatefulSet makes and names its pods.
     pub(crate) fn immutable_change(&self, id: &ObjectId) -> Option<&'static str> {
         let [old, new] = [self.previous_object(id)?, self.applied.get(id)?].map(|it| &it.body["spec"]);
+        let is_parallel = |spec: &Value| spec["podManagementPolicy"].str() == "Parallel";
+        // A server's own copy has what somebody else has set, which an apply that leaves the field out keeps.
+        let is_kept = new["podManagementPolicy"].is_null() && self.previous_object(id)?.is_from_server();
+        let has_other_name = !new["serviceName"].is_null() && old["serviceName"] != new["serviceName"];
         let field = match (id.group.as_str(), id.kind.as_str()) {
+            ("apps", "StatefulSet") if is_parallel(old) != is_parallel(new) && !is_kept => {
+                return Some("podManagementPolicy");
+            }
+            ("apps", "StatefulSet") if has_other_name => return Some("serviceName"),
             ("apps", _) => "selector",
             // A Job with a time to live is long gone, and a server adds to the template of its own copy.
             ("batch", "Job") if old["ttlSecondsAfterFinished"].is_null() && old["selector"].is_null() => {
@@ -99,6 +111,11 @@ impl Cluster {
             let candidates =
                 [old_workloads.get(namespace).map_or(&[][..], Vec::as_slice), self.workloads_in(namespace)];
             let select = |cluster: &Cluster| match cluster.objects.get(&backend.service) {
+                Some(_) if backend.way == Way::HostPort => candidates
+                    .concat()
+                    .into_iter()
+                    .filter(|id| self[*id].object.id == backend.service)
+                    .collect(),
                 Some(service) => candidates
                     .iter()
                     .flat_map(|it| self.answering(service, backend.port, it))

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Cluster, WorkloadId};
-use crate::model::{Object, Spec};
+use crate::model::{Object, Operator, Selector, Spec, Term};
 use crate::value::Text;
 
 /// Fewer workloads than this are looked through sooner than they are indexed.
@@ -23,6 +23,24 @@ impl Cluster {
                 }
             }
         }
+    }
+
+    /// Workloads of a namespace, among which are all whose pods `selector` selects.
+    pub(crate) fn candidates_in(&self, namespace: &str, selector: &Selector) -> &[WorkloadId] {
+        let Some(index) = self.workloads_by_label.get(namespace) else { return self.workloads_in(namespace) };
+        let by_term = |term: &Term| match (term.operator, term.values.as_slice()) {
+            // No workload is indexed by the label that its controller adds for each revision.
+            (Operator::In, [value]) if !term.key.ends_with("-hash") => {
+                Some(index.get(&(term.key.clone(), value.clone())).map_or(&[][..], Vec::as_slice))
+            }
+            _ => None,
+        };
+        selector
+            .terms
+            .iter()
+            .filter_map(by_term)
+            .min_by_key(|ids| ids.len())
+            .unwrap_or(self.workloads_in(namespace))
     }
 
     /// Workloads among which are all that `service` selects.

@@ -152,6 +152,14 @@ impl Workload {
             .find_map(|it| if let Need::Person(task) = &it.need { Some(task) } else { None })
     }
 
+    /// The Secrets with which its images are pulled.
+    pub fn pull_secrets(&self) -> impl Iterator<Item = &ObjectId> {
+        self.dependencies.iter().filter_map(|it| match &it.need {
+            Need::PullSecret(id) | Need::PerhapsPullSecret(id) => Some(id),
+            _ => None,
+        })
+    }
+
     /// One of its pod template's fields.
     pub fn site(&self, field: &Path) -> Site {
         self.object.site(PodTemplate::path_in(&self.object.id.kind).join(field))

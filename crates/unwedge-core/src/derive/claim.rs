@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use crate::cluster::{
-    Awaited, BackendId, Barrier, Basis, Cluster, Dependency, DependencyId, Finalizer, FinalizerId, Issuance,
-    Misnomer, Need, NodePool, Player, Prerequisite, Requisite, RouteRule, Scaler, StartupTaint, Wait,
-    WorkloadId,
+    Awaited, BackendId, Barrier, Basis, Cluster, Dependency, DependencyId, Distrust, DistrustReason,
+    Finalizer, FinalizerId, Gate, IngressRule, Issuance, Misnomer, Need, NodePool, Player, Prerequisite,
+    Requisite, RouteRule, Scaler, StartupTaint, Wait, WorkloadId,
 };
 use crate::model::{Object, ObjectId, Site};
 use crate::profile::{Capability, ProfileError, Program, Request, StorageRole};
@@ -75,10 +75,14 @@ pub(super) enum What {
     WaitsFor(Awaited),
     Needs(Need),
     DoesNotNeed(ObjectId),
+    /// The policy of a network plugin at the claim's site denies all calls to its pods that no rule allows.
+    IsIsolated,
+    TakesCalls(IngressRule),
 
     // Of an object.
     Requests(Box<Request>),
     IsIssued(Box<Issuance>),
+    AsksForCa,
     GetsCaFrom(WorkloadId),
     IsReadyWith(Requisite),
     IsHeldBy(Box<Finalizer>),
@@ -87,6 +91,11 @@ pub(super) enum What {
     ServesWith(ObjectId),
     /// Calls to this port are dropped, by the policy at the claim's site or else by the platform's firewall.
     IsBarred(Text),
+    LacksCa(Gate),
+    /// That it lacks one rests on this claim's basis.
+    MayGetCa,
+    /// This gate of it cannot verify its certificate after the upgrade.
+    LosesTrust(Gate, DistrustReason),
 
     // Of a dependency, a finalizer, a backend's barrier, or a Namespace's lack of labels.
     /// It rests on this claim's basis, and no longer on its own.
@@ -120,6 +129,10 @@ impl Claim {
         let Self { about, what, site, basis } = self;
         match (about, what) {
             (About::Cluster, what) => apply_to_cluster(cluster, what, basis),
+            (About::Workload(id), What::IsIsolated) => {
+                let policies = cluster.plugin_policies.entry(id).or_default();
+                policies.isolated_by = policies.isolated_by.take().or(site);
+            }
             (About::Workload(id), what) => {
                 apply_to_workload(cluster, id, what, site.map(|it| it.path).unwrap_or_default(), basis);
             }
@@ -148,12 +161,32 @@ impl Claim {
             }
             (About::Finalizer(id), What::IsInDoubt) => cluster.finalizers[id].basis = basis,
             (About::Backend(id), What::ServesWith(secret)) => cluster.backends[id].certificate = Some(secret),
+            (About::Object(id), What::AsksForCa) => _ = cluster.asking_for_ca.insert(id),
+            (About::Backend(id), What::LacksCa(gate)) => {
+                cluster.gates_without_ca.insert(gate);
+                // Of an admission webhook this is only a warning: see `finding/backends.rs`.
+                if cluster.webhook(gate).is_none() {
+                    cluster.backends[id].distrust.get_or_insert(Distrust {
+                        gate,
+                        reason: DistrustReason::NoCa,
+                        basis,
+                    });
+                }
+            }
+            (About::Backend(id), What::LosesTrust(gate, reason)) => {
+                cluster.backends[id].distrust_after_upgrade.get_or_insert(Distrust { gate, reason, basis });
+            }
             (About::Backend(id), What::IsBarred(port)) => {
                 cluster.backends[id].barrier = Some(Barrier { port, policy: site, basis });
             }
             (About::Backend(id), What::IsInDoubt) => {
                 if let Some(barrier) = &mut cluster.backends[id].barrier {
                     barrier.basis = basis;
+                }
+            }
+            (About::Backend(id), What::MayGetCa) => {
+                if let Some(distrust) = &mut cluster.backends[id].distrust {
+                    distrust.basis = basis;
                 }
             }
             (About::Object(namespace), What::IsInDoubt) => {
@@ -238,6 +271,7 @@ fn apply_to_workload(cluster: &mut Cluster, id: WorkloadId, what: What, field: P
             }
             cluster.workloads[id].add_dependency(Dependency { need, field, basis });
         }
+        What::TakesCalls(rule) => cluster.plugin_policies.entry(id).or_default().rules.push(rule),
         What::DoesNotNeed(target) => {
             let mut dependencies = std::mem::take(&mut cluster.workloads[id].dependencies);
             dependencies.retain(|dependency| !dependency.is_overruled_for(cluster, &target));

@@ -8,6 +8,7 @@ mod claim;
 mod declared;
 mod guesses;
 mod kubernetes;
+mod peers;
 mod programs;
 pub mod reads;
 mod routing;
@@ -66,14 +67,20 @@ const ROLES: Stage = Stage {
 /// The platform's workloads, where the input brings none in their place.
 const PLATFORM: Stage = Stage { readers: &[("platform", programs::platform::workloads)], then: None };
 
-const PLATFORM_ROLES: Stage =
-    Stage { readers: &[("platform-providers", programs::platform::providers)], then: Some(Cluster::link) };
-
-/// What names lead to, and what each workload is said to wait for.
-const NAMES: Stage = Stage {
+/// What it takes to link each gate to its backend.
+const PLATFORM_ROLES: Stage = Stage {
     readers: &[
+        ("platform-providers", programs::platform::providers),
         ("ingresses", kubernetes::ingresses::read),
         ("routes", programs::routes::read),
+    ],
+    then: Some(Cluster::link),
+};
+
+/// What stands between workloads, and what each is said to wait for.
+const NAMES: Stage = Stage {
+    readers: &[
+        ("plugin-policies", programs::network_policies::read),
         ("machinery", programs::roles::machinery),
         ("drivers", programs::storage::read),
         ("waits", stated::waits::read),
@@ -111,6 +118,11 @@ const DEPENDENCIES: Stage = Stage {
         ("api-access", programs::api_server::read),
         ("needed-programs", programs::needs::read),
         ("awaited", waits::read),
+        ("peers", peers::read),
+        ("probes", kubernetes::probes::read),
+        ("neighbours", kubernetes::nodes::neighbours::read),
+        ("schedulers", stated::schedulers::read),
+        ("outsiders", kubernetes::outsiders::read),
         ("proxies", programs::proxies::read),
         ("serving-certificates", programs::certificates::of_backends),
         ("volume-attributes", programs::readiness::of_volumes),
@@ -133,16 +145,27 @@ const OBSTACLES: Stage = Stage {
     readers: &[
         ("placement", kubernetes::nodes::placement::read),
         ("refusals", kubernetes::refusals::read),
-        ("barriers", kubernetes::barriers::read),
+        ("trust", kubernetes::trust::read),
+        ("defects", kubernetes::defects::read),
         ("finalizers", kubernetes::finalizers::read),
         ("new-nodes", guesses::new_nodes::read),
     ],
     then: None,
 };
 
+/// The same where it matters which nodes a pod gets.
+const ON_NODES: Stage = Stage {
+    readers: &[("room", kubernetes::nodes::room::read), ("barriers", kubernetes::barriers::read)],
+    then: None,
+};
+
 /// Those obstacles that rest on the absence of something which may be there.
 const DOUBTS: Stage = Stage {
-    readers: &[("absences", guesses::absences::read), ("finalizer-controllers", guesses::finalizers::read)],
+    readers: &[
+        ("absences", guesses::absences::read),
+        ("finalizer-controllers", guesses::finalizers::read),
+        ("api-server-place", guesses::api_server_place::read),
+    ],
     then: None,
 };
 
@@ -162,7 +185,10 @@ const GUESSED_READINESS: Stage = Stage {
     then: None,
 };
 
-const STAGES: [Stage; 18] = [
+/// What only the two sides of an upgrade show together.
+const UPGRADE: Stage = Stage { readers: &[("replaced-ca", kubernetes::trust::read_upgrade)], then: None };
+
+const STAGES: [Stage; 19] = [
     PROGRAMS,
     REQUESTS,
     MADE_OBJECTS,
@@ -178,6 +204,7 @@ const STAGES: [Stage; 18] = [
     TAINTS,
     NODES,
     OBSTACLES,
+    ON_NODES,
     DOUBTS,
     READINESS,
     GUESSED_READINESS,
@@ -185,27 +212,33 @@ const STAGES: [Stage; 18] = [
 
 /// The cluster that `input` would make.
 pub(crate) fn cluster(input: &Input) -> Cluster {
-    let mut cluster = read(input, |_, _, _| {});
-    if let Some(objects) = &input.previous {
-        cluster.follow(&read(&input.with_objects(objects.to_vec()), |_, _, _| {}));
-    }
-    cluster
+    read(input, |_, _, _| {})
 }
 
 /// Runs all stages, and shows `watch` each claim with its reader's name.
 fn read(input: &Input, mut watch: impl FnMut(&Cluster, &'static str, &Claim)) -> Cluster {
     let mut cluster = Cluster::indexing(input);
-    for stage in STAGES {
-        let mut claims = Vec::new();
-        for (name, reader) in stage.readers {
-            claims.extend(reader(&cluster).into_iter().inspect(|claim| watch(&cluster, name, claim)));
-        }
-        for claim in claims {
-            claim.apply(&mut cluster);
-        }
-        if let Some(index) = stage.then {
-            index(&mut cluster);
-        }
+    for stage in &STAGES {
+        stage.run(&mut cluster, &mut watch);
+    }
+    if let Some(objects) = &input.previous {
+        cluster.follow(&self::cluster(&Input { previous: None, ..input.with_objects(objects.to_vec()) }));
+        UPGRADE.run(&mut cluster, &mut watch);
     }
     cluster
+}
+
+impl Stage {
+    fn run(&self, cluster: &mut Cluster, watch: &mut impl FnMut(&Cluster, &'static str, &Claim)) {
+        let mut claims = Vec::new();
+        for (name, reader) in self.readers {
+            claims.extend(reader(cluster).into_iter().inspect(|claim| watch(cluster, name, claim)));
+        }
+        for claim in claims {
+            claim.apply(cluster);
+        }
+        if let Some(index) = self.then {
+            index(cluster);
+        }
+    }
 }

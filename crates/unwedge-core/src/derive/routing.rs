@@ -1,13 +1,12 @@
-//! Where in the cluster an address leads: to a Service, by its name, its IP or a node port, or through an ingress.
+//! Where in the cluster an address leads: to a Service, by its name, its IP or a node port, or through an ingress;
+//! or to a workload, by its host port.
 
 use std::rc::Rc;
 
-use crate::cluster::{Basis, Cluster, Route, RouteRule, Workload};
+use crate::cluster::{Basis, Cluster, Route, Workload};
 use crate::model::{Address, Object, ObjectId};
 use crate::value::{Text, text};
 
-/// Ingresses and routes take requests on these ports.
-const INGRESS_PORTS: [i64; 2] = [80, 443];
 /// A longer chain of ExternalNames is taken for a loop.
 const MOST_ALIASES: usize = 8;
 
@@ -104,29 +103,24 @@ pub(super) fn for_node(cluster: &Cluster, address: &str) -> Option<(Route, Basis
     }
 }
 
-/// A rule for `*.example.com` leads nowhere here, since any one name in that domain may point elsewhere.
 fn by_address(cluster: &Cluster, address: &Address<'_>) -> Option<(Route, Basis)> {
-    let port = address.effective_port().unwrap_or(443);
     if address.is_literal() {
-        let (service, _) =
-            cluster.service_at(address.host, port).or_else(|| cluster.service_at("localhost", port))?;
-        return Some((direct(&cluster.objects[&service]), Basis::Stated));
+        let port = address.effective_port().unwrap_or(443);
+        let by_service =
+            cluster.service_at(address.host, port).or_else(|| cluster.service_at("localhost", port));
+        let route = match by_service {
+            Some((service, _)) => direct(&cluster.objects[&service]),
+            None => {
+                let workload = cluster.at_host_port(port).filter(|_| address.is_loopback())?;
+                Route { is_routed: false, ..direct(&cluster.objects[&workload]) }
+            }
+        };
+        return Some((route, Basis::Stated));
     }
-    let rules = cluster.routes.get(address.host).filter(|_| INGRESS_PORTS.contains(&port))?;
-    let fitting = rules.iter().filter(|rule| takes(rule, address.path));
-    let rule = fitting.max_by_key(|rule| (rule.is_exact, rule.prefix.len()))?;
-    let proxies = cluster.route_carriers.get(&rule.controller).map_or(Rc::default(), |it| it[..].into());
+    let rule = cluster.route_rule(address)?;
+    let proxies = cluster.carriers_of(&rule.controller);
     let route = Route { is_routed: false, proxies, ..direct(cluster.objects.get(&rule.service)?) };
     Some((route, rule.basis.clone()))
-}
-
-/// The prefix `/api` takes `/api/v1`, but not `/apis`.
-fn takes(rule: &RouteRule, path: &str) -> bool {
-    if rule.is_exact {
-        return rule.prefix == if path.is_empty() { "/" } else { path };
-    }
-    let rest = path.strip_prefix(rule.prefix.trim_end_matches('/'));
-    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '?']))
 }
 
 fn direct(service: &Object) -> Route {

@@ -187,6 +187,6 @@ pub fn why_down(cluster: &Cluster, backend: BackendId) -> Option<String> {
         };
         format!("{:#} {state}", workload.object.id)
     };
-    let is_down = !observed.serving.contains(&backend.service);
+    let is_down = !cluster.has_ready_endpoint(backend);
     is_down.then(|| backend.workloads.iter().map(of_workload).collect::<Vec<_>>().join("; "))
 }

@@ -62,7 +62,9 @@ pub(crate) fn leave_out(
 ) {
     let mut accepted_causes = FxHashSet::<*const Cause>::default();
     let mut is_retry_accepted = FxHashMap::<*const Retry, bool>::default();
-    let deadlocks = deadlock::troubles(cluster, all, selection).into_iter().map(|(_, trouble)| trouble);
+    let deadlocks = deadlock::troubles(cluster, &Vec::from_iter(all.iter()), selection)
+        .into_iter()
+        .map(|(_, trouble)| trouble);
     for trouble in deadlocks.chain(retry::troubles(cluster, all)) {
         let is_excused = is_left_alone(trouble.finding);
         is_retry_accepted.extend(trouble.retries.into_iter().map(|retry| (from_ref(retry), is_excused)));

@@ -6,6 +6,7 @@ use crate::graph::{Cause, CauseKind};
 use crate::needs::{Doubt, Fact};
 use crate::scenario::{Selection, Trials};
 use crate::value::Path;
+use crate::wording::trust::HOW_TO_GIVE_CA;
 use crate::words::shell_word;
 use crate::write::Write;
 
@@ -29,6 +30,7 @@ pub(crate) fn findings(cluster: &Cluster, all: &[Trials], selection: &Selection)
     findings
         .into_values()
         .chain(cluster.backends().filter_map(|(id, _)| never_called(cluster, id, all)))
+        .chain(cluster.backends().filter_map(|(id, _)| without_ca(cluster, id)))
         .chain(cluster.running_webhooks().filter_map(|(_, it)| without_rules(cluster, it)))
         .collect()
 }
@@ -126,6 +128,24 @@ fn never_called(cluster: &Cluster, id: BackendId, all: &[Trials]) -> Option<Find
         .about(name)
         .advise(cluster.instruction_for_barrier(id));
     Some(at_barrier(cluster, id, finding))
+}
+
+/// An excerpt often leaves a webhook's CA out together with the certificate, and no verdict rests on that. A pod that
+/// does mount a Secret shows that the input is more than an excerpt.
+fn without_ca(cluster: &Cluster, id: BackendId) -> Option<Finding> {
+    let backend =
+        Some(&cluster[id]).filter(|_| cluster.distrust_of(id).is_none() && mounts_secret(cluster, id))?;
+    let gate = *backend.gates.iter().find(|gate| cluster.gates_without_ca.contains(*gate))?;
+    let name = &cluster.webhook(gate)?.spec.name;
+    let message = format!(
+        "webhook {name} has no caBundle, and nothing in the input injects one, so its calls would fail"
+    );
+    let finding = Finding::warning(catalog::UNTRUSTED_BACKEND, message).about(name).advise(HOW_TO_GIVE_CA);
+    Some(Finding { basis: BasisKind::Guessed, ..finding.at(cluster.site_of_ca(gate)?, "has no caBundle") })
+}
+
+fn mounts_secret(cluster: &Cluster, id: BackendId) -> bool {
+    cluster[id].workloads.iter().flat_map(|it| &cluster[*it].template.mounts).any(|it| it.is_core("Secret"))
 }
 
 pub(super) fn at_barrier(cluster: &Cluster, id: BackendId, finding: Finding) -> Finding {

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use super::Finding;
 use crate::admission::Outcome;
-use crate::cluster::{Basis, BasisKind, Cluster, Registration, Remover};
+use crate::cluster::{Basis, BasisKind, Cluster, Registration, Remover, Way};
 use crate::graph::{Block, Cause, CauseKind, Needed};
 use crate::model::{Object, Origin};
 use crate::needs::Fact;
@@ -48,6 +48,7 @@ fn claims_on(cluster: &Cluster, cause: &Cause) -> Vec<Basis> {
             Fact::Has(id) => bases.push(cluster[*id].basis.clone()),
             Fact::Provided(_) => bases.extend(next.map(|id| cluster[id].role_basis.clone())),
             Fact::Reachable(id) => bases.extend(cluster[*id].barrier.iter().map(|it| it.basis.clone())),
+            Fact::Serves(id) if let Way::Route { basis, .. } = &cluster[*id].way => bases.push(basis.clone()),
             Fact::Lifted(id) if let Remover::Plugin(parts) = &cluster[*id].remover => {
                 bases.extend(parts.iter().map(|part| part.basis.clone()));
             }

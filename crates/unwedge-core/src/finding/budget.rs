@@ -17,6 +17,13 @@ pub(super) fn describe(cluster: &Cluster, id: WorkloadId) -> Finding {
                 "spec.selector",
                 "covers a pod that another budget covers too, which no eviction takes".into(),
             ),
+            _ if budget.unready > 0 => (
+                "spec",
+                format!(
+                    "lets no pod be evicted while {} of its {} are not ready",
+                    budget.unready, budget.pods
+                ),
+            ),
             Limit::MinAvailable(_) => ("spec.minAvailable", while_so_many),
             Limit::MaxUnavailable(_) => ("spec.maxUnavailable", while_so_many),
             Limit::Unset => {

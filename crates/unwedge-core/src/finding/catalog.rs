@@ -36,8 +36,14 @@ kinds! {
     STARTUP_CYCLE = "startup-cycle", Enforced: "Workloads wait for each other, with no webhook on the way.";
     POD_REFUSED = "pod-refused", Enforced: "Pod Security, a quota or a missing PriorityClass refuses a pod that recovery needs.";
     UNSCHEDULABLE = "unschedulable", Enforced: "No kind of node takes a pod that recovery needs.";
+    CANNOT_START = "cannot-start", Enforced: "A kubelet does not start a pod that recovery needs.";
+    PEERS_WAIT = "peers-wait", Stated: "The pods of a StatefulSet are not ready without peers that come only once they are.";
+    ROLLOUT_STUCK = "rollout-stuck", Enforced: "A rollout waits for a new pod that gets no place.";
+    ROLLOUT_AT_RISK = "rollout-at-risk", Enforced: "A rolling update keeps the old pod that holds the new pod's volume.";
+    NOWHERE_TO_GO = "nowhere-to-go", Enforced: "A drain waits for an evicted pod that no other node takes.";
     NAME_UNRESOLVED = "name-unresolved", Enforced: "A pod that recovery needs waits for a Service whose name its resolver does not know.";
     WEBHOOK_UNREACHABLE = "webhook-unreachable", Enforced: "A NetworkPolicy or a firewall keeps the API server from a backend's port.";
+    UNTRUSTED_BACKEND = "untrusted-backend", Enforced: "The API server has no CA with which to verify a backend's certificate.";
     CERTIFICATE_DEADLOCK = "certificate-deadlock", Enforced: "A webhook blocks the issuing of its own certificate.";
     CONDITION_ERROR = "condition-error", Enforced: "A CEL expression fails on a write that recovery needs, which refuses it.";
     POLICY_REFUSES = "policy-refuses", Stated: "An admission policy refuses a write that recovery needs.";

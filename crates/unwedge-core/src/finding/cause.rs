@@ -3,8 +3,8 @@
 use indexmap::IndexSet;
 
 use super::pattern::Pattern;
-use super::{Finding, basis, budget, catalog, headline, labels, some_of, waits};
-use crate::cluster::{CaveatKind, Cluster, GateName, Judge, Need, Refusal, WorkloadId};
+use super::{Finding, basis, budget, catalog, headline, labels, shortage, some_of, waits};
+use crate::cluster::{CaveatKind, Cluster, Distrust, GateName, Judge, Need, Refusal, Way, WorkloadId};
 use crate::graph::{Block, Cause, CauseKind, Needed};
 use crate::model::NAME_LABEL;
 use crate::needs::{Doubt, Fact};
@@ -23,6 +23,11 @@ pub(super) fn describe(cluster: &Cluster, trial: &Trial, cause: &Cause) -> Findi
         CauseKind::Budget(workload) => {
             return basis::with_basis(budget::describe(cluster, workload), cluster, trial, cause);
         }
+        _ if let Some((id, found)) = cause.shortage() => {
+            let finding =
+                Finding { chain: chain(cluster, cause), ..shortage::describe(cluster, trial, id, found) };
+            return basis::with_basis(finding, cluster, trial, cause);
+        }
         _ if cause.is_certain => {
             let pattern = Pattern::of(cluster, trial.scenario, cause);
             let kind = pattern.kind(cluster, trial.scenario);
@@ -39,6 +44,7 @@ pub(super) fn describe(cluster: &Cluster, trial: &Trial, cause: &Cause) -> Findi
     };
     let at_fault = match cause.kind {
         CauseKind::Unreachable(backend) => cluster.gate_of(backend),
+        _ if let Some(distrust) = distrust_in(cluster, cause) => Some(distrust.gate),
         _ => {
             cause.blocks.last().map(|block| block.gate).or_else(|| cluster.gate_of(*cause.backends.first()?))
         }
@@ -61,6 +67,14 @@ pub(super) fn describe(cluster: &Cluster, trial: &Trial, cause: &Cause) -> Findi
     basis::with_basis(finding, cluster, trial, cause)
 }
 
+/// Why the API server cannot, or may not, verify a certificate, if that is what `cause` is about.
+fn distrust_in<'a>(cluster: &'a Cluster, cause: &Cause) -> Option<&'a Distrust> {
+    match (cause.kind, cause.doubts.first()) {
+        (CauseKind::Untrusted(id), _) | (_, Some(&Doubt::Reloads(id))) => cluster.distrust_of(id),
+        _ => None,
+    }
+}
+
 fn how_to_settle(cluster: &Cluster, cause: &Cause) -> String {
     match cause.doubts.first() {
         Some(Doubt::Guess(it)) => guess::how_to_settle(cluster, cause, it),
@@ -80,6 +94,12 @@ fn how_to_settle(cluster: &Cluster, cause: &Cause) -> String {
         Some(Doubt::OtherUpgrade(..)) => {
             "try this upgrade on a cluster that you can spare, and accept this finding in unwedge.yaml".into()
         }
+        Some(Doubt::Outsider(id)) => format!(
+            "name the workload that does it, with `dependencies: [{{workload: {}, needs: KIND/NAMESPACE/NAME}}]` in unwedge.yaml; if \
+             it runs outside the cluster, accept this finding there",
+            cluster[id.workload].object.id
+        ),
+        Some(Doubt::Reloads(id)) => cluster.instruction_for_distrust(*id),
         Some(Doubt::Binding(_)) => "add its StorageClass to the input, or apply the claim together with its first pod".into(),
         _ if order::missing_dependency(cluster, cause).is_some() => order::HOW_TO_DEPEND.into(),
         _ if let Some(id) = cause.seed(cluster) => format!(
@@ -101,9 +121,12 @@ fn needs_real_nodes(cluster: &Cluster, cause: &Cause) -> bool {
                     | Refusal::OutOfRange { .. }
                     | Refusal::NoPriorityClass(_)
             ) | Need::NoNode { .. }
+                | Need::Room(_)
+                | Need::Neighbour(_)
                 | Need::Volume(_)
         ),
-        Fact::Answers(_) | Fact::Reachable(_) | Fact::Lifted(_) => true,
+        Fact::Answers(_) | Fact::Reachable(_) | Fact::Trusted(_) | Fact::Lifted(_) => true,
+        Fact::Serves(id) => cluster[*id].way != Way::Service,
         Fact::Exists(id) => cluster.issuance(id).is_some_and(|it| it.is_copy && it.request.is_some()),
         // Only the real Helm runs in a drill, and no operator.
         Fact::Healthy(id, judge) => *judge == Judge::ArgoCd || !id.is_core("PersistentVolumeClaim"),
@@ -194,6 +217,12 @@ fn located(cluster: &Cluster, cause: &Cause, finding: Finding) -> Finding {
         }
         _ if let Some(withheld) = Withheld::in_cause(cluster, cause) => {
             return finding.at(withheld.site(), "this is not there when it is needed");
+        }
+        _ if let Some(site) = distrust_in(cluster, cause).and_then(|it| cluster.site_of_ca(it.gate)) => {
+            return finding.at(site, "the backend's certificate is verified with this");
+        }
+        _ if let Some(Doubt::Outsider(id)) = cause.doubts.first() => {
+            return finding.at(cluster.site_of_dependency(*id), cluster.label_of_dependency(*id));
         }
         _ if let Some(Doubt::Caveat(release, at)) = cause.doubts.first() => {
             return finding.at(cluster.settings.releases[*release].caveats[*at].site.clone(), "set here");

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::advice::Trouble;
 use super::cause::{describe, gate_names};
 use super::{Finding, Group, Severity, backends, some_of};
-use crate::cluster::{BudgetId, Cluster};
+use crate::cluster::{BudgetId, Cluster, WorkloadId};
 use crate::graph::{Cause, CauseKind, Needed};
 use crate::model::ObjectId;
 use crate::needs::Doubt;
@@ -35,12 +35,12 @@ enum Likeness {
 /// Each root cause, with the trial in which it first showed.
 pub(crate) fn troubles<'a>(
     cluster: &Cluster,
-    all: &'a [Trials],
+    all: &[&'a Trials],
     selection: &Selection,
 ) -> Vec<(&'a Trial, Trouble<'a>)> {
     let mut roots: Vec<Root<'_>> = Vec::new();
-    // A cluster may have thousands of budgets, each a root of its own.
-    let mut by_budgets: FxHashMap<&[BudgetId], Vec<usize>> = FxHashMap::default();
+    // A cluster may have thousands of budgets, or of rollouts that hang, each a root of its own.
+    let mut by_subject: FxHashMap<(&[BudgetId], Option<WorkloadId>), Vec<usize>> = FxHashMap::default();
     // Certain causes go first, so that no finding is worded as a doubt if any scenario is sure of it.
     for is_certain in [true, false] {
         for trial in all.iter().flat_map(|it| &it.trials) {
@@ -49,7 +49,9 @@ pub(crate) fn troubles<'a>(
             };
             for cause in trial.causes.iter().filter(is_due) {
                 let is = |likeness, at: &usize| roots[*at].likeness(cluster, trial, cause) == likeness;
-                let peers = by_budgets.entry(budgets_of(cluster, cause)).or_default();
+                let peers = by_subject
+                    .entry((budgets_of(cluster, cause), cause.shortage().map(|(id, _)| id)))
+                    .or_default();
                 if let Some(at) = peers.iter().copied().find(|at| is(Likeness::Same, at)) {
                     roots[at].shows(cluster, trial, cause, selection);
                     continue;
@@ -80,7 +82,7 @@ fn budgets_of<'a>(cluster: &'a Cluster, cause: &Cause) -> &'a [BudgetId] {
 /// The object that `cause` holds up, if it is one of many that could stand in its place.
 fn held_up<'a>(cluster: &'a Cluster, cause: &'a Cause) -> Option<&'a ObjectId> {
     match (&cause.needed, cause.kind) {
-        (_, CauseKind::Budget(id)) => Some(&cluster[id].object.id),
+        (_, CauseKind::Budget(id) | CauseKind::Shortage(id)) => Some(&cluster[id].object.id),
         (_, CauseKind::Finalizer(id)) => Some(&cluster[id].site.object),
         _ if let Some(Doubt::Caveat(release, at)) = cause.doubts.first() => {
             Some(&cluster.settings.releases[*release].caveats[*at].site.object)
@@ -163,6 +165,13 @@ impl<'a> Root<'a> {
                 let are_applications = !cluster[a].is_essential && !cluster[b].is_essential;
                 Likeness::of(cluster[a].budgets == cluster[b].budgets, are_applications)
             }
+            (CauseKind::Shortage(a), CauseKind::Shortage(b)) => {
+                let is_alike =
+                    self.trial.is_foreseen && trial.is_foreseen && own.is_certain == other.is_certain;
+                let is_same_occasion =
+                    (self.trial.scenario, self.trial.is_foreseen) == (trial.scenario, trial.is_foreseen);
+                Likeness::of(a == b && is_same_occasion, is_alike)
+            }
             (CauseKind::Finalizer(a), CauseKind::Finalizer(b)) => {
                 Likeness::of(cluster[a].name == cluster[b].name && self.trial.subject == trial.subject, false)
             }
@@ -185,7 +194,10 @@ impl<'a> Root<'a> {
         finding.leaves_unknown |= !cause.is_certain && selection.demands_answer(scenario);
         finding.gates.extend(gate_names(cluster, cause.all_blocks()));
         self.concerns.extend(Concern::of_cause(cluster, cause));
-        if self.causes[0].is_certain == cause.is_certain && !finding.scenarios.contains(&scenario) {
+        if self.causes[0].is_certain == cause.is_certain
+            && !trial.is_foreseen
+            && !finding.scenarios.contains(&scenario)
+        {
             finding.scenarios.push(scenario);
         }
     }

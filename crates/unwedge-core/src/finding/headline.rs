@@ -66,6 +66,7 @@ pub(super) fn trouble(cluster: &Cluster, trial: &Trial, cause: &Cause, pattern: 
             format!("{:#} {lack}", cluster[id.workload].object.id)
         }
         Pattern::Unreachable(id) => format!("calls to {} hang: {}", caller(id), cluster.describe_barrier(id)),
+        Pattern::Untrusted(id) => cluster.describe_distrust(id),
         Pattern::NamespaceStuck => {
             let reason = match block {
                 _ if let CauseKind::Finalizer(id) = cause.kind => cluster.describe_finalizer(id),

@@ -21,6 +21,7 @@ pub(crate) mod release;
 mod report;
 pub(crate) mod retry;
 pub(crate) mod scope;
+mod shortage;
 pub(crate) mod system;
 pub(crate) mod unused;
 mod waits;

@@ -5,7 +5,9 @@ use std::rc::Rc;
 use rustc_hash::FxHashSet;
 
 use crate::admission::{Outcome, Request};
-use crate::cluster::{BackendId, Cluster, DependencyId, FinalizerId, Gate, Guess, PodState, WorkloadId};
+use crate::cluster::{
+    BackendId, Cluster, DependencyId, FinalizerId, Gate, Guess, PodState, Shortage, WorkloadId,
+};
 use crate::model::ObjectId;
 use crate::needs::{Doubt, Fact, Needs};
 use crate::profile::Capability;
@@ -27,8 +29,12 @@ pub enum CauseKind {
     Budget(WorkloadId),
     /// A pod never gets what it depends on: the server's permission, or a node.
     Unmet(DependencyId),
+    /// A drain or a rollout waits for a pod of this workload, which gets no place.
+    Shortage(WorkloadId),
     /// The calls to this backend are dropped.
     Unreachable(BackendId),
+    /// The API server cannot verify the certificate of this backend.
+    Untrusted(BackendId),
     /// All that could take this finalizer off goes first.
     Finalizer(FinalizerId),
     /// A backend is gone for good: it is uninstalled or replaced, or a live cluster does not have it.
@@ -164,6 +170,11 @@ impl Cause {
         self.doubts
             .iter()
             .filter_map(|doubt| if let Doubt::Guess(guess) = doubt { Some(&**guess) } else { None })
+    }
+
+    /// The workload whose pod gets no place, and why, if that is the cause.
+    pub fn shortage(&self) -> Option<(WorkloadId, &Shortage)> {
+        if let Fact::Room(id, shortage) = &self.way.last()?.fact { Some((*id, shortage)) } else { None }
     }
 
     /// The dependencies on its way.

@@ -218,6 +218,8 @@ impl<'a> Search<'a> {
             Fact::Passes(..) => CauseKind::Refusal,
             Fact::Has(dependency) => CauseKind::Unmet(dependency),
             Fact::Reachable(backend) => CauseKind::Unreachable(backend),
+            Fact::Room(workload, _) => CauseKind::Shortage(workload),
+            Fact::Trusted(backend) => CauseKind::Untrusted(backend),
             Fact::TakenOff(finalizer) => CauseKind::Finalizer(finalizer),
             Fact::Evictable(workload) => CauseKind::Budget(workload),
             Fact::Pod(id, _) | Fact::NewPod(id, _)

@@ -86,7 +86,7 @@ fn of_webhook(cluster: &Cluster, observed: &Observed, webhook: &Webhook) -> Webh
     let Evidence { certificate, call, metrics } =
         observed.webhooks.get(&key).filter(|_| is_stored).cloned().unwrap_or_default();
     let backend = webhook.backend.map(|id| &cluster.backends[id]);
-    let is_published = backend.is_some_and(|it| observed.serving.contains(&it.service));
+    let is_published = backend.is_some_and(|it| cluster.has_ready_endpoint(it));
     let is_unseen = backend.is_some_and(|it| it.absence.is_some()) && !cluster.is_whole();
     let down = webhook.backend.and_then(|id| why_down(cluster, id)).filter(|_| !is_unseen);
     let mut advice = None;

@@ -22,11 +22,14 @@ impl Deadlock {
         match cause.kind {
             CauseKind::Cycle if cause.blocks.is_empty() => Some(Self::OutsideAdmission),
             CauseKind::Cycle | CauseKind::Refusal => Some(Self::Wedge),
-            CauseKind::Unmet(_) | CauseKind::Unreachable(_) => Some(Self::OutsideAdmission),
+            CauseKind::Unmet(_) | CauseKind::Unreachable(_) | CauseKind::Untrusted(_) => {
+                Some(Self::OutsideAdmission)
+            }
             CauseKind::Abandoned
             | CauseKind::BarePod(_)
             | CauseKind::Budget(_)
             | CauseKind::Finalizer(_)
+            | CauseKind::Shortage(_)
             | CauseKind::Gone
             | CauseKind::MissingDependency
             | CauseKind::Withheld

@@ -31,6 +31,8 @@ pub struct DisruptionBudget {
     selector: Option<Selector>,
     /// What it demands.
     pub limit: Limit,
+    /// `unhealthyPodEvictionPolicy: AlwaysAllow`.
+    pub always_allows_unready: bool,
 }
 
 impl Share {
@@ -68,7 +70,11 @@ impl DisruptionBudget {
         let limit = Share::read(&spec["maxUnavailable"])
             .map(Limit::MaxUnavailable)
             .or(Share::read(&spec["minAvailable"]).map(Limit::MinAvailable));
-        Self { selector: selector.filter(covers_some), limit: limit.unwrap_or(Limit::Unset) }
+        Self {
+            selector: selector.filter(covers_some),
+            limit: limit.unwrap_or(Limit::Unset),
+            always_allows_unready: spec["unhealthyPodEvictionPolicy"].str() == "AlwaysAllow",
+        }
     }
 
     /// Whether it covers a pod of its namespace with these labels.
@@ -79,13 +85,25 @@ impl DisruptionBudget {
     /// How many of `healthy` pods may be evicted. `scale` is the sum of their controllers' replicas; none if
     /// one of those has no `scale` subresource, as a DaemonSet has not.
     pub fn disruptions_allowed(&self, healthy: u32, scale: Option<u32>) -> u32 {
-        let desired = match (self.limit, scale) {
-            (Limit::MinAvailable(Share::Pods(pods)), _) => pods,
-            (Limit::Unset, _) | (_, None | Some(0)) => return 0,
-            (Limit::MinAvailable(share), Some(scale)) => share.rounded_up(scale),
-            (Limit::MaxUnavailable(share), Some(scale)) => scale.saturating_sub(share.rounded_up(scale)),
-        };
-        healthy.saturating_sub(desired)
+        self.desired_healthy(scale).map_or(0, |desired| healthy.saturating_sub(desired))
+    }
+
+    /// Whether a pod that runs and is not ready may be evicted although no disruption is allowed, by the policy
+    /// `IfHealthyBudget`: <https://kubernetes.io/docs/tasks/run-application/configure-pdb/#unhealthy-pod-eviction-policy>
+    pub fn is_just_met(&self, healthy: u32, scale: Option<u32>) -> bool {
+        self.desired_healthy(scale).is_some_and(|desired| desired > 0 && healthy >= desired)
+    }
+
+    /// None if the controller cannot work that out.
+    fn desired_healthy(&self, scale: Option<u32>) -> Option<u32> {
+        match (self.limit, scale) {
+            (Limit::MinAvailable(Share::Pods(pods)), _) => Some(pods),
+            (Limit::Unset, _) | (_, None | Some(0)) => None,
+            (Limit::MinAvailable(share), Some(scale)) => Some(share.rounded_up(scale)),
+            (Limit::MaxUnavailable(share), Some(scale)) => {
+                Some(scale.saturating_sub(share.rounded_up(scale)))
+            }
+        }
     }
 }
 

@@ -66,6 +66,20 @@ impl<'a> Container<'a> {
         self.is_init && self.body["restartPolicy"].str() != "Always"
     }
 
+    /// Its probes and its hook that have to succeed before it is ready, each with its place in the pod template.
+    pub fn handlers_before_ready(self) -> impl Iterator<Item = (Path, &'a Value)> {
+        let body = self.body;
+        let handlers = [
+            ("readinessProbe", &body["readinessProbe"]),
+            ("startupProbe", &body["startupProbe"]),
+            ("lifecycle.postStart", &body["lifecycle"]["postStart"]),
+        ];
+        handlers
+            .into_iter()
+            .filter(|(_, it)| !it.is_null())
+            .map(move |(field, it)| (self.path().keys(field), it))
+    }
+
     /// Its image.
     pub fn image(&self) -> Image<'a> {
         Image::parse(self.body["image"].str())

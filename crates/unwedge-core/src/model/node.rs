@@ -61,6 +61,9 @@ impl Taint {
     /// A node has this until its cloud or its network plugin has set up its routes.
     pub const NETWORK_UNAVAILABLE: Self = Self::no_schedule("node.kubernetes.io/network-unavailable", "");
 
+    /// A node has this while it is cordoned.
+    pub const UNSCHEDULABLE: Self = Self::no_schedule("node.kubernetes.io/unschedulable", "");
+
     const fn no_schedule(key: &'static str, value: &'static str) -> Self {
         Self { key: Text::new_static(key), value: Text::new_static(value), effect: Effect::NoSchedule }
     }

@@ -112,6 +112,10 @@ struct Source {
     #[serde(alias = "secretRef", alias = "secretKeyRef")]
     secret: Option<Box<Reference>>,
     projected: Option<Box<Reference>>,
+    /// The kinds of volume whose driver is handed a Secret.
+    #[serde(alias = "flexVolume", alias = "azureFile", alias = "cephfs", alias = "rbd")]
+    #[serde(alias = "scaleIO", alias = "storageos", alias = "iscsi")]
+    csi: Option<Box<Credentials>>,
     host_path: Option<Box<Reference>>,
     service_account_token: Option<serde::de::IgnoredAny>,
     ephemeral: Option<serde::de::IgnoredAny>,
@@ -125,6 +129,14 @@ struct Reference {
     optional: bool,
     path: Text,
     sources: Vec<Source>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Credentials {
+    #[serde(alias = "nodePublishSecretRef")]
+    secret_ref: Option<Reference>,
+    secret_name: Text,
 }
 
 impl PodTemplate {
@@ -192,12 +204,6 @@ impl PodTemplate {
         self.declared_ports().filter_map(|port| port["containerPort"].as_int())
     }
 
-    /// The ports that it takes on its node.
-    pub fn host_ports(&self) -> impl Iterator<Item = i64> {
-        let field = if self.host_network { "containerPort" } else { "hostPort" };
-        self.declared_ports().filter_map(move |port| port[field].as_int()).filter(|number| *number > 0)
-    }
-
     fn declared_ports(&self) -> impl Iterator<Item = &Value> {
         self.containers().iter().flat_map(|container| container["ports"].items())
     }
@@ -251,7 +257,12 @@ impl PodSpec {
             let reference = reference.as_ref().filter(|it| !it.optional && !it.name.is_empty())?;
             Some(ObjectId::of(kind, namespace, &reference.name))
         });
-        required.collect::<indexmap::IndexSet<_>>().into_iter().collect()
+        let credentials = self.volumes.iter().flat_map(|volume| &volume.csi);
+        let names =
+            credentials.map(|it| it.secret_ref.as_ref().map_or(&it.secret_name, |secret| &secret.name));
+        let of_drivers =
+            names.filter(|name| !name.is_empty()).map(|name| ObjectId::of("Secret", namespace, name));
+        required.chain(of_drivers).collect::<indexmap::IndexSet<_>>().into_iter().collect()
     }
 
     fn writes_network_config(&self) -> bool {

@@ -1,7 +1,8 @@
 //! What the API server needs in order to get an answer from a backend.
 
+use super::dependencies::one_of;
 use super::{Doubt, Edges, Fact, Needs};
-use crate::cluster::{BackendId, PodState};
+use crate::cluster::{BackendId, DistrustReason, PodState, Way};
 use crate::model::Operation::{Create, Update};
 use crate::profile::Capability;
 use crate::write::{PodStep, Write};
@@ -20,14 +21,36 @@ impl Needs<'_> {
                 || (was_in_input && self.state.is_upgrade());
             return if is_gone { Edges::NEVER } else { Edges::all([Doubt::Backend(id).into()]) };
         }
-        let needs =
-            [Fact::HasPod(id), Fact::Published(id), Fact::Certified(id), Fact::Provided(Capability::Tunnel)];
+        let backend = &cluster[id];
+        let mut needs = vec![Fact::HasPod(id)];
+        needs.extend((backend.way != Way::HostPort).then_some(Fact::Published(id)));
+        needs.push(Fact::Certified(id));
+        if backend.way == Way::Service {
+            needs.push(Fact::Provided(Capability::Tunnel));
+            needs.extend(self.service_routing());
+        }
+        needs.extend(one_of(&cluster.carriers_to(id)));
         // Calls that hang and then fail open cost only time, which `InTime` counts.
-        let is_needed =
-            cluster[id].barrier.is_some() && cluster[id].gates.iter().any(|gate| cluster.fails_closed(*gate));
-        Edges::all(
-            needs.into_iter().chain(self.service_routing()).chain(is_needed.then(|| self.reachable(id))),
-        )
+        if backend.barrier.is_some() && backend.gates.iter().any(|gate| cluster.fails_closed(*gate)) {
+            needs.push(self.reachable(id));
+        }
+        needs.extend(self.trusted(id));
+        Edges::all(needs)
+    }
+
+    /// The fact that the API server can verify a backend's certificate, if a gate that is in force cannot.
+    fn trusted(&self, id: BackendId) -> Option<Fact> {
+        let backend = &self.cluster[id];
+        let after_upgrade = backend.distrust_after_upgrade.as_ref().filter(|_| self.state.is_upgrade());
+        let distrust = backend
+            .distrust
+            .iter()
+            .chain(after_upgrade)
+            .find(|it| self.state.is_registered(self.cluster, it.gate))?;
+        Some(match distrust.reason {
+            DistrustReason::ReplacedCa => Doubt::Reloads(id).into(),
+            _ => Fact::Trusted(id).on(&distrust.basis),
+        })
     }
 
     /// The fact that nothing drops the calls to a backend.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::{Doubt, Edges, Fact, Needs};
 use crate::admission::Outcome;
 use crate::cluster::{
-    DependencyId, Gate, Need, NodeState, PodState, Proxy, Refusal, Route, Volume, WorkloadId,
+    Basis, DependencyId, Gate, Need, NodeState, Outsider, PodState, Proxy, Refusal, Route, Volume, WorkloadId,
 };
 use crate::model::Operation::{Create, Update};
 use crate::model::{ObjectId, Stage};
@@ -17,7 +17,11 @@ impl Needs<'_> {
     pub(super) fn dependencies(&self, id: WorkloadId, stage: PodState) -> impl Iterator<Item = Fact> {
         let stage_of = |need: &Need| match need {
             Need::Permission(_) => PodState::Created,
-            Need::Node(_) | Need::NoNode { .. } => PodState::Bound,
+            Need::Outsider(Outsider::JobManager) => PodState::Created,
+            Need::Outsider(Outsider::ReadinessGate(_)) => PodState::Reported,
+            Need::Outsider(Outsider::Signer(_)) => PodState::Started,
+            Need::Node(_) | Need::NoNode { .. } | Need::Room(_) => PodState::Bound,
+            Need::Neighbour(_) | Need::Scheduler(_) | Need::Outsider(_) => PodState::Bound,
             _ => PodState::Started,
         };
         self.cluster
@@ -34,7 +38,24 @@ impl Needs<'_> {
                 | Refusal::Exceeded { quota, .. }
                 | Refusal::OutOfRange { range: quota, .. },
             ) if !state.has(cluster, quota) => Vec::new(),
-            Need::Permission(_) | Need::NoNode { .. } => return Edges::NEVER,
+            Need::Permission(_) | Need::NoNode { .. } | Need::Room(_) | Need::Mending(_) => {
+                return Edges::NEVER;
+            }
+            Need::Neighbour(others) => {
+                return Edges::any(others.iter().map(|it| self.running(*it, PodState::Bound)));
+            }
+            Need::Scheduler(workloads) => vec![Fact::OneRuns(workloads.clone())],
+            // The user has said what it needs, and that is taken to be this program.
+            Need::Outsider(_) if cluster[id.workload].waits.iter().any(|it| it.basis == Basis::Declared) => {
+                Vec::new()
+            }
+            Need::Outsider(_) => vec![Doubt::Outsider(id).into()],
+            Need::Peers(peers) if self.ready_pods(peers.set) >= peers.needed => Vec::new(),
+            Need::Peers(_) => return Edges::NEVER,
+            Need::PerhapsPullSecret(secret) if state.pending.contains_key(secret) => {
+                vec![Fact::Perhaps(id.workload, Rc::new(secret.clone()))]
+            }
+            Need::PerhapsPullSecret(_) => Vec::new(),
             Need::Node(fits) => vec![Fact::Placed(fits.clone())],
             Need::Volume(volume) => self.to_mount(id.workload, volume),
             Need::Image { route, is_always_pulled, .. }
@@ -78,6 +99,12 @@ impl Needs<'_> {
             }
             Need::Proxy(_) => Vec::new(),
         })
+    }
+
+    /// Of both versions.
+    fn ready_pods(&self, id: WorkloadId) -> u32 {
+        let versions = [id].into_iter().chain(self.cluster[id].predecessor);
+        versions.map(|it| self.state.pods(self.cluster, it).ready).sum()
     }
 
     /// What it takes until a request along `route` is answered.
@@ -189,6 +216,6 @@ impl Needs<'_> {
 /// Pods reach cluster DNS at a Service's address.
 const CLUSTER_DNS: [Capability; 2] = [Capability::Dns, Capability::ServiceRouting];
 
-fn one_of(workloads: &Rc<[WorkloadId]>) -> Option<Fact> {
+pub(super) fn one_of(workloads: &Rc<[WorkloadId]>) -> Option<Fact> {
     (!workloads.is_empty()).then(|| Fact::OneRuns(workloads.clone()))
 }

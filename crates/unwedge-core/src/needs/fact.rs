@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use crate::cluster::{
-    BackendId, Basis, DependencyId, FinalizerId, Fit, Gate, Guess, Judge, NodeState, PodState,
-    StartupTaintId, WorkloadId,
+    BackendId, Basis, DependencyId, FinalizerId, Fit, Gate, Guess, Judge, NodeState, PodState, Proviso,
+    Shortage, StartupTaintId, WorkloadId,
 };
 use crate::model::{ObjectId, Operation, Stage};
 use crate::profile::Capability;
@@ -51,6 +51,10 @@ pub enum Fact {
     ApiRouted,
     /// Nothing drops the API server's calls to a backend.
     Reachable(BackendId),
+    /// The API server can verify a backend's certificate.
+    Trusted(BackendId),
+    /// There is a place for one more pod of a workload, which this shortage denies it.
+    Room(WorkloadId, Rc<Shortage>),
     /// The pods of a workload that have to go are gone.
     Removed(WorkloadId),
     /// A workload's disruption budgets let a pod of it go.
@@ -122,8 +126,10 @@ pub enum Doubt {
     NodeResolver(Text),
     /// What lifts the taint that waits for a cloud controller, where none is in the input.
     CloudController,
-    /// Whether somebody deletes the old pods of a DaemonSet, which hold a port that their successors need.
-    HostPort(WorkloadId),
+    /// Whether a pod gets a place after all.
+    Shortage(Proviso),
+    /// Whether a program that the input does not point out comes back, and does what a pod waits for.
+    Outsider(DependencyId),
     /// Whether somebody deletes an object first, of which the installer cannot change a field.
     Replaced(ObjectId),
     /// What a health check or an expression of the user's own makes of an object.
@@ -136,6 +142,8 @@ pub enum Doubt {
     OtherUpgrade(ObjectId, Departure),
     /// What comes of the caveat of a release, both by their positions.
     Caveat(usize, usize),
+    /// Whether a backend loads a new certificate while it runs.
+    Reloads(BackendId),
     /// Who issues a backend's certificate.
     Issuer(BackendId),
     /// Whether somebody does to a workload what it needs after each start.
@@ -190,6 +198,15 @@ impl Fact {
         Self::Exists(Rc::new(id))
     }
 
+    /// The place that a shortage denies a pod. One with a proviso counts in the worst reading alone.
+    pub(crate) fn room(id: WorkloadId, shortage: &Rc<Shortage>) -> Self {
+        let room = Self::Room(id, shortage.clone());
+        match shortage.proviso {
+            Some(proviso) => Self::Unless(Rc::new(Doubt::Shortage(proviso)), Rc::new(room)),
+            None => room,
+        }
+    }
+
     /// The installer's deletion of an object is admitted.
     pub(crate) fn deletion(id: &ObjectId) -> Self {
         Write::to(id.clone(), Operation::Delete, Actor::Person).into()
@@ -224,6 +241,8 @@ impl Fact {
                 | OneRuns(_)
                 | ApiRouted
                 | Reachable(_)
+                | Trusted(_)
+                | Room(..)
                 | Evictable(_)
                 | Perhaps(..)
                 | Unless(..)
@@ -244,6 +263,7 @@ impl Fact {
             Pod(id, _) | NewPod(id, _) | PodAdmitted(id) | Removed(id) | Evictable(id) | RolledOut(id) => {
                 Some(*id)
             }
+            Room(id, _) => Some(*id),
             Has(dependency) => Some(dependency.workload),
             _ => None,
         }

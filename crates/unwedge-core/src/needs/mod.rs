@@ -62,7 +62,7 @@ impl Needs<'_> {
                 Edges::any(workloads.iter().map(|id| self.running(*id, PodState::Started)))
             }
             Fact::ApiRouted => self.to_route_to_api_server(),
-            Fact::Reachable(_) => Edges::NEVER,
+            Fact::Reachable(_) | Fact::Trusted(_) | Fact::Room(..) => Edges::NEVER,
             Fact::Removed(workload) => self.to_remove(*workload),
             Fact::Evictable(workload) => self.to_be_evictable(*workload),
             Fact::RolledOut(workload) => self.to_roll_out(*workload),

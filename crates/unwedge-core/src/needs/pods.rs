@@ -44,7 +44,12 @@ impl Needs<'_> {
             PodState::Created => self.to_create(id),
             PodState::Bound => Some(self.to_bind(id)),
             PodState::Started => Some(self.to_start(id)),
-            PodState::Reported | PodState::Ready => Some(vec![Write::Pod(id, PodStep::Status).into()]),
+            PodState::Reported | PodState::Ready => Some(
+                [Write::Pod(id, PodStep::Status).into()]
+                    .into_iter()
+                    .chain(self.dependencies(id, stage))
+                    .collect(),
+            ),
         }
     }
 
@@ -116,11 +121,20 @@ impl Needs<'_> {
         let Some(binding) = self.binding(id) else { return vec![Fact::Node(NodeState::Registered)] };
         let is_early = workload.tolerates(&Taint::NOT_READY) || self.is_chained_plugin(id);
         let node = Fact::Node(if is_early { NodeState::Registered } else { NodeState::Schedulable });
-        [Fact::Scheduler, node]
-            .into_iter()
-            .chain(self.dependencies(id, PodState::Bound))
-            .chain([binding])
-            .collect()
+        let mut needs = Vec::from_iter(self.cluster.own_scheduler(id).is_none().then_some(Fact::Scheduler));
+        needs.push(node);
+        needs.extend(self.dependencies(id, PodState::Bound));
+        needs.extend(self.room(id).filter(|_| !self.state.is_upgrade()));
+        if workload.pod_spec()["resourceClaims"]
+            .items()
+            .iter()
+            .any(|it| !it["resourceClaimTemplateName"].is_null())
+        {
+            let claim = ObjectId::of("ResourceClaim", &workload.object.id.namespace, "");
+            needs.push(Write::to(claim, Create, Actor::Controller("resource-claim-controller")).into());
+        }
+        needs.push(binding);
+        needs
     }
 
     /// A node is ready once one network plugin runs. Those that are chained to it may come later.

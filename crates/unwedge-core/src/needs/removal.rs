@@ -1,6 +1,6 @@
 //! What it takes to get rid of pods, in a drain or a rollout.
 
-use super::{Doubt, Edges, Fact, Needs};
+use super::{Edges, Fact, Needs};
 use crate::cluster::{PodState, WorkloadId};
 use crate::model::Controller;
 use crate::model::Operation::Update;
@@ -43,6 +43,11 @@ impl Needs<'_> {
         match self.cluster[id].budgets.as_slice() {
             [] => Edges::GIVEN,
             [only] if self.cluster[*only].disruptions_allowed > 0 => Edges::GIVEN,
+            [only]
+                if self.cluster[*only].lets_unready_go && self.state.with_only_unready_pods.contains(&id) =>
+            {
+                Edges::GIVEN
+            }
             _ => Edges::NEVER,
         }
     }
@@ -69,21 +74,17 @@ impl Needs<'_> {
     pub(super) fn to_roll_out(&self, id: WorkloadId) -> Edges {
         let (cluster, workload) = (self.cluster, &self.cluster[id]);
         let ready = self.state.pods(cluster, id).ready;
+        let last = self.room(id).into_iter().chain(workload.predecessor.map(Fact::Removed));
         if ready >= workload.pods || (self.state.acting(cluster, id) != id && workload.rollout().is_none()) {
-            return Edges::all(workload.predecessor.map(Fact::Removed));
+            return Edges::all(last);
         }
         let new =
             if ready == 0 { Fact::Pod(id, PodState::Reported) } else { Fact::NewPod(id, PodState::Reported) };
-        // A DaemonSet's surge pod has to share its node with the old one.
-        let takes_its_port = |old: &WorkloadId| {
-            workload.template.controller == Controller::DaemonSet
-                && workload.rollout().is_some_and(|it| it.surges)
-                && workload
-                    .template
-                    .host_ports()
-                    .any(|port| cluster[*old].template.host_ports().any(|it| it == port))
-        };
-        let doubt = workload.predecessor.filter(takes_its_port).map(|_| Doubt::HostPort(id).into());
-        Edges::all([new].into_iter().chain(workload.predecessor.map(Fact::Removed)).chain(doubt))
+        Edges::all([new].into_iter().chain(last))
+    }
+
+    /// The place for one more pod of a workload, if the scheduler has none in this drain or this upgrade.
+    pub(super) fn room(&self, id: WorkloadId) -> Option<Fact> {
+        self.state.shortages.get(&id).map(|shortage| Fact::room(id, shortage))
     }
 }

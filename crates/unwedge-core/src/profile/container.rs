@@ -24,6 +24,7 @@ pub(super) fn variables(container: &Value, pod: &PodTemplate, namespace: &str) -
     Bindings::default()
         .with("ns", namespace)
         .with("pod", &pod.body)
+        .with("container", container)
         .with("image", Image::parse(container["image"].str()).path)
         .with("mounts", mounts)
         .with("flags", last_values)

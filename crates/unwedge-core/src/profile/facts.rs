@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::template::Template;
 use super::{
-    ApiAccess, Capability, Integration, NeededProgram, NodeFacts, ProxyFacts, Setting, StartupWrite,
+    ApiAccess, Capability, Integration, NeededProgram, NodeFacts, ProxyFacts, Quorum, Setting, StartupWrite,
     StorageFacts,
 };
 use crate::model::ObjectId;
@@ -62,10 +62,14 @@ pub struct Facts {
     pub needs_programs: Template<Vec<NeededProgram>>,
     /// What somebody has to do after each start before it answers, as in "unseals it".
     pub needs_person: Template<Text>,
+    /// That a pod of it is ready only together with most of its peers.
+    pub quorum: Template<Quorum>,
     /// Whether it is a network plugin that only adds to another.
     pub chained: Template<bool>,
     /// Whether it enforces NetworkPolicies.
     pub enforces_network_policy: Template<bool>,
+    /// Whether an `ipBlock` matches the address of a node. If not, a peer that selects pods matches no node either.
+    pub ip_blocks_match_nodes: Template<bool>,
     /// The proxy that it gives pods.
     pub proxy: Template<ProxyFacts>,
     /// Its part in a storage driver.
@@ -107,6 +111,8 @@ impl Facts {
             &self.calls_cloud.written,
             &self.needs_programs.written,
             &self.needs_person.written,
+            &self.quorum.written,
+            &self.ip_blocks_match_nodes.written,
             &self.chained.written,
             &self.enforces_network_policy.written,
             &self.proxy.written,

@@ -25,10 +25,14 @@ pub struct Machinery {
     pub needs_programs: Vec<NeededProgram>,
     /// What a person has to do after each start.
     pub needs_person: Option<Text>,
+    /// The members of which most have to run before it is ready.
+    pub quorum: Option<Quorum>,
     /// Whether it is a network plugin that only adds to another.
     pub is_chained: bool,
     /// Whether it enforces NetworkPolicies, if its profile says.
     pub enforces_network_policy: Option<bool>,
+    /// Whether an `ipBlock` matches a node's address under it, if its profile says.
+    pub ip_blocks_match_nodes: Option<bool>,
     /// The proxy that it gives pods.
     pub proxy: Option<Template<ProxyFacts>>,
     /// What it does for a storage driver.
@@ -54,6 +58,11 @@ impl Machinery {
         self.calls_cloud |= facts.calls_cloud.filled("callsCloud", bindings)? == Some(true);
         self.needs_programs.extend(facts.needs_programs.items("needsPrograms", bindings)?);
         self.needs_person = facts.needs_person.filled("needsPerson", bindings)?.or(self.needs_person.take());
+        self.quorum = facts.quorum.filled("quorum", bindings)?.or(self.quorum.take());
+        self.ip_blocks_match_nodes = facts
+            .ip_blocks_match_nodes
+            .filled("ipBlocksMatchNodes", bindings)?
+            .or(self.ip_blocks_match_nodes);
         self.is_chained |= facts.chained.filled("chained", bindings)? == Some(true);
         self.enforces_network_policy = facts
             .enforces_network_policy
@@ -80,6 +89,15 @@ pub enum ApiAccess {
     InCluster,
     /// Through a kubeconfig that it mounts.
     Kubeconfig,
+}
+
+/// Members of which more than half have to run, and find one another by name.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Quorum {
+    /// The address of each, the program's own among them. If there are none, they are the replicas of its StatefulSet.
+    #[schemars(with = "Template<Vec<Text>>")]
+    pub members: Vec<Text>,
 }
 
 /// A program that another waits for.
@@ -201,4 +219,10 @@ pub struct NodeGroup {
     /// Whether it has no node until an autoscaler makes one.
     #[schemars(with = "Template<bool>")]
     pub scales_to_zero: bool,
+    /// What its nodes may have together, by resource.
+    #[schemars(with = "Template<BTreeMap<Text, Value>>")]
+    pub limits: Value,
+    /// What they have now.
+    #[schemars(with = "Template<BTreeMap<Text, Value>>")]
+    pub usage: Value,
 }

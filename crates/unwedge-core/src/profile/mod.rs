@@ -24,7 +24,7 @@ pub use facts::{Conversions, Integrations, Rewrite};
 pub use format::{Builder, Capability, Effect, Integration, ProgramProfile, Read, Setting, StartupWrite};
 pub(crate) use image::{upstream_name, version_text};
 pub use machinery::{
-    ApiAccess, Machinery, MetadataField, NeededProgram, NodeFacts, NodeGroup, OptOut, ProxyFacts,
+    ApiAccess, Machinery, MetadataField, NeededProgram, NodeFacts, NodeGroup, OptOut, ProxyFacts, Quorum,
     StorageFacts, StorageRole,
 };
 pub use platform::{Enforcer, PlatformProfile, PodSecurityDefaults, PodSecurityLevel, Routing};
@@ -64,6 +64,7 @@ const BUILT_IN: &[&str] = &[
     include_str!("../../profiles/secret-makers.yaml"),
     include_str!("../../profiles/certificates.yaml"),
     include_str!("../../profiles/storage.yaml"),
+    include_str!("../../profiles/quorums.yaml"),
     include_str!("../../profiles/custom-resources.yaml"),
 ];
 

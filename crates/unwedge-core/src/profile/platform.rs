@@ -39,6 +39,18 @@ pub struct PlatformProfile {
     /// Whether it enforces NetworkPolicies only if that is switched on.
     #[serde(default)]
     pub network_policy_is_optional: bool,
+    /// Whether its API server runs on nodes of the cluster, and so calls from a node's address.
+    #[serde(default)]
+    pub api_server_is_on_nodes: bool,
+    /// Whether an autoscaler outside the cluster may add nodes.
+    #[serde(default)]
+    pub may_add_nodes: bool,
+    /// Whether its default StorageClass keeps each volume on one node, together with the pods that use it.
+    #[serde(default)]
+    pub default_volumes_are_local: bool,
+    /// The names that its own scheduler answers to, besides `default-scheduler`.
+    #[serde(default)]
+    pub schedulers: Vec<Text>,
     /// What Pod Security enforces in a Namespace that names no level.
     pub pod_security: Option<PodSecurityDefaults>,
     /// Labels by which a NetworkPolicy's `namespaceSelector` can mean the API server, each as `key=value` or `key`.

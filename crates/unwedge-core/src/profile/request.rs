@@ -29,6 +29,7 @@ pub(crate) struct Request {
     pub nodes: Option<NodeFacts>,
     pub allows_traffic: Option<Reach>,
     pub fills_volumes: Option<VolumeFacts>,
+    pub attaches: Option<bool>,
     pub gets_ca: bool,
 }
 
@@ -83,6 +84,7 @@ impl ResourceProfile {
                     nodes: facts.nodes.filled("nodes", &bindings)?,
                     allows_traffic: facts.allows_traffic.filled("allowsTraffic", &bindings)?,
                     fills_volumes: facts.fills_volumes.filled("fillsVolumes", &bindings)?,
+                    attaches: facts.attaches.filled("attaches", &bindings)?,
                     gets_ca: facts.gets_ca.filled("getsCa", &bindings)? == Some(true),
                 });
             }

@@ -130,13 +130,15 @@ pub struct ResourceFacts {
     pub allows_traffic: Template<Reach>,
     /// What a CSI volume that names it is filled from.
     pub fills_volumes: Template<VolumeFacts>,
+    /// Of a StorageClass or a PersistentVolume: whether its driver attaches a volume to one node at a time.
+    pub attaches: Template<bool>,
     /// Whether the operator writes its `caBundle`.
     pub gets_ca: Template<bool>,
 }
 
 impl ResourceFacts {
     /// Every field that may hold an expression.
-    pub(super) fn templates(&self) -> [&Value; 10] {
+    pub(super) fn templates(&self) -> [&Value; 11] {
         [
             &self.when.written,
             &self.namespaces.written,
@@ -147,6 +149,7 @@ impl ResourceFacts {
             &self.nodes.written,
             &self.allows_traffic.written,
             &self.fills_volumes.written,
+            &self.attaches.written,
             &self.gets_ca.written,
         ]
     }

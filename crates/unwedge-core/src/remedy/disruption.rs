@@ -105,8 +105,8 @@ pub(super) fn roll_gradually(cluster: &Cluster, id: WorkloadId) -> Option<(Remed
 pub(super) fn relax_budget(cluster: &Cluster, cause: &Cause) -> Option<Proposal> {
     let CauseKind::Budget(workload) = cause.kind else { return None };
     let [budget] = cluster[workload].budgets.as_slice() else { return None };
-    let budget =
-        Some(&cluster[*budget]).filter(|it| it.workloads.iter().all(|id| is_replicated(&cluster[*id])))?;
+    let budget = Some(&cluster[*budget])
+        .filter(|it| it.unready == 0 && it.workloads.iter().all(|id| is_replicated(&cluster[*id])))?;
     let object = cluster.applied.get(&budget.object.id)?;
     let minimum = Change::Remove { object: object.id.clone(), path: Path::of("spec.minAvailable") };
     let mut changes = vec![Change::set(object, Path::of("spec.maxUnavailable"), 1)];

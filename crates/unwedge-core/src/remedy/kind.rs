@@ -30,6 +30,14 @@ pub enum Remedy {
     LeaveMesh(ObjectId),
     /// Have a NetworkPolicy allow calls to a backend's port.
     OpenPort { policy: ObjectId, port: Text },
+    /// Have this StatefulSet make all of its pods at once.
+    StartInParallel(ObjectId),
+    /// Have this headless Service give a name to pods that are not ready.
+    PublishNotReady(ObjectId),
+    /// Have this Deployment stop all old pods before it starts a new one.
+    Recreate(ObjectId),
+    /// Have this workload stop one old pod before it starts each new one.
+    RollInPlace(ObjectId),
     /// Add a policy that refuses to delete this object.
     RefuseDeletion(ObjectId),
     /// Add a disruption budget that lets one pod of this workload go at a time.
@@ -118,6 +126,10 @@ pub enum Strategy {
     LeaveMesh,
     /// Let calls to a backend's port through a NetworkPolicy.
     OpenPort,
+    /// Let the pods of a set find one another before they are ready.
+    FindPeers,
+    /// Let old pods go before the new ones that need their place.
+    MakeRoom,
     /// Add a policy that refuses to delete a needed object.
     RefuseDeletion,
     /// Add a disruption budget, so that a drain leaves a backend one pod.
@@ -152,6 +164,8 @@ impl Remedy {
             Self::Tolerate { .. } => Strategy::TolerateTaint,
             Self::LeaveMesh(_) => Strategy::LeaveMesh,
             Self::OpenPort { .. } => Strategy::OpenPort,
+            Self::StartInParallel(_) | Self::PublishNotReady(_) => Strategy::FindPeers,
+            Self::Recreate(_) | Self::RollInPlace(_) => Strategy::MakeRoom,
             Self::RefuseDeletion(_) => Strategy::RefuseDeletion,
             Self::AddBudget(_) => Strategy::AddBudget,
             Self::KeepApart(_) => Strategy::KeepApart,
@@ -198,7 +212,7 @@ impl Remedy {
 
 impl Strategy {
     /// All of them, in order of preference.
-    pub const ALL: [Self; 18] = [
+    pub const ALL: [Self; 20] = [
         Self::RemoveUnused,
         Self::Reorder,
         Self::GuardExpression,
@@ -207,6 +221,8 @@ impl Strategy {
         Self::TolerateTaint,
         Self::LeaveMesh,
         Self::OpenPort,
+        Self::FindPeers,
+        Self::MakeRoom,
         Self::RefuseDeletion,
         Self::AddBudget,
         Self::KeepApart,

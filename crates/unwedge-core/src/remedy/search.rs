@@ -141,8 +141,15 @@ fn count_faults<'a>(trials: impl IntoIterator<Item = &'a Trial>) -> usize {
     trials.into_iter().filter(|it| it.verdict() != Verdict::Recovers).map(|it| it.causes.len().max(1)).sum()
 }
 
+/// The selected scenarios, and then the next rollouts if the goal is to repair those too.
+fn try_each<'a>(engine: &'a Engine, goal: &'a Goal) -> impl Iterator<Item = Trials> + 'a {
+    let foreseen = goal.strategies.contains(&Strategy::MakeRoom).then_some(&goal.selection);
+    let foreseen = foreseen.into_iter().filter_map(|selection| scenario::next_rollouts(engine, selection));
+    scenario::try_each(engine, &goal.selection).chain(foreseen)
+}
+
 fn try_all(engine: &Engine, goal: &Goal, focus: Option<Focus<'_>>) -> Vec<Trials> {
-    let mut all: Vec<Trials> = scenario::try_each(engine, &goal.selection).collect();
+    let mut all: Vec<Trials> = try_each(engine, goal).collect();
     if let Some(focus) = focus {
         focus(engine, &mut all);
     }
@@ -240,7 +247,7 @@ impl<'a> Planner<'a> {
         // A focus has to see all scenarios together, as a finding does.
         let all: Box<dyn Iterator<Item = Trials>> = match self.focus {
             Some(_) => Box::new(try_all(&engine, self.goal, self.focus).into_iter()),
-            None => Box::new(scenario::try_each(&engine, &self.goal.selection)),
+            None => Box::new(try_each(&engine, self.goal)),
         };
         for (trials, verdict) in all.zip(&reached.verdicts) {
             faults += count_faults(&trials.trials);
@@ -265,8 +272,11 @@ impl<'a> Planner<'a> {
         }
         // A webhook that fails open still leaves an outage once the object is gone, which the policy prevents.
         let keeps_policies = kept.iter().any(|it| it.remedy.strategy() == Strategy::FailOpen);
+        // Room is made for one workload at a time, and no other remedy does that by the way.
         let is_kept = |it: &Strategy| {
-            Some(*it) == self.goal.preferred || (*it == Strategy::RefuseDeletion && keeps_policies)
+            Some(*it) == self.goal.preferred
+                || *it == Strategy::MakeRoom
+                || (*it == Strategy::RefuseDeletion && keeps_policies)
         };
         for strategy in Strategy::ALL.into_iter().rev().filter(|strategy| !is_kept(strategy)) {
             let group: Vec<Proposal> =

@@ -1,9 +1,12 @@
 //! Plain repairs for what keeps a pod from starting, or a call from arriving, with no gate at fault.
 
 use super::{Change, Concern, Proposal, Remedy};
-use crate::cluster::{BackendId, Cluster, DependencyId, Need, NodeState, WorkloadId};
+use crate::cluster::{
+    BackendId, Cluster, DependencyId, Need, NodeState, Obstacle, Occasion, PeerObstacle, Peers, Shortage,
+    WorkloadId,
+};
 use crate::graph::{Cause, CauseKind};
-use crate::model::{Object, PodTemplate, Taint};
+use crate::model::{Controller, Object, PodTemplate, Taint};
 use crate::needs::Fact;
 use crate::value::{Path, Value};
 use crate::{list, map};
@@ -13,6 +16,7 @@ pub(super) fn candidates(cluster: &Cluster, cause: &Cause) -> Vec<Proposal> {
     let mut found = match cause.kind {
         CauseKind::Unreachable(backend) => Vec::from_iter(open_port(cluster, backend)),
         CauseKind::Unmet(id) => Vec::from_iter(do_without(cluster, id)),
+        _ if let Some((id, shortage)) = cause.shortage() => Vec::from_iter(make_room(cluster, id, shortage)),
         CauseKind::Cycle if cause.blocks.is_empty() => cause
             .dependencies()
             .filter_map(|id| do_without(cluster, id))
@@ -50,11 +54,37 @@ fn do_without(cluster: &Cluster, id: DependencyId) -> Option<(Remedy, Vec<Change
             let (field, value) = proxy.opt_out.as_ref()?;
             Some((Remedy::LeaveMesh(object.id.clone()), set(Path::of("metadata").join(field), value)))
         }
+        Need::Peers(Peers { obstacle: PeerObstacle::OrderedReady, .. }) => {
+            let change = Change::set(object, Path::of("spec.podManagementPolicy"), "Parallel");
+            Some((Remedy::StartInParallel(object.id.clone()), vec![change]))
+        }
+        Need::Peers(Peers { obstacle: PeerObstacle::Unlisted(service), .. }) => {
+            let change =
+                Change::set(cluster.applied.get(service)?, Path::of("spec.publishNotReadyAddresses"), true);
+            Some((Remedy::PublishNotReady(service.clone()), vec![change]))
+        }
         Need::NoNode { untolerated } if !untolerated.is_empty() => {
             tolerate(cluster, id.workload, untolerated.clone())
         }
         _ => None,
     }
+}
+
+/// A volume is free only once every old pod has gone. Anything else is freed by one.
+fn make_room(cluster: &Cluster, id: WorkloadId, shortage: &Shortage) -> Option<(Remedy, Vec<Change>)> {
+    let (object, _) = written(cluster, id).filter(|_| shortage.occasion == Occasion::Surge)?;
+    let in_place = map! { "type" => "RollingUpdate", "rollingUpdate" => map! { "maxSurge" => 0, "maxUnavailable" => 1 } };
+    let (remedy, field, strategy) = match (cluster[id].template.controller, &shortage.obstacle) {
+        (Controller::Deployment, Obstacle::Claim { .. }) => {
+            (Remedy::Recreate(object.id.clone()), "spec.strategy", map! { "type" => "Recreate" })
+        }
+        (Controller::Deployment, _) => (Remedy::RollInPlace(object.id.clone()), "spec.strategy", in_place),
+        (Controller::DaemonSet, _) => {
+            (Remedy::RollInPlace(object.id.clone()), "spec.updateStrategy", in_place)
+        }
+        _ => return None,
+    };
+    Some((remedy, vec![Change::set(object, Path::of(field), strategy)]))
 }
 
 /// For each start-up taint on the way of `cause`, a toleration for the pod that waits for it to go.
@@ -86,7 +116,10 @@ fn tolerate(cluster: &Cluster, id: WorkloadId, taints: Vec<Taint>) -> Option<(Re
 /// No peer names the API server on every platform, so the rule has none.
 fn open_port(cluster: &Cluster, backend: BackendId) -> Option<(Remedy, Vec<Change>)> {
     let barrier = cluster[backend].barrier.as_ref()?;
-    let policy = cluster.applied.get(&barrier.policy.as_ref()?.object)?;
+    let policy = cluster
+        .applied
+        .get(&barrier.policy.as_ref()?.object)
+        .filter(|it| it.id.group == "networking.k8s.io")?;
     let port = barrier.port.parse::<i64>().map_or_else(|_| Value::from(&barrier.port), Value::from);
     let rule = map! { "ports" => list![map! { "protocol" => "TCP", "port" => port }] };
     let remedy = Remedy::OpenPort { policy: policy.id.clone(), port: barrier.port.clone() };

@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 
-use super::drain::{real_node, with_real_replicas};
+use super::drain::{on_assumed_nodes, real_node, with_real_replicas};
 use crate::cluster::{BackendId, Cluster, Gate, PodState, WorkloadId};
 use crate::event::Event;
 use crate::graph::Engine;
@@ -111,8 +111,14 @@ fn start(engine: &Engine, absent: &Absent) -> (State, Vec<WorkloadId>, Vec<Workl
         }
         Absent::Node(node) => {
             let state = with_real_replicas(cluster, state, Some(node));
-            let load = real_node(cluster, &node.name)
-                .unwrap_or_else(|| super::drain::crowded_nodes(cluster).swap_remove(0));
+            let crowded = || {
+                on_assumed_nodes(cluster)
+                    .swap_remove(0)
+                    .into_iter()
+                    .map(|it| (it.workload, it.pods))
+                    .collect()
+            };
+            let load = real_node(cluster, &node.name).unwrap_or_else(crowded);
             let is_all = |(id, pods): &(WorkloadId, u32)| {
                 cluster[*id].is_kept_running() && *pods >= state.pods(cluster, *id).ready
             };

@@ -1,40 +1,65 @@
 //! One node is cordoned and its pods are evicted. It recovers if the node empties and every backend serves again.
 
+use std::rc::Rc;
+
+use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Scenario, Trial, targets};
-use crate::cluster::{BudgetId, Cluster, NODES, PodState, Workload, WorkloadId};
+use crate::cluster::{BudgetId, Cluster, PodState, Workload, WorkloadId};
 use crate::event::Event;
-use crate::graph::{Engine, Reading};
-use crate::model::{Controller, ObjectId, Placement};
+use crate::graph::{CauseKind, Engine, Reading};
+use crate::model::{Controller, ObjectId};
 use crate::needs::Fact;
+use crate::scheduler::{Eviction, Pod, Scheduler, most_on_one_assumed_node};
 use crate::state::{Pods, State};
 
 /// How many pods of each workload are on a node.
 pub(super) type Load = Vec<(WorkloadId, u32)>;
 
-pub(super) fn drain(engine: &Engine, node: Option<&ObjectId>) -> Vec<Trial> {
+/// A cluster with one node is drained onto nothing only if the user asks for that by name.
+pub(super) fn drain(engine: &Engine, node: Option<&ObjectId>, is_named: bool) -> Vec<Trial> {
     let cluster = &engine.cluster;
-    let trial = |mut load: Load| {
-        let state = with_real_replicas(cluster, State::healthy(), node);
-        load.retain(|(id, _)| is_evicted(&cluster[*id]));
-        load.sort_by_key(|(id, _)| !cluster[*id].is_essential);
-        // Of all applications, one stands for those that are like it.
-        let displaced = match node {
-            Some(_) => load.iter().map(|(id, _)| *id).collect(),
-            None => engine.bystanders().to_vec(),
-        };
-        let displaced =
-            displaced.into_iter().filter(|id| is_evicted(&cluster[*id]) && !cluster[*id].is_essential);
-        let events = events(engine, load, displaced.map(Fact::PodAdmitted).collect());
-        let trial = Trial::new(Scenario::Drain, node.cloned(), engine.play(state, events));
-        let fallout = trial.fallout.clone();
-        trial.judged_by(&fallout)
+    let scheduler = Scheduler::new(cluster).filter(|it| is_named || node.is_some() || !it.has_one_node());
+    let nodes = match (node, &scheduler) {
+        (Some(node), _) if let Some(load) = real_node(cluster, &node.name) => {
+            vec![as_observed(cluster, scheduler.as_ref(), &node.name, load)]
+        }
+        (_, Some(scheduler)) => {
+            let names = node.map_or_else(|| scheduler.nodes_worth_draining(), |node| vec![&node.name]);
+            let crowded = scheduler.crowded(&names).into_iter().flat_map(|all| sharing_a_node(cluster, all));
+            Vec::from_iter(crowded.collect::<IndexSet<_>>())
+        }
+        (_, None) => on_assumed_nodes(cluster),
     };
-    match node.and_then(|node| real_node(cluster, &node.name)) {
-        Some(load) => vec![trial(load)],
-        None => crowded_nodes(cluster).into_iter().map(trial).collect(),
+    nodes.into_iter().map(|evictions| trial(engine, node, evictions)).collect()
+}
+
+fn trial(engine: &Engine, node: Option<&ObjectId>, mut evictions: Vec<Eviction>) -> Trial {
+    let cluster = &engine.cluster;
+    evictions.retain(|it| is_evicted(&cluster[it.workload]));
+    evictions.sort_by_key(|it| !cluster[it.workload].is_essential);
+    let load: Load = evictions.iter().map(|it| (it.workload, it.pods)).collect();
+    let mut state = with_real_replicas(cluster, State::healthy(), node);
+    state.shortages =
+        Rc::new(evictions.into_iter().filter_map(|it| Some((it.workload, Rc::new(it.shortage?)))).collect());
+    state.with_only_unready_pods = with_only_unready_pods(cluster, node);
+    // Of all applications, one stands for those that are like it.
+    let displaced = match node {
+        Some(_) => load.iter().map(|(id, _)| *id).collect(),
+        None => engine.bystanders().to_vec(),
+    };
+    let displaced =
+        displaced.into_iter().filter(|id| is_evicted(&cluster[*id]) && !cluster[*id].is_essential);
+    let events = events(engine, &state, load, displaced.map(Fact::PodAdmitted).collect());
+    let trial = Trial::new(Scenario::Drain, node.cloned(), engine.play(state, events));
+    let fallout = trial.fallout.clone();
+    let mut trial = trial.judged_by(&fallout);
+    // A pod that has nowhere else to go comes back by itself once the node is uncordoned.
+    for cause in trial.causes.iter_mut().filter(|cause| matches!(cause.kind, CauseKind::Shortage(_))) {
+        cause.is_mild = true;
     }
+    trial
 }
 
 /// `kubectl drain` leaves DaemonSets' and static pods alone:
@@ -61,48 +86,85 @@ pub(super) fn with_real_replicas(cluster: &Cluster, mut state: State, node: Opti
     state
 }
 
-/// Nodes that each hold every pod that may share them; as many as it takes for each workload to be on one.
-pub(super) fn crowded_nodes(cluster: &Cluster) -> Vec<Load> {
-    let placed = |(id, workload): (WorkloadId, &Workload)| {
-        let namespace = &workload.object.id.namespace;
-        let has_affinity = !workload.template.body["spec"]["affinity"].is_null();
-        let labels = if has_affinity { cluster.namespace_labels(namespace) } else { Default::default() };
-        let placement = Placement::of(&workload.template, namespace, &labels);
-        let most = placement.most_on_one_node(workload.template.labels(), workload.pods, NODES);
-        (id, if workload.template.controller == Controller::DaemonSet { 1 } else { most }, placement)
+/// The workloads whose pods run, and of which none is ready: on `node`, or else anywhere.
+fn with_only_unready_pods(cluster: &Cluster, node: Option<&ObjectId>) -> FxHashSet<WorkloadId> {
+    let Some(observed) = &cluster.observed else { return FxHashSet::default() };
+    let is_meant = |name: &str| node.is_none_or(|it| it.name == name);
+    let unready =
+        observed.unready.iter().filter(|(name, _)| is_meant(name)).flat_map(|(_, pods)| pods.keys());
+    let ready: FxHashSet<&ObjectId> = observed
+        .placement
+        .iter()
+        .filter(|(name, _)| is_meant(name))
+        .flat_map(|(_, pods)| pods.keys())
+        .collect();
+    unready.filter(|id| !ready.contains(id)).filter_map(|id| cluster.workload(id)).collect()
+}
+
+/// The pods of a real node, of which `ready` are so.
+fn as_observed(
+    cluster: &Cluster,
+    scheduler: Option<&Scheduler<'_>>,
+    name: &str,
+    ready: Load,
+) -> Vec<Eviction> {
+    let of_ready = ready.iter().map(|&(workload, pods)| Eviction {
+        workload,
+        pods,
+        shortage: scheduler.and_then(|it| it.shortage_as_observed(workload, name)),
+    });
+    let unready = cluster.observed.iter().filter_map(|it| it.unready.get(name)).flat_map(|pods| pods.keys());
+    let others =
+        unready.filter_map(|id| cluster.workload(id)).filter(|id| ready.iter().all(|(own, _)| own != id));
+    of_ready.chain(others.map(|workload| Eviction { workload, pods: 0, shortage: None })).collect()
+}
+
+/// Without any node that is known, there are three like ones.
+pub(super) fn on_assumed_nodes(cluster: &Cluster) -> Vec<Vec<Eviction>> {
+    let eviction = |(workload, _)| Eviction {
+        workload,
+        pods: most_on_one_assumed_node(cluster, workload),
+        shortage: None,
     };
+    sharing_a_node(cluster, cluster.workloads().map(eviction).collect())
+}
+
+/// Nodes that each hold all of these pods that may share them; as many as it takes for each workload to be on one.
+fn sharing_a_node(cluster: &Cluster, all: Vec<Eviction>) -> Vec<Vec<Eviction>> {
     let (essential, others): (Vec<_>, Vec<_>) =
-        cluster.workloads().map(placed).partition(|(id, ..)| cluster[*id].is_essential);
-    let avoids = |(own, _, placement): &(WorkloadId, u32, Placement), other: WorkloadId| {
-        let other = &cluster[other];
-        cluster[*own].object.id.namespace == other.object.id.namespace
-            && placement.avoids(other.template.labels())
-    };
+        all.into_iter().partition(|it| cluster[it.workload].is_essential);
+    let essential: Vec<(Pod<'_>, Eviction)> =
+        essential.into_iter().map(|it| (Pod::of(cluster, it.workload), it)).collect();
     let (mut nodes, mut drained) = (Vec::new(), FxHashSet::default());
     while nodes.is_empty() || drained.len() < essential.len() {
-        let (done, waiting): (Vec<_>, Vec<_>) = essential.iter().partition(|(id, ..)| drained.contains(id));
-        let mut node: Vec<&(WorkloadId, u32, Placement)> = Vec::new();
+        let (done, waiting): (Vec<_>, Vec<_>) =
+            essential.iter().partition(|(_, it)| drained.contains(&it.workload));
+        let mut node: Vec<&(Pod<'_>, Eviction)> = Vec::new();
         for new in waiting.into_iter().chain(done) {
-            if !node.iter().any(|old| avoids(old, new.0) || avoids(new, old.0)) {
+            if node.iter().all(|old| !old.0.avoids(&new.0)) {
                 node.push(new);
-                drained.insert(new.0);
+                drained.insert(new.1.workload);
             }
         }
-        nodes.push(node.into_iter().chain(&others).map(|(id, pods, _)| (*id, *pods)).collect());
+        nodes.push(node.into_iter().map(|(_, it)| it).chain(&others).cloned().collect());
     }
     nodes
 }
 
-/// Pods go in rounds, as far as their budgets allow. Once one of a workload's pods has been replaced elsewhere,
-/// nothing new can come of its others.
-fn events(engine: &Engine, load: Load, readmitted: Vec<Fact>) -> Vec<Event> {
-    let (cluster, healthy) = (&engine.cluster, State::healthy());
+/// Pods go in rounds, as far as their budgets allow. Evicting a second pod of a workload would repeat the first
+/// eviction's writes, so it is skipped.
+fn events(engine: &Engine, state: &State, load: Load, readmitted: Vec<Fact>) -> Vec<Event> {
+    let cluster = &engine.cluster;
     let essential: Vec<WorkloadId> =
         load.iter().map(|(id, _)| *id).filter(|id| cluster[*id].is_essential).collect();
-    let recovered = || targets::backends(cluster).chain(targets::after_losing(cluster, &essential));
-    let (mut left, unevictable): (Load, Load) = load
-        .into_iter()
-        .partition(|(id, _)| engine.holds_now(&healthy, &Fact::Evictable(*id), Reading::Best));
+    // A pod that has nowhere to go matters only to what waits for it.
+    let placed_again = |fact: &Fact| fact.workload().is_none_or(|id| !state.shortages.contains_key(&id));
+    let recovered =
+        || targets::backends(cluster).chain(targets::after_losing(cluster, &essential)).filter(placed_again);
+    let (mut left, unevictable): (Load, Load) =
+        load.into_iter().partition(|(id, _)| engine.holds_now(state, &Fact::Evictable(*id), Reading::Best));
+    // Those that are not ready use up nothing of their budget.
+    left.retain(|(id, _)| !state.with_only_unready_pods.contains(id));
     let mut events = Vec::new();
     while !left.is_empty() {
         let (evicted, exhausted) = next_round(cluster, &mut left);

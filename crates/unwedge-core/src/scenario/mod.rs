@@ -6,6 +6,7 @@ mod down;
 mod drain;
 mod install;
 mod kinds;
+mod next_rollout;
 mod outage;
 mod rebuild;
 mod selection;
@@ -25,6 +26,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use down::{Absent, Outage, while_absent};
 pub(crate) use install::under_helm_3;
+pub(crate) use next_rollout::next_rollouts;
 pub(crate) use outage::{corrupted, is_deletion_refused, refused_bystanders};
 pub use selection::Selection;
 pub use startup_order::StartupStep;
@@ -108,7 +110,7 @@ pub(crate) fn try_each(engine: &Engine, selection: &Selection) -> impl Iterator<
             Scenario::Uninstall => uninstall::uninstall(engine, lose),
             Scenario::Slow => vec![outage::slow(engine)],
             Scenario::CertExpiry => outage::cert_expiry(engine, !selection.named.is_empty()),
-            Scenario::Drain => drain::drain(engine, lose),
+            Scenario::Drain => drain::drain(engine, lose, selection.named.contains(&scenario)),
             Scenario::Upgrade => upgrade::upgrade(engine),
         };
         Trials { scenario, trials }

@@ -80,7 +80,13 @@ pub(super) fn pod_loss(engine: &Engine, lose: Option<&ObjectId>) -> Vec<Trial> {
 fn startup_objects(cluster: &Cluster, workload: WorkloadId) -> impl Iterator<Item = ObjectId> {
     let workload = &cluster[workload];
     let perhaps = workload.programs.iter().flat_map(|program| program.may_need.iter().cloned());
-    workload.needs().iter().cloned().chain(perhaps).filter(|id| default_object_controller(id).is_none())
+    workload
+        .needs()
+        .iter()
+        .cloned()
+        .chain(perhaps)
+        .chain(workload.pull_secrets().cloned())
+        .filter(|id| default_object_controller(id).is_none())
 }
 
 /// Whether the API server itself surely refuses to delete `object`.
@@ -95,7 +101,9 @@ pub(crate) fn is_deletion_refused(engine: &Engine, object: &ObjectId) -> bool {
 fn users_of(cluster: &Cluster, object: &ObjectId) -> Vec<WorkloadId> {
     let needs_it = |id: &WorkloadId| {
         let workload = &cluster[*id];
-        workload.needs().contains(object) || workload.programs.iter().any(|it| it.may_need.contains(object))
+        workload.needs().contains(object)
+            || workload.pull_secrets().any(|it| it == object)
+            || workload.programs.iter().any(|it| it.may_need.contains(object))
     };
     let serves = |id: &WorkloadId| cluster.backends_served_by(&[*id]).next().is_some();
     match cluster.workloads_in(&object.namespace) {

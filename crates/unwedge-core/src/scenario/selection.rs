@@ -5,6 +5,7 @@ use super::{Scenario, Trial};
 use crate::cluster::{Cluster, Installer};
 use crate::graph::Cause;
 use crate::model::ObjectId;
+use crate::scheduler::Scheduler;
 
 /// Which scenarios to try.
 #[derive(Clone, Debug, Default)]
@@ -97,14 +98,19 @@ impl Selection {
         let (Some(lose), Some(scenario)) = (&self.lose, self.scenario_of_loss(cluster)) else {
             return Ok(());
         };
-        let is_mounted =
-            || cluster.workloads_in(&lose.namespace).iter().any(|id| cluster[*id].needs().contains(lose));
+        let is_mounted = || {
+            cluster.workloads_in(&lose.namespace).iter().any(|id| {
+                cluster[*id].needs().contains(lose) || cluster[*id].pull_secrets().any(|it| it == lose)
+            })
+        };
         let is_used = || scenario == Scenario::Uninstall && !cluster.objects_in(&lose.name).is_empty();
-        let is_node =
-            || cluster.observed.as_ref().is_some_and(|it| it.placement.contains_key(lose.name.as_str()));
+        let is_node = || match &cluster.observed {
+            Some(observed) => observed.placement.contains_key(lose.name.as_str()),
+            None => Scheduler::new(cluster).is_some_and(|it| it.has_node(&lose.name)),
+        };
         if scenario == Scenario::Drain && !is_node() {
             Err(format!(
-                "--lose names {lose}, whose pods are not known; that takes a live cluster with such a node, or its snapshot"
+                "--lose names {lose}, whose pods are not known; that takes its Node object, a live cluster with such a node, or its snapshot"
             ))
         } else if scenario == Scenario::Uninstall && IMMORTAL.contains(&lose.name.as_str()) {
             Err(format!("--lose names {lose}, which the API server refuses to delete"))

@@ -40,6 +40,8 @@ pub struct Trial {
     pub scenario: Scenario,
     /// What was taken away, where there is a choice.
     pub subject: Option<ObjectId>,
+    /// Whether it is of a change that nobody has made yet, and so counts toward no verdict.
+    pub is_foreseen: bool,
     /// Why something does not come back.
     pub causes: Vec<Cause>,
     /// What stays down.
@@ -51,7 +53,7 @@ pub struct Trial {
 impl Trial {
     pub(super) fn new(scenario: Scenario, subject: Option<ObjectId>, aftermath: Aftermath) -> Self {
         let Aftermath { causes, fallout, retries } = aftermath;
-        Self { scenario, subject, causes, fallout, retries }
+        Self { scenario, subject, is_foreseen: false, causes, fallout, retries }
     }
 
     /// The same, with each cause marked as mild that keeps nothing down in the end.

@@ -11,6 +11,7 @@ use crate::graph::Engine;
 use crate::installer::{self, Action, Awaited, Procedure, Removals, Runner};
 use crate::model::ObjectId;
 use crate::needs::Fact;
+use crate::scheduler::rollout_shortages;
 use crate::state::{Milestone, Order, Pending, State};
 
 /// One trial for each order of the race between the installer and the controllers.
@@ -29,6 +30,8 @@ fn trials(engine: &Engine, removals: &Removals<'_>) -> Vec<Trial> {
     let cluster = &engine.cluster;
     let (procedure, mut state) = (Procedure::upgrade(cluster, removals), State::before_upgrade());
     install::announce(&mut state, &procedure);
+    state.shortages =
+        Rc::new(rollout_shortages(cluster).into_iter().map(|(id, it)| (id, Rc::new(it))).collect());
     if cluster.settings.is_gitops() {
         let order = installer::order(cluster, Runner::Upgrade(removals), &FxHashSet::default());
         state.pending.extend(order.steps_of.keys().map(|id| (id.clone(), Pending::Later)));

@@ -17,7 +17,7 @@ pub(crate) use order::{Course, Order, Progress, SYNC_WAVE, Turn, Wait};
 pub(crate) use pods::{Pods, Removal};
 pub(crate) use stored::{Pending, Stored};
 
-use crate::cluster::{BackendId, Cluster, NodeState, PodState, WorkloadId};
+use crate::cluster::{BackendId, Cluster, NodeState, PodState, Shortage, WorkloadId};
 use crate::model::ObjectId;
 use crate::profile::Capability;
 
@@ -88,6 +88,10 @@ pub(crate) struct State {
     pub unpublished: FxHashSet<BackendId>,
     /// The backends whose certificate has to be issued again.
     pub expired: FxHashSet<BackendId>,
+    /// The workloads of which a drain or a rollout waits for a pod that gets no place.
+    pub shortages: Rc<FxHashMap<WorkloadId, Rc<Shortage>>>,
+    /// The workloads whose pods on a node that is drained all run without being ready.
+    pub with_only_unready_pods: FxHashSet<WorkloadId>,
     /// The workloads that get no pod, whatever admission says.
     pub workloads_held_down: FxHashSet<WorkloadId>,
     /// The backends that do not answer, whatever their pods do.
@@ -113,6 +117,8 @@ impl State {
             bound_claims: FxHashSet::default(),
             unpublished: FxHashSet::default(),
             expired: FxHashSet::default(),
+            shortages: Rc::default(),
+            with_only_unready_pods: FxHashSet::default(),
             workloads_held_down: FxHashSet::default(),
             backends_held_down: FxHashSet::default(),
         }

@@ -37,7 +37,7 @@ impl State {
         // Endpoints are rightly empty while no pod is ready, so then no write to them is pending.
         for (id, backend) in cluster.backends() {
             let has_ready_pod = backend.workloads.iter().any(|it| state.pods(cluster, *it).ready > 0);
-            if has_ready_pod && !observed.serving.contains(&backend.service) {
+            if has_ready_pod && !cluster.has_ready_endpoint(backend) {
                 state.unpublished.insert(id);
             }
         }
@@ -47,7 +47,7 @@ impl State {
     fn observed_pods(&self, cluster: &Cluster, observed: &Observed, id: WorkloadId) -> Pods {
         let workload = &cluster[id];
         let furthest = observed.pods.get(&workload.object.id).copied().unwrap_or_default();
-        let is_published = |backend: BackendId| observed.serving.contains(&cluster[backend].service);
+        let is_published = |backend: BackendId| cluster.has_ready_endpoint(&cluster[backend]);
         // A pod that crashes for want of an object has not really started.
         let is_starved = workload.is_essential
             && workload.needs().iter().any(|object| !self.has(cluster, object))

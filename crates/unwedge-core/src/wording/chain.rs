@@ -129,6 +129,15 @@ impl Place<'_> {
                 let state = if *judge == Judge::ArgoCd { "healthy" } else { "ready" };
                 link(&format!("{object:#}"), &format!("which waits for {object:#} to be {state}"))
             }
+            Fact::Trusted(_) => link("a CA", "whose certificate the API server cannot verify"),
+            Fact::Room(id, shortage) if is_first => link(
+                &format!("{:#}", self.cluster[*id].object.id),
+                &self.cluster.describe_shortage(*id, shortage),
+            ),
+            Fact::Room(_, shortage) => link(
+                "a place",
+                &format!("whose new pod gets no place, because {}", shortage.obstacle.describe()),
+            ),
             Fact::TakenOff(id) => {
                 let Finalizer { name, site, .. } = &self.cluster[*id];
                 link(name, &format!("{:#} goes only once its finalizer {name} is taken off", site.object))

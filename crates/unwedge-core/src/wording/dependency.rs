@@ -1,7 +1,7 @@
 //! Dependencies, standing refusals and barriers in words.
 
 use super::{all_of, some_of};
-use crate::cluster::{BackendId, Cluster, DependencyId, Need, Refusal};
+use crate::cluster::{BackendId, Cluster, Defect, DependencyId, Need, Outsider, PeerObstacle, Refusal};
 
 impl Cluster {
     /// What a dependency is on in a few words, and as the rest of a sentence about its pod; none if the next step says it.
@@ -17,6 +17,16 @@ impl Cluster {
             Need::NoNode { untolerated } => {
                 ("a node".into(), format!("fits no node, as it does not tolerate {}", some_of(untolerated)))
             }
+            Need::Room(obstacle) => ("a node".into(), format!("gets no node, because {}", obstacle.describe())),
+            Need::Neighbour(_) => ("a neighbour".into(), "is scheduled only beside another pod".into()),
+            Need::Scheduler(_) => needs("the scheduler that it names".into()),
+            Need::Mending(defect) => ("a container".into(), format!("does not start, because {}", describe_defect(defect))),
+            Need::Peers(peers) => ("its peers".into(), match &peers.obstacle {
+                PeerObstacle::OrderedReady => "is not ready without its peers, and with OrderedReady gets no second pod before the first is".into(),
+                PeerObstacle::Unlisted(service) => {
+                    format!("is not ready without its peers, and {service:#} gives a name only to those that are")
+                }
+            }),
             Need::Volume(volume) => needs(match (&volume.claim, &volume.source) {
                 (_, Some(source)) => format!("a volume from {source:#}"),
                 (Some(_), None) => return None,
@@ -44,6 +54,8 @@ impl Cluster {
             ),
             Need::Node(_)
             | Need::PullSecret(_)
+            | Need::PerhapsPullSecret(_)
+            | Need::Outsider(_)
             | Need::Service(_)
             | Need::Object(_)
             | Need::Person(_)
@@ -55,7 +67,11 @@ impl Cluster {
     pub(crate) fn label_of_dependency(&self, id: DependencyId) -> &'static str {
         match &self[id].need {
             Need::Permission(_) => "this pod is refused",
-            Need::Node(_) | Need::NoNode { .. } => "this pod gets no node",
+            Need::Node(_) | Need::NoNode { .. } | Need::Room(_) => "this pod gets no node",
+            Need::Neighbour(_) | Need::Scheduler(_) | Need::Outsider(_) => "this pod waits for that",
+            Need::Mending(_) => "a kubelet refuses this",
+            Need::Peers(_) => "this keeps its pods from one another",
+            Need::PerhapsPullSecret(_) => "its images are pulled with this",
             Need::Volume(_) => "this has to be mounted",
             Need::Image { .. } => "this is pulled from a registry in the cluster",
             Need::PullSecret(_) => "an operator makes this",
@@ -67,6 +83,28 @@ impl Cluster {
             }
             Need::Person(_) => "this needs a person after each start",
             Need::Proxy(_) => "this pod is in the mesh",
+        }
+    }
+
+    /// Follows "recovery depends on".
+    pub(super) fn describe_outsider(&self, id: DependencyId) -> String {
+        let workload = &self[id.workload].object.id;
+        let Need::Outsider(outsider) = &self[id].need else { return String::new() };
+        match outsider {
+            Outsider::Scheduler(name) => format!("what runs the scheduler {name}, which {workload:#} names"),
+            Outsider::SchedulingGate(name) => {
+                format!("what takes the scheduling gate {name} off the pods of {workload:#}")
+            }
+            Outsider::ReadinessGate(name) => format!("what sets the readiness gate {name} of {workload:#}"),
+            Outsider::Device(name) => format!("what offers the device {name} to {workload:#}"),
+            Outsider::Signer(name) => format!("what acts as the signer {name} for {workload:#}"),
+            Outsider::Neighbour => {
+                format!(
+                    "the pod that the affinity of {workload:#} asks for, which is not in {}",
+                    self.place()
+                )
+            }
+            Outsider::JobManager => format!("what runs {workload:#}, which the Job controller leaves alone"),
         }
     }
 
@@ -169,6 +207,25 @@ impl Cluster {
             Need::Node(_) | Need::NoNode { .. } => format!(
                 "let {workload} run on nodes that are there without it, by its tolerations and its selector"
             ),
+            Need::Room(obstacle) => obstacle.instruction(),
+            Need::Neighbour(_) => format!("make the pod affinity of {workload} a preferred one"),
+            Need::Scheduler(_) => format!("leave {workload} to the default scheduler"),
+            Need::Mending(Defect::RemovedVolume { .. }) => {
+                format!("give {workload} that volume through a CSI driver")
+            }
+            Need::Mending(Defect::MissingKey { object, key }) => {
+                format!("add {key} to {object:#}, or ask for it as optional")
+            }
+            Need::Mending(Defect::RootUser) => {
+                format!("give {workload} another runAsUser, or drop runAsNonRoot")
+            }
+            Need::Peers(peers) => match &peers.obstacle {
+                PeerObstacle::OrderedReady => format!("set podManagementPolicy: Parallel on {workload}"),
+                PeerObstacle::Unlisted(service) => {
+                    format!("set publishNotReadyAddresses: true on {service:#}")
+                }
+            },
+            Need::PerhapsPullSecret(secret) => format!("let {secret:#} be created while {workload} is down"),
             Need::Volume(_) => format!(
                 "give {workload} a volume that needs nothing in this chain, such as a local PersistentVolume"
             ),
@@ -193,7 +250,11 @@ impl Cluster {
                 format!("give {workload} the API server's own address, in {place}")
             }
             Need::Person(_) => format!("have {workload} come up by itself"),
-            Need::Service(_) | Need::UnseenService(_) | Need::Object(_) | Need::Workload { .. } => {
+            Need::Service(_)
+            | Need::UnseenService(_)
+            | Need::Object(_)
+            | Need::Workload { .. }
+            | Need::Outsider(_) => {
                 format!("let {workload} start without this wait")
             }
             Need::Proxy(_) => format!("take {workload} out of the mesh"),
@@ -204,9 +265,10 @@ impl Cluster {
     pub(crate) fn weakest(&self, dependencies: impl Iterator<Item = DependencyId>) -> Option<DependencyId> {
         dependencies.min_by_key(|id| match self[*id].need {
             Need::Permission(_) | Need::NoNode { .. } | Need::UnknownName { .. } => 0,
-            Need::Proxy(_) | Need::Lookup(_) => 1,
-            Need::Image { .. } | Need::PullSecret(_) | Need::Volume(_) => 2,
-            Need::Node(_) => 3,
+            Need::Room(_) | Need::Mending(_) | Need::Peers(_) => 0,
+            Need::Proxy(_) | Need::Lookup(_) | Need::Scheduler(_) | Need::Neighbour(_) => 1,
+            Need::Image { .. } | Need::PullSecret(_) | Need::PerhapsPullSecret(_) | Need::Volume(_) => 2,
+            Need::Node(_) | Need::Outsider(_) => 3,
             Need::ApiServer => 4,
             Need::Service(_)
             | Need::UnseenService(_)
@@ -214,5 +276,15 @@ impl Cluster {
             | Need::Person(_)
             | Need::Workload { .. } => 5,
         })
+    }
+}
+
+fn describe_defect(defect: &Defect) -> String {
+    match defect {
+        Defect::RemovedVolume { source, since } => {
+            format!("from Kubernetes 1.{since} no kubelet mounts a {source} volume")
+        }
+        Defect::MissingKey { object, key } => format!("{object:#} has no key {key}"),
+        Defect::RootUser => "it has both runAsNonRoot and runAsUser: 0".into(),
     }
 }

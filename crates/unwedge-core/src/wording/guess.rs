@@ -46,6 +46,7 @@ pub(super) fn question(cluster: &Cluster, guess: &Guess) -> String {
             format!("who takes the finalizer {name} off {:#}", site.object)
         }
         Guess::Unread(kind) => format!("whether a {kind} that would help is in what was not read"),
+        Guess::ApiServerOnNodes => "whether the API server calls from a node of the cluster".into(),
         Guess::PolicyEnforced => "whether NetworkPolicies are enforced".into(),
     }
 }
@@ -94,6 +95,9 @@ pub(crate) fn clue(cluster: &Cluster, guess: &Guess) -> String {
         }
         Guess::Unread(kind) => {
             format!("what was read has no such {kind}, but part of the input was not read")
+        }
+        Guess::ApiServerOnNodes => {
+            "no platform is named, and under this network plugin no rule matches a node".into()
         }
         Guess::PolicyEnforced => "the platform enforces them only if that is switched on".into(),
     }
@@ -164,6 +168,9 @@ pub(crate) fn how_to_settle(cluster: &Cluster, cause: &Cause, guess: &Guess) -> 
             cluster[*id].site.object
         ),
         Guess::Unread(_) => "make that part readable, or leave it out under `exclude` in unwedge.yaml".into(),
+        Guess::ApiServerOnNodes => {
+            "allow the port from any source, or name the platform with --platform".into()
+        }
         Guess::PolicyEnforced => {
             "allow the port anyway, or say `enforcesNetworkPolicies: true` or `false` in unwedge.yaml".into()
         }

@@ -8,6 +8,8 @@ mod names;
 pub(crate) mod order;
 mod plan;
 mod remedy;
+mod shortage;
+pub(crate) mod trust;
 mod unsolved;
 pub(crate) mod withheld;
 

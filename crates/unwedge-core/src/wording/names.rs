@@ -115,10 +115,9 @@ pub fn doubts(cluster: &Cluster, cause: &Cause) -> Vec<String> {
         Doubt::CloudController => {
             format!("what lifts the nodes' taint `uninitialized`, as {place} has no cloud controller")
         }
-        Doubt::HostPort(id) => format!(
-            "somebody deleting the old pods of {:#}: with maxSurge, the new ones wait for their host port",
-            name(*id)
-        ),
+        Doubt::Shortage(proviso) => proviso.question().into(),
+        Doubt::Reloads(id) => cluster.describe_reload(*id),
+        Doubt::Outsider(id) => cluster.describe_outsider(*id),
         Doubt::Replaced(object) => {
             let field = cluster.immutable_change(object).unwrap_or_default();
             format!("whether the installer deletes {object:#} first, as its spec.{field} cannot be changed")

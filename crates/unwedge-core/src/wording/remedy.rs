@@ -36,6 +36,12 @@ impl Remedy {
             Self::Tolerate { workload, taints } => format!("let {workload:#} tolerate {}", some_of(taints)),
             Self::LeaveMesh(workload) => format!("take the pods of {workload:#} out of the mesh"),
             Self::OpenPort { policy, port } => format!("allow ingress to port {port} in {policy:#}"),
+            Self::StartInParallel(set) => format!("set podManagementPolicy: Parallel on {set:#}"),
+            Self::PublishNotReady(service) => format!("set publishNotReadyAddresses: true on {service:#}"),
+            Self::Recreate(workload) => format!("set the strategy of {workload:#} to Recreate"),
+            Self::RollInPlace(workload) => {
+                format!("update {workload:#} with maxSurge: 0 and maxUnavailable: 1")
+            }
             Self::RefuseDeletion(object) => {
                 format!("add a ValidatingAdmissionPolicy that refuses to delete {object:#}")
             }
@@ -103,6 +109,12 @@ impl Remedy {
             Self::Tolerate { .. } => "its pods may now run on nodes with such a taint".into(),
             Self::LeaveMesh(_) => "the mesh no longer encrypts or authorises its traffic".into(),
             Self::OpenPort { .. } => "any pod or host may call that port on the pods that the policy selects".into(),
+            Self::StartInParallel(_) => {
+                "its pods no longer start in order; a set that exists has to be deleted first, with --cascade=orphan".into()
+            }
+            Self::PublishNotReady(_) => "its clients may now get the address of a pod that is not ready".into(),
+            Self::Recreate(_) => "it has no pod for a moment in each rollout".into(),
+            Self::RollInPlace(_) => "it has one pod less during a rollout, even if that is its only one".into(),
             Self::RefuseDeletion(_) => "nothing; the object now goes only with its namespace, or after the policy's binding".into(),
             Self::AddBudget(_) => "nothing; a drain now waits for each replacement pod".into(),
             Self::KeepApart(_) => "nothing; its pods now wait for a second node rather than share one".into(),

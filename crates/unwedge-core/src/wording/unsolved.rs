@@ -34,9 +34,11 @@ fn reason(cluster: &Cluster, cause: &Cause) -> String {
         _ if !cause.is_certain => {
             return format!("the verdict depends on {}", doubts(cluster, cause).join("; and on "));
         }
+        _ if let Some((id, shortage)) = cause.shortage() => cluster.describe_shortage(id, shortage),
         (CauseKind::BarePod(id), _) => format!("{:#} has no controller", cluster[id].object.id),
         (CauseKind::Budget(id), _) => format!("no pod of {:#} can be evicted", cluster[id].object.id),
         (CauseKind::Unreachable(id), _) => cluster.describe_barrier(id),
+        (CauseKind::Untrusted(id), _) => cluster.describe_distrust(id),
         (CauseKind::Finalizer(id), _) => cluster.describe_finalizer(id),
         (_, Some(block)) if !matches!(cause.kind, CauseKind::Unmet(_)) => {
             let (name, write) = (cluster.gate_name(block.gate), block.request.summary());
@@ -72,7 +74,7 @@ pub fn instruction(cluster: &Cluster, cause: &Cause) -> String {
     let gone = cause.backends.last().and_then(|backend| cluster.gate_of(*backend));
     let at_fault = match cause.kind {
         CauseKind::Budget(id) => cluster[id].budgets.first().map(|budget| cluster[*budget].object.id.clone()),
-        CauseKind::Unmet(_) | CauseKind::Unreachable(_) => None,
+        CauseKind::Unmet(_) | CauseKind::Unreachable(_) | CauseKind::Shortage(_) => None,
         _ => cause
             .blocks
             .last()
@@ -83,8 +85,10 @@ pub fn instruction(cluster: &Cluster, cause: &Cause) -> String {
     match (cause.kind, cause.blocks.last()) {
         _ if let Some(advice) = at_fault.and_then(|id| for_made_object(cluster, &id)) => advice,
         _ if let Some(withheld) = Withheld::in_cause(cluster, cause) => withheld.advice(),
+        _ if let Some((id, shortage)) = cause.shortage() => cluster.instruction_for_shortage(id, shortage),
         (CauseKind::BarePod(_), _) => "run it from a Deployment".into(),
         (CauseKind::Unreachable(id), _) => cluster.instruction_for_barrier(id),
+        (CauseKind::Untrusted(id), _) => cluster.instruction_for_distrust(id),
         (CauseKind::Unmet(id), _) => cluster.instruction_for_dependency(id),
         (CauseKind::Budget(id), _) => for_budget(cluster, id),
         (CauseKind::Finalizer(id), _) => format!(
@@ -159,6 +163,10 @@ fn for_block(cluster: &Cluster, block: &Block) -> String {
 
 fn for_budget(cluster: &Cluster, id: WorkloadId) -> String {
     match cluster[id].budgets.as_slice() {
+        [only] if cluster[*only].unready > 0 => format!(
+            "get its pods ready; with unhealthyPodEvictionPolicy: AlwaysAllow in {:#}, those that are not can be evicted",
+            cluster[*only].object.id
+        ),
         // No number of replicas gets past a budget that allows none to be away.
         [only]
             if !matches!(cluster[*only].limit, Limit::MinAvailable(_))

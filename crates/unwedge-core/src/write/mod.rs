@@ -139,6 +139,9 @@ impl Write {
             Self::Pod(_, PodStep::Scratch) => Actor::Controller("ephemeral-volume-controller"),
             Self::Pod(_, PodStep::Collect) => Actor::NAMESPACE_CONTROLLER,
             Self::Pod(_, PodStep::Evict) => Actor::Person,
+            Self::Pod(id, PodStep::Bind) if let Some(scheduler) = cluster.own_scheduler(*id) => {
+                Actor::of_workload(cluster, scheduler)
+            }
             Self::Pod(_, PodStep::Bind) | Self::AbsentPod(_, PodStep::Bind) => {
                 Actor::System("kube-scheduler")
             }

@@ -35,6 +35,12 @@ fn in_unread_parts(cluster: &Cluster) -> Vec<Claim> {
             ));
         }
     }
+    for (id, _) in cluster.backends().filter(|(_, backend)| backend.distrust.is_some()) {
+        claims.push(Claim {
+            what: What::MayGetCa,
+            ..doubt(About::Backend(id), None, Guess::Unread("CA injector"))
+        });
+    }
     for name in undeclared_namespaces(cluster) {
         claims.push(doubt(About::Object(ObjectId::namespace(name)), None, Guess::Unread("Namespace")));
     }

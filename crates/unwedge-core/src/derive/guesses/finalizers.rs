@@ -13,7 +13,8 @@ pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
     let mut claims = Vec::new();
     for (id, finalizer) in cluster.finalizers.iter_enumerated() {
         let object = &finalizer.site.object;
-        let all = updaters.of(object, &cluster.resource_of(&object.group, &object.kind));
+        let mut all = updaters.of(object, &cluster.resource_of(&object.group, &object.kind));
+        all.retain(|it| cluster[it.workload].is_kept_running());
         // An operator comes with its definitions, or with a role that names them.
         let is_operator_shown =
             all.iter().any(|it| it.is_named) || cluster.crd(&object.group, &object.kind).is_some();

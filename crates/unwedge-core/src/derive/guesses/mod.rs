@@ -3,6 +3,7 @@
 
 pub(super) mod absences;
 pub(super) mod api_clients;
+pub(super) mod api_server_place;
 pub(super) mod certificate_jobs;
 pub(super) mod cloud_controllers;
 pub(super) mod drivers;

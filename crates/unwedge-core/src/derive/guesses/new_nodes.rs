@@ -5,10 +5,10 @@ use super::guessed;
 use crate::cluster::{Cluster, Guess, Need, NodePool, NodePoolId, Workload};
 use crate::derive::claim::{Claim, What};
 use crate::derive::kubernetes::nodes::placement::{fits_among, selected_pools};
-use crate::derive::kubernetes::nodes::selection::{Requirement, alternatives};
 use crate::derive::programs::api_server::access_of;
 use crate::model::Controller;
 use crate::profile::Capability;
+use crate::scheduler::selection::{Requirement, alternatives};
 use crate::value::Path;
 
 pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {

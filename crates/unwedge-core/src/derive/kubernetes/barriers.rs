@@ -2,19 +2,60 @@
 //!
 //! <https://kubernetes.io/docs/concepts/services-networking/network-policies/>
 
-use crate::cluster::{Backend, BackendId, Basis, Cluster, Workload, service_port};
+use std::cell::LazyCell;
+
+use crate::cluster::{Backend, BackendId, Basis, Cluster, Sources, Way, Workload, WorkloadId, service_port};
 use crate::derive::claim::{About, Claim, What};
 use crate::model::{Call, Object, Selector, Site, Term, Truth};
 use crate::profile::Capability;
+use crate::scheduler::Scheduler;
 use crate::value::{Path, Text, Value};
+
+const CONTROL_PLANE_LABELS: [&str; 2] =
+    ["node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"];
 
 /// A pod's port: its number and its name, as far as each is known.
 struct Port<'a>(Option<i64>, Option<&'a str>);
 
+/// Where the API server's calls come from.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::derive) enum Caller {
+    /// A node of the cluster.
+    Node,
+    /// That, or an address outside the cluster, or the pods of a tunnel.
+    Any,
+}
+
 pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
+    let is_on_nodes = cluster
+        .settings
+        .platform
+        .as_ref()
+        .map_or(!control_plane_nodes(cluster).is_empty(), |it| it.api_server_is_on_nodes);
+    barriers(
+        cluster,
+        if is_on_nodes && cluster.providers(Capability::Tunnel).is_empty() {
+            Caller::Node
+        } else {
+            Caller::Any
+        },
+    )
+}
+
+pub(in crate::derive) fn barriers(cluster: &Cluster, caller: Caller) -> Vec<Claim> {
+    let scheduler = LazyCell::new(|| Scheduler::new(cluster));
+    // A pod's own node always gets through, which helps only if every API server is there.
+    let is_beside_api_server = |id: WorkloadId| {
+        let only = || scheduler.as_ref()?.only_node_of(id);
+        let is_alone = || cluster.of_kind("", "Node").count() == 1;
+        caller == Caller::Node
+            && only().is_some_and(|node| is_alone() || control_plane_nodes(cluster) == [node])
+    };
     let of_backend = |(id, backend): (BackendId, &Backend)| {
-        let barriers =
-            backend.workloads.iter().map(|workload| barrier(cluster, backend, &cluster[*workload]));
+        let barriers = backend
+            .workloads
+            .iter()
+            .map(|id| barrier(cluster, backend, *id, caller).filter(|_| !is_beside_api_server(*id)));
         let (port, policy) = barriers.collect::<Option<Vec<_>>>()?.into_iter().next()?;
         let is_live = cluster.objects.get(&backend.service).is_some_and(|it| cluster.has_evidence_of(it));
         let basis = match (&policy, &cluster.settings.platform) {
@@ -25,7 +66,14 @@ pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
         };
         Some(Claim { about: About::Backend(id), what: What::IsBarred(port), site: policy, basis })
     };
-    cluster.backends().filter_map(of_backend).collect()
+    cluster.backends().filter(|(_, backend)| backend.way == Way::Service).filter_map(of_backend).collect()
+}
+
+fn control_plane_nodes(cluster: &Cluster) -> Vec<&Text> {
+    let nodes = cluster
+        .of_kind("", "Node")
+        .filter(|it| CONTROL_PLANE_LABELS.iter().any(|key| it.labels().get(key).is_some()));
+    nodes.map(|node| &node.id.name).collect()
 }
 
 fn has_failed_call(cluster: &Cluster, id: BackendId) -> bool {
@@ -36,7 +84,13 @@ fn has_failed_call(cluster: &Cluster, id: BackendId) -> bool {
 }
 
 /// The port that calls do not get to, and the policy that sees to that; none if it is the platform's firewall.
-fn barrier(cluster: &Cluster, backend: &Backend, workload: &Workload) -> Option<(Text, Option<Site>)> {
+fn barrier(
+    cluster: &Cluster,
+    backend: &Backend,
+    id: WorkloadId,
+    caller: Caller,
+) -> Option<(Text, Option<Site>)> {
+    let workload = &cluster[id];
     let port = target_port(cluster.objects.get(&backend.service)?, backend.port, workload);
     let name = port.0.map(|number| number.to_string()).or(port.1.map(str::to_owned))?.into();
     let open = cluster.settings.platform.as_ref().map_or(&[][..], |platform| &platform.webhook_ports);
@@ -52,14 +106,35 @@ fn barrier(cluster: &Cluster, backend: &Backend, workload: &Workload) -> Option<
     };
     let policies: Vec<&Object> =
         cluster.of_kind("networking.k8s.io", "NetworkPolicy").map(|it| &**it).filter(isolates).collect();
+    let of_plugin = cluster.plugin_policies.get(&id);
     let first = policies
         .first()
-        .filter(|_| !workload.template.host_network && may_be_enforced(cluster, namespace))?;
+        .map(|it| it.site(Path::of("spec.podSelector")))
+        .or_else(|| of_plugin?.isolated_by.clone());
+    let first = first.filter(|_| !workload.template.host_network && may_be_enforced(cluster, namespace))?;
+    // Most plugins see a node's address as any other, and may see it as a pod's.
+    let has_own_identity = caller == Caller::Node && !ip_blocks_match_nodes(cluster);
     let mut rules = policies.iter().flat_map(|policy| policy.body["spec"]["ingress"].items());
     let is_allowed = rules.any(|rule| {
-        port.is_among(rule["ports"].items()) && may_be_api_server(cluster, namespace, rule["from"].items())
+        let peers = rule["from"].items();
+        port.is_among(rule["ports"].items())
+            && (peers.is_empty() || (!has_own_identity && may_be_api_server(cluster, namespace, peers)))
     });
-    (!is_allowed).then(|| (name, Some(first.site(Path::of("spec.podSelector")))))
+    let is_allowed_by_plugin = of_plugin.iter().flat_map(|it| &it.rules).any(|rule| {
+        let is_among_sources = match rule.from {
+            Sources::Any => true,
+            Sources::Addresses => !has_own_identity,
+            Sources::Outside => caller == Caller::Any,
+            Sources::Pods => !cluster.providers(Capability::Tunnel).is_empty(),
+        };
+        is_among_sources && port.is_among(rule.ports.items())
+    });
+    (!is_allowed && !is_allowed_by_plugin).then_some((name, Some(first)))
+}
+
+fn ip_blocks_match_nodes(cluster: &Cluster) -> bool {
+    let mut programs = cluster.providers(Capability::Network).iter().flat_map(|id| &cluster[*id].programs);
+    programs.all(|program| program.machinery.ip_blocks_match_nodes != Some(false))
 }
 
 fn selects(parent: &Value, field: &str, labels: &Value) -> bool {
@@ -99,7 +174,7 @@ impl Port<'_> {
     }
 }
 
-/// Some plugins enforce no policy, and a plugin's own kinds may open what a NetworkPolicy closes.
+/// Some plugins enforce no policy, and a kind that a profile describes may open what a NetworkPolicy closes.
 fn may_be_enforced(cluster: &Cluster, namespace: &str) -> bool {
     let is_opened = [namespace, ""].iter().any(|it| cluster.open_namespaces.contains(*it));
     !is_opened && is_enforced(cluster) != Some(false)
@@ -134,7 +209,7 @@ fn may_be_api_server(cluster: &Cluster, home: &str, peers: &[Value]) -> bool {
         }
         Err(_) => true,
     };
-    peers.is_empty() || peers.iter().any(|peer| !peer["ipBlock"].is_null() || is_of_system(peer))
+    peers.iter().any(|peer| !peer["ipBlock"].is_null() || is_of_system(peer))
 }
 
 /// Whether `term` asks for a label by which some platform means its API server.

@@ -28,7 +28,9 @@ pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
     for object in cluster.applied.values().filter(|it| it.id.home().is_some()) {
         for (field, name) in foreign_finalizers(object) {
             let resource = cluster.resource_of(&object.id.group, &object.id.kind);
-            let controllers = likeliest(&updaters.of(&object.id, &resource));
+            let mut all = updaters.of(&object.id, &resource);
+            all.retain(|it| cluster[it.workload].is_kept_running());
+            let controllers = likeliest(&all);
             if !controllers.is_empty() {
                 let (site, basis) = (object.site(field), Basis::Enforced);
                 let finalizer = Finalizer { name: name.into(), site: site.clone(), controllers, basis };

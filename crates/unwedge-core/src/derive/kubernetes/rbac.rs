@@ -60,10 +60,10 @@ impl Rights {
         Self { roles: roles.collect(), bound, local }
     }
 
-    /// Who may update what, among the workloads that keep running.
+    /// Who may update what.
     pub fn updaters<'a>(&'a self, cluster: &'a Cluster) -> Updaters<'a> {
         let mut updaters = Updaters::default();
-        for (id, workload) in cluster.workloads().filter(|(_, it)| it.is_kept_running()) {
+        for (id, workload) in cluster.workloads() {
             for name in self.role_names(workload) {
                 updaters.add(id, "", name, self.with_aggregated(self.roles.get(name).into_iter().collect()));
             }

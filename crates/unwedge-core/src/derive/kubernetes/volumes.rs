@@ -7,7 +7,8 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
-use crate::cluster::{Basis, Cluster, Need, Player, Volume, WorkloadId};
+use super::in_tree;
+use crate::cluster::{Access, Basis, Cluster, Need, Player, Volume, WorkloadId};
 use crate::derive::claim::{About, Claim, What};
 use crate::derive::routing;
 use crate::model::{Object, ObjectId, PodTemplate};
@@ -28,9 +29,11 @@ struct Source<'a> {
 pub(super) struct Storage<'a> {
     cluster: &'a Cluster,
     default_class: &'a str,
-    /// The PersistentVolumes that are kept for one claim, and one of each class that any claim may take.
+    /// The PersistentVolumes that are kept for one claim, and those of each class that any claim may take.
     reserved: FxHashMap<ObjectId, &'a Arc<Object>>,
-    free: FxHashMap<&'a str, &'a Arc<Object>>,
+    free: FxHashMap<&'a str, Vec<&'a Arc<Object>>>,
+    /// Whether the driver of a class or a volume attaches, where a profile says.
+    attaching: FxHashMap<&'a ObjectId, bool>,
 }
 
 pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
@@ -48,8 +51,9 @@ pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
         };
         for (at, template) in object.body["spec"]["volumeClaimTemplates"].items().iter().enumerate() {
             let name = text!("{}-{}-0", template["metadata"]["name"].str(), own.name);
-            let source =
+            let mut source =
                 storage.claimed(&ObjectId::of("PersistentVolumeClaim", &own.namespace, &name), template);
+            source.volume.confines_every_pod &= workload.pods == 1;
             add(Path::of("spec.volumeClaimTemplates").index(at), storage.with_driver(source));
         }
         for (at, volume) in workload.template.body["spec"]["volumes"].items().iter().enumerate() {
@@ -70,7 +74,10 @@ pub(in crate::derive) fn driver_names(cluster: &Cluster) -> IndexSet<&str> {
     let registered = cluster.of_kind(STORAGE, "CSIDriver").map(|it| it.id.name.as_str());
     let persistent = cluster.of_kind("", "PersistentVolume").map(|it| &it.body["spec"]);
     let inline = cluster.workloads().flat_map(|(_, it)| it.template.body["spec"]["volumes"].items());
-    let of_volumes = persistent.chain(inline).map(|volume| volume["csi"]["driver"].str());
+    let of_volumes = persistent
+        .chain(inline)
+        .map(|volume| in_tree::of_volume(volume).map_or(volume["csi"]["driver"].str(), |it| it.driver));
+    let of_classes = of_classes.map(|name| in_tree::of_provisioner(name).map_or(name, |it| it.driver));
     of_classes.chain(registered).chain(of_volumes).filter(|name| !name.is_empty()).collect()
 }
 
@@ -99,15 +106,17 @@ fn servers_of(
 impl<'a> Storage<'a> {
     pub fn of(cluster: &'a Cluster) -> Self {
         let (reserved, free) = Default::default();
-        let mut storage = Self { cluster, default_class: default_class(cluster), reserved, free };
+        let attaching =
+            cluster.requests.iter().filter_map(|it| Some((&it.object.id, it.attaches?))).collect();
+        let mut storage = Self { cluster, default_class: default_class(cluster), reserved, free, attaching };
         for volume in cluster.of_kind("", "PersistentVolume") {
             let spec = &volume.body["spec"];
             match (spec["claimRef"]["namespace"].as_str(), spec["claimRef"]["name"].as_str()) {
                 (Some(namespace), Some(name)) => {
-                    storage.reserved.insert(ObjectId::of("PersistentVolumeClaim", namespace, name), volume)
+                    storage.reserved.insert(ObjectId::of("PersistentVolumeClaim", namespace, name), volume);
                 }
-                _ => storage.free.insert(spec["storageClassName"].str(), volume),
-            };
+                _ => storage.free.entry(spec["storageClassName"].str()).or_default().push(volume),
+            }
         }
         storage
     }
@@ -116,6 +125,7 @@ impl<'a> Storage<'a> {
         let claim = |name: &str| ObjectId::of("PersistentVolumeClaim", namespace, name);
         if let Some(name) = volume["persistentVolumeClaim"]["claimName"].as_str() {
             let mut source = self.claimed(&claim(name), &Value::Null);
+            source.volume.access = self.access(&claim(name), &source);
             source.volume.claim = Some(claim(name));
             return Some(source);
         }
@@ -124,7 +134,58 @@ impl<'a> Storage<'a> {
             source.volume.is_ephemeral = true;
             return Some(source);
         }
+        if let Some(plugin) = in_tree::of_volume(volume) {
+            return Some(Source {
+                volume: Volume::default(),
+                driver: plugin.driver,
+                roles: &[Attach, Mount],
+            });
+        }
         Some(Source { volume: Volume::default(), driver: volume["csi"]["driver"].as_str()?, roles: &[Mount] })
+    }
+
+    /// <https://kubernetes.io/docs/concepts/storage/persistent-volumes/#access-modes>
+    fn access(&self, claim: &ObjectId, source: &Source<'_>) -> Access {
+        let Some(claim) = self.cluster.objects.get(claim) else { return Access::Shared };
+        let from = source.volume.source.as_ref().and_then(|id| self.cluster.objects.get(id));
+        // The controller that attaches goes by the volume's own modes, which may be more than its claim asks for.
+        let modes =
+            from.filter(|it| it.id.is_core("PersistentVolume")).unwrap_or(claim).body["spec"]["accessModes"]
+                .items();
+        if claim.body["spec"]["accessModes"].items().contains(&"ReadWriteOncePod".into()) {
+            return Access::OnePod;
+        }
+        if modes.is_empty() || modes.iter().any(|mode| mode.str() != "ReadWriteOnce") {
+            return Access::Shared;
+        }
+        let is_local = || {
+            let has_no_class =
+                claim.body["spec"]["storageClassName"].is_null() && self.default_class.is_empty();
+            has_no_class
+                && self.cluster.settings.platform.as_ref().is_some_and(|it| it.default_volumes_are_local)
+        };
+        match from.map_or_else(|| is_local().then_some(false), |from| self.attaches(from, source.driver)) {
+            Some(true) => Access::OneNode,
+            Some(false) => Access::Shared,
+            None => Access::PerhapsOneNode,
+        }
+    }
+
+    /// Whether the volumes of a class, or one PersistentVolume, are attached to a node; none if nothing shows that.
+    fn attaches(&self, source: &Object, driver: &str) -> Option<bool> {
+        if let Some(object) = self.cluster.objects.get(&ObjectId::of("CSIDriver", "", driver)) {
+            return Some(object.body["spec"]["attachRequired"] != false.into());
+        }
+        let spec = &source.body["spec"];
+        match in_tree::of_volume(spec).or(in_tree::of_provisioner(source.body["provisioner"].str())) {
+            Some(plugin) => Some(plugin.attaches),
+            None if driver.is_empty() => Some(["iscsi", "fc"].iter().any(|kind| !spec[*kind].is_null())),
+            // No CSI driver has such a name. Its volumes are folders of a node, or of a file server.
+            None if driver.split_once('/').is_some() => Some(false),
+            None if !self.cluster.driver_parts(driver, Attach).is_empty() => Some(true),
+            // A driver with no CSIDriver is taken to attach, and a whole cluster shows that it has none.
+            None => self.attaching.get(&source.id).copied().or(self.cluster.is_whole().then_some(true)),
+        }
     }
 
     fn class_of(&self, claim: &'a Value) -> &'a str {
@@ -155,20 +216,27 @@ impl<'a> Storage<'a> {
         let class = self.class_of(claim);
         let bound_name = claim["spec"]["volumeName"].as_str();
         let bound = bound_name.and_then(|name| objects.get(&ObjectId::of("PersistentVolume", "", name)));
-        let free = self.free.get(class).filter(|_| bound_name.is_none());
+        let free = self.free.get(class).filter(|_| bound_name.is_none()).map_or(&[][..], Vec::as_slice);
         let from = |source: ObjectId| Volume { source: Some(source), ..Volume::default() };
-        if let Some(volume) = bound.or(self.reserved.get(id).or(free).copied()) {
-            let driver = volume.body["spec"]["csi"]["driver"].str();
-            return Source { volume: from(volume.id.clone()), driver, roles: &[Attach, Mount] };
+        let own = bound.or(self.reserved.get(id).copied());
+        if let Some(found) = own.or(free.last().copied()) {
+            let spec = &found.body["spec"];
+            let driver = in_tree::of_volume(spec).map_or(spec["csi"]["driver"].str(), |it| it.driver);
+            let volume =
+                Volume { confines_every_pod: own.is_some() || free.len() == 1, ..from(found.id.clone()) };
+            return Source { volume, driver, roles: &[Attach, Mount] };
         }
         let class = ObjectId::of("StorageClass", "", class);
         match objects.get(&class) {
             _ if bound_name.is_some() => Source::default(),
-            Some(found) => Source {
-                volume: from(class),
-                driver: found.body["provisioner"].str(),
-                roles: &[Provision, Attach, Mount],
-            },
+            Some(found) => {
+                let provisioner = found.body["provisioner"].str();
+                Source {
+                    volume: Volume { confines_every_pod: true, ..from(class) },
+                    driver: in_tree::of_provisioner(provisioner).map_or(provisioner, |it| it.driver),
+                    roles: &[Provision, Attach, Mount],
+                }
+            }
             // Platforms bring classes of their own.
             None if class.name.is_empty() || self.cluster.settings.platform.is_some() => Source::default(),
             None => Source { volume: from(class), ..Source::default() },

@@ -9,6 +9,8 @@ use crate::model::ObjectId;
 pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
     let (configurations, mut claims) = (cluster.configurations(), Vec::new());
     for (request, operator) in with_operators(cluster).filter(|(request, _)| request.gets_ca) {
+        let (about, site) = (About::Object(request.object.id.clone()), Some(name_of(&request.object)));
+        claims.push(Claim { about, what: What::AsksForCa, site, basis: basis_of(request) });
         claims
             .extend(operator.map(|id| injection(cluster, id, request.object.id.clone(), basis_of(request))));
     }

@@ -5,7 +5,7 @@ use crate::cluster::{Cluster, NodePool};
 use crate::derive::claim::{Claim, What};
 use crate::derive::kubernetes::autoscalers::scaling;
 use crate::derive::kubernetes::nodes::pools::labels_of;
-use crate::model::{ObjectId, Taint};
+use crate::model::{ObjectId, Taint, amounts};
 use crate::profile::{NodeFacts, NodeGroup, Reach};
 use crate::value::Text;
 
@@ -48,6 +48,9 @@ fn pool(group: &NodeGroup, object: Option<&ObjectId>) -> NodePool {
         name: group.name.clone(),
         object: object.cloned(),
         is_provisioned: group.scales_to_zero,
+        is_full: amounts(&group.limits)
+            .iter()
+            .any(|(name, most)| amounts(&group.usage).get(name) >= Some(most)),
         labels,
         taints: Taint::all_in(&group.taints),
         startup_taints: Taint::all_in(&group.startup_taints),

@@ -1,4 +1,4 @@
-//! What profiles say, and Kyverno, whose webhooks take real logic.
+//! What profiles say, and what takes real logic: Kyverno's webhooks, and the policies of network plugins.
 
 pub(super) mod api_server;
 pub(super) mod certificates;
@@ -7,6 +7,7 @@ pub(super) mod effects;
 mod kyverno;
 pub(super) mod labels;
 pub(super) mod needs;
+pub(super) mod network_policies;
 pub(super) mod objects;
 pub(super) mod platform;
 pub(super) mod proxies;

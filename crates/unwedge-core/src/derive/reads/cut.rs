@@ -6,6 +6,7 @@ use super::text::{self, REDACTED, mentioned};
 use super::{Reads, gates, stores};
 use crate::cel::Vocabulary;
 use crate::derive::programs::api_server::kubeconfig_server;
+use crate::derive::stated::schedulers;
 use crate::model::{Image, Object, ObjectId, resources};
 use crate::value::{Value, yaml};
 
@@ -238,6 +239,9 @@ impl Cutter<'_> {
     /// An entry of a ConfigMap. One that is a file of settings is filtered in turn, and written as JSON.
     fn config_entry(&self, key: &str, value: &Value) -> Value {
         let written = value.str();
+        if let names @ [_, ..] = schedulers::names_in(written).as_slice() {
+            return schedulers::file_of(names).into();
+        }
         let profiles = match self.use_of_data {
             _ if self.is_parameter => return self.for_gates(key, value).unwrap_or(WITHHELD.into()),
             UseOfData::None => return REDACTED.into(),

@@ -66,7 +66,7 @@ readers:
       command args: arguments
       env: variable
       envFrom: {prefix: value, configMapRef secretRef: *reference}
-      ports: {name containerPort hostPort protocol: value}
+      ports: {name containerPort hostPort protocol: value, hostIP: name}
     pod:
       metadata: *metadata
       spec:
@@ -78,14 +78,21 @@ readers:
           name: value
           configMap: *reference
           secret: {secretName optional: value}
-          projected: {sources: {configMap secret: *reference, '*': presence}}
+          projected:
+            sources:
+              configMap secret: *reference
+              clusterTrustBundle podCertificate: {name signerName optional: value}
+              '*': presence
+          azureFile: {secretName: value}
+          cephfs flexVolume iscsi rbd scaleIO storageos: {secretRef: {name: value}}
           '*': presence
     kinds:
       '':
         Pod: pod
         ReplicationController: &workload
           spec:
-            replicas paused: value
+            replicas paused podManagementPolicy serviceName suspend managedBy: value
+            ordinals: {start: value}
             selector strategy updateStrategy: whole
             template: pod
             volumeClaimTemplates: *claim
@@ -132,7 +139,7 @@ readers:
       apiregistration.k8s.io:
         APIService: {spec: {group version: value, service: {name namespace port: value}}}
       policy:
-        PodDisruptionBudget: {spec: {minAvailable maxUnavailable: value, selector: whole}}
+        PodDisruptionBudget: {spec: {minAvailable maxUnavailable unhealthyPodEvictionPolicy: value, selector: whole}}
 
   programs:
     annotations: [pod-policies.kyverno.io/autogen-controllers]
@@ -186,6 +193,40 @@ readers:
   waits:
     container: {readinessProbe startupProbe: presence}
 
+  # Of a command and of a path, only the words stay by which a profile tells what a probe asks.
+  probes:
+    container:
+      readinessProbe startupProbe: &handler
+        exec: {command: only etcdctl|healthcheck}
+        httpGet tcpSocket: {host: name, port: value, path: 'only ^/(health|readyz)$'}
+        grpc: presence
+      lifecycle: {postStart: *handler}
+
+  schedulers:
+    settings: [scheduler-name]
+    pod: {spec: {schedulerName: value}}
+
+  outsiders:
+    pod:
+      spec:
+        schedulingGates: {name: value}
+        readinessGates: {conditionType: value}
+        resourceClaims: {name resourceClaimName resourceClaimTemplateName: value, source: whole}
+
+  plugin-policies:
+    kinds:
+      cilium.io:
+        CiliumNetworkPolicy CiliumClusterwideNetworkPolicy:
+          spec specs:
+            endpointSelector enableDefaultDeny: whole
+            ingressDeny: presence
+            ingress:
+              fromEntities: value
+              fromEndpoints: whole
+              fromCIDR: name
+              fromCIDRSet fromGroups fromNodes: presence
+              toPorts: {ports: whole}
+
   declared: {annotations: [unwedge/needs]}
 
   driver-names: {settings: [provisioner, provisioner-name, PROVISIONER_NAME]}
@@ -202,20 +243,26 @@ readers:
         volumes:
           persistentVolumeClaim: {claimName: value}
           ephemeral: {volumeClaimTemplate: *claim}
-          csi: {driver: value, volumeAttributes: named-by-profiles}
+          csi: {driver: value, volumeAttributes: named-by-profiles, nodePublishSecretRef: {name: value}}
           nfs: {server: address}
     kinds:
       '':
         PersistentVolumeClaim: *claim
         PersistentVolume:
-          spec: {storageClassName: value, claimRef: {namespace name: value}, csi: {driver: value}, nfs: {server: address}}
+          spec:
+            storageClassName accessModes: value
+            claimRef: {namespace name: value}
+            nodeAffinity: whole
+            csi: {driver: value}
+            nfs: {server: address}
+            awsElasticBlockStore azureDisk azureFile cinder gcePersistentDisk portworxVolume vsphereVolume fc iscsi: presence
       storage.k8s.io:
-        StorageClass: {provisioner: value}
+        StorageClass: {provisioner: value, allowedTopologies: whole}
         CSIDriver: {spec: {attachRequired: value}}
 
   images:
     container: {imagePullPolicy: value}
-    pod: {spec: {imagePullSecrets: {name: value}}}
+    pod: {spec: {imagePullSecrets: {name: value}, volumes: {image: {reference: image, pullPolicy: value}}}}
     kinds: {'': {ServiceAccount: {imagePullSecrets: {name: value}}}}
 
   api-access:
@@ -225,7 +272,7 @@ readers:
     pod: {spec: {dnsPolicy: value, dnsConfig: {nameservers: name}, hostAliases: {hostnames: name}}}
 
   node-pools:
-    kinds: {'': {Node: {spec: {taints: whole}}}}
+    kinds: {'': {Node: {spec: {taints: whole, unschedulable: value}, status: {allocatable capacity: whole}}}}
 
   placement:
     pod: {spec: {nodeSelector affinity tolerations: whole}}

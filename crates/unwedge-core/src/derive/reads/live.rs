@@ -63,11 +63,12 @@ pub(in crate::derive) fn is_always_listed(id: &ObjectId) -> bool {
     built_in_kinds().any(|it| it.kind == id.kind && !it.only_in_essential_namespaces)
 }
 
-/// The objects of `workload` that are read whole: those that its programs' profiles name, and if recovery depends on
+/// The objects of `workload` that are read whole: those that its programs' profiles name, a scheduler's configuration, and if recovery depends on
 /// it, the ConfigMaps with its scripts.
 pub fn named_objects(cluster: &Cluster, workload: &Workload) -> Vec<ObjectId> {
     let mut named: Vec<ObjectId> =
         workload.programs.iter().flat_map(|program| &program.read).cloned().collect();
+    named.extend(stated::schedulers::config_maps(workload).cloned());
     if workload.is_essential {
         named.extend(stated::waits::config_maps(cluster, workload));
     }

@@ -16,7 +16,11 @@ impl Reads<'_> {
         for (id, workload) in self.cluster.workloads() {
             for wait in workload.waits.iter().filter(|wait| wait.basis == Basis::Stated) {
                 let mut containers = workload.template.all_containers();
-                let container = containers.find(|it| workload.site(&command_field(*it)).path == wait.field);
+                let container = containers.find(|it| {
+                    let mut fields =
+                        it.handlers_before_ready().map(|(field, _)| field).chain([command_field(*it)]);
+                    fields.any(|field| workload.site(&field).path == wait.field)
+                });
                 if let Some((container, awaited)) = container.zip(self.safe_to_store(id, wait)) {
                     let stored = StoredWait { container: container.body["name"].str().into(), awaited };
                     all.entry(workload.object.id.clone()).or_default().push(stored);

@@ -9,7 +9,7 @@ mod resources;
 mod waits;
 
 use super::claim::{About, Claim, What};
-use super::{STAGES, read, reads};
+use super::{STAGES, UPGRADE, read, reads};
 use crate::cluster::{BasisKind, Cluster, Input, Need, Requisite, Route, WorkloadId};
 use crate::fixture::Fixture;
 
@@ -175,7 +175,7 @@ fn each_reader_claims_what_it_must_and_no_more() {
 }
 
 fn reader_names() -> Vec<&'static str> {
-    STAGES.iter().flat_map(|stage| stage.readers).map(|(name, _)| *name).collect()
+    STAGES.iter().chain([&UPGRADE]).flat_map(|stage| stage.readers).map(|(name, _)| *name).collect()
 }
 
 #[test]

@@ -4,11 +4,11 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
-use super::selection;
 use crate::cluster::{Backend, Basis, Cluster, Fit, Need, NodePool, NodePoolId, PodState, Workload};
 use crate::derive::claim::{Claim, What};
 use crate::model::{Controller, Origin, Taint};
 use crate::profile::Capability;
+use crate::scheduler::selection;
 use crate::value::Path;
 
 pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {

@@ -5,14 +5,12 @@ use std::cell::LazyCell;
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
-use super::selection;
 use crate::cluster::{Basis, Cluster, NodePool, Remover, StartupTaint};
 use crate::derive::claim::{About, Claim, What, as_written};
 use crate::model::{NodePoolSpec, Object, Taint};
 use crate::profile::Capability;
+use crate::scheduler::selection::{self, HOSTNAME};
 use crate::value::{Text, Value};
-
-const HOSTNAME: &str = "kubernetes.io/hostname";
 
 /// No claim at all if the nodes are the assumed ones, which take any pod.
 pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {

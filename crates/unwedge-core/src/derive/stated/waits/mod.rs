@@ -1,4 +1,4 @@
-//! Waits that a container's command states.
+//! Waits that the command of a container, of its probes or of its `postStart` hook states.
 //!
 //! A script waits for a peer if it has a way to end well, and none while that peer gives no answer. A host that is
 //! merely named in a setting is no wait: programs retry, and come up side by side.
@@ -16,8 +16,8 @@ use self::files::Files;
 use crate::cluster::{Awaited, Basis, Cluster, Workload};
 use crate::derive::claim::{Claim, What};
 use crate::model::{CommandLine, Container, ObjectId};
-use crate::shell::{self, Behaviour, Ending, Machine, Variables, program_name};
-use crate::value::Path;
+use crate::shell::{self, Behaviour, Ending, Environment, Machine, Variables, program_name};
+use crate::value::{Path, Value};
 
 /// A script with more peers than this is not followed for each.
 const MOST_PEERS: usize = 32;
@@ -36,6 +36,13 @@ impl Probe {
     fn failing_without(awaited: impl IntoIterator<Item = Awaited>) -> Self {
         Self { awaited: awaited.into_iter().collect(), otherwise: Behaviour::Fails, then: Vec::new() }
     }
+}
+
+/// Whether a command has to end before its pod is ready.
+#[derive(Clone, Copy, PartialEq)]
+enum Lifetime {
+    Ends,
+    KeepsRunning,
 }
 
 /// A container, in which one peer may be away.
@@ -60,6 +67,14 @@ pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
             let claim =
                 |it| Claim::of_pod(cluster, id, &command_field(container), What::WaitsFor(it), Basis::Stated);
             claims.extend(awaited.into_iter().map(claim));
+            for (field, handler) in container.handlers_before_ready() {
+                let awaited = of_handler(cluster, workload, container, handler);
+                claims.extend(
+                    awaited
+                        .into_iter()
+                        .map(|it| Claim::of_pod(cluster, id, &field, What::WaitsFor(it), Basis::Stated)),
+                );
+            }
         }
     }
     claims
@@ -88,45 +103,48 @@ fn of_container(
     let namespace = &workload.object.id.namespace;
     let files = Files::new(cluster, workload, container);
     let mut awaited = tools::by_variables(container, namespace);
-    if (awaited.is_empty() && !may_wait(container, &files)) || !holds_pod_up(workload, container) {
+    let words = container.body["command"].items().iter().chain(container.body["args"].items());
+    let is_worth_it =
+        !awaited.is_empty() || !tools::entry_point(container).is_empty() || may_wait(words, &files);
+    if !is_worth_it || !holds_pod_up(workload, container) {
         return Default::default();
     }
     let mut simulation = Simulation { files, namespace, away: None, asked_for: IndexSet::new() };
     let environment = simulation.files.environment();
     let line = CommandLine::of(container.body, |name| environment.variables.get(name).map(String::as_str));
     let command = [tools::entry_point(container), line.words].concat();
-    let Some(usual) = shell::follow(&command, &environment, &mut simulation) else {
-        return (awaited, simulation.files.consulted());
-    };
-    // The server of a container that keeps running may well be what it starts with `&`, or runs in a loop for ever.
-    let serves = |ending: &Ending| {
-        ending.runs_in_background || ending.endless_loops.iter().any(|it| usual.endless_loops.contains(it))
-    };
-    let ends_well = |ending: &Ending| ending.can_succeed || (!container.runs_first() && serves(ending));
-    if ends_well(&usual) {
-        for peer in std::mem::take(&mut simulation.asked_for).into_iter().take(MOST_PEERS) {
-            simulation.away = Some(peer.clone());
-            if shell::follow(&command, &environment, &mut simulation)
-                .is_some_and(|ending| !ends_well(&ending))
-            {
-                awaited.insert(peer);
-            }
-        }
-    }
+    let lifetime = if container.runs_first() { Lifetime::Ends } else { Lifetime::KeepsRunning };
+    awaited.extend(simulation.waits_of(&command, &environment, lifetime));
     (awaited, simulation.files.consulted())
 }
 
+/// What the command of a probe or a hook does not succeed without. One that names no host mostly asks its own pod.
+fn of_handler(
+    cluster: &Cluster,
+    workload: &Workload,
+    container: Container<'_>,
+    handler: &Value,
+) -> Vec<Awaited> {
+    let words = handler["exec"]["command"].items();
+    let files = Some(words).filter(|it| !it.is_empty()).map(|_| Files::new(cluster, workload, container));
+    let Some(files) = files.filter(|files| may_wait(words.iter(), files)) else { return Vec::new() };
+    let namespace = &workload.object.id.namespace;
+    let mut simulation = Simulation { files, namespace, away: None, asked_for: IndexSet::new() };
+    let command: Vec<String> = words.iter().map(|word| word.str().to_owned()).collect();
+    let environment = simulation.files.environment();
+    let mut awaited = simulation.waits_of(&command, &environment, Lifetime::Ends);
+    awaited.retain(|it| !matches!(it, Awaited::HiddenHost { .. }));
+    awaited
+}
+
 /// Whether it is worth following: it names a client, or it may run a script that is mounted or in a variable.
-fn may_wait(container: Container<'_>, files: &Files<'_>) -> bool {
+fn may_wait<'a>(words: impl Iterator<Item = &'a Value>, files: &Files<'_>) -> bool {
     let is_client = |word: &str| word == "tcp" || clients::find(word).is_some() || tools::is_tool(word);
-    let mut words =
-        container.body["command"].items().iter().chain(container.body["args"].items()).map(|it| it.str());
-    !tools::entry_point(container).is_empty()
-        || words.any(|word| {
-            word.split(|it: char| !it.is_ascii_alphanumeric() && !"-_.".contains(it)).any(is_client)
-                || files.may_be_named_in(word)
-                || word.trim_start_matches("eval ").trim_start_matches('"').starts_with('$')
-        })
+    words.map(Value::str).any(|word| {
+        word.split(|it: char| !it.is_ascii_alphanumeric() && !"-_.".contains(it)).any(is_client)
+            || files.may_be_named_in(word)
+            || word.trim_start_matches("eval ").trim_start_matches('"').starts_with('$')
+    })
 }
 
 /// A container beside the main one may wait for ever in a pod that is ready, unless a probe asks it.
@@ -137,6 +155,32 @@ fn holds_pod_up(workload: &Workload, container: Container<'_>) -> bool {
 }
 
 impl Simulation<'_> {
+    /// The peers without which `command` does not end well.
+    fn waits_of(
+        &mut self,
+        command: &[String],
+        environment: &Environment,
+        lifetime: Lifetime,
+    ) -> Vec<Awaited> {
+        let Some(usual) = shell::follow(command, environment, self) else { return Vec::new() };
+        // The server of a container that keeps running may well be what it starts with `&`, or runs in a loop for ever.
+        let serves = |ending: &Ending| {
+            ending.runs_in_background
+                || ending.endless_loops.iter().any(|it| usual.endless_loops.contains(it))
+        };
+        let ends_well =
+            |ending: &Ending| ending.can_succeed || (lifetime == Lifetime::KeepsRunning && serves(ending));
+        if !ends_well(&usual) {
+            return Vec::new();
+        }
+        let peers = std::mem::take(&mut self.asked_for).into_iter().take(MOST_PEERS);
+        let is_awaited = |peer: &Awaited| {
+            self.away = Some(peer.clone());
+            shell::follow(command, environment, self).is_some_and(|ending| !ends_well(&ending))
+        };
+        peers.filter(is_awaited).collect()
+    }
+
     fn behaviour(&mut self, probe: Probe) -> Behaviour {
         if self.away.as_ref().is_some_and(|away| probe.awaited.contains(away)) {
             return probe.otherwise;
