@@ -9,7 +9,7 @@ use unwedge_core::value::{Path, Step, Value};
 use crate::unread::documents::{SOPS_VALUE, group_and_kind};
 
 /// How every stand-in starts. It is valid as a name, a label and a host.
-pub(crate) const MARK: &str = "unwedge-unknown";
+pub(crate) const MARK: &str = unwedge_core::model::STAND_IN_MARK;
 
 /// The stand-in for the value of this name.
 pub(crate) fn of(name: &str) -> String {

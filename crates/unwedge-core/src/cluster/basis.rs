@@ -77,6 +77,8 @@ pub enum Guess {
     NamespaceMaker { workload: WorkloadId, namespace: Text },
     /// What was not read holds no object of this kind that would help.
     Unread(&'static str),
+    /// Nothing outside the input makes the RuntimeClass of this name.
+    NoRuntimeClass(Text),
     /// The platform has been set to enforce NetworkPolicies.
     PolicyEnforced,
 }

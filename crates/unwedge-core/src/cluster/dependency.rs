@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Basis, Cluster, Fit, Player, WorkloadId};
+use super::{Basis, Cluster, Fit, Player, Refusal, WorkloadId};
 use crate::model::{ObjectId, Site, Taint};
 use crate::profile::StorageRole;
 use crate::value::{Path, Text};
@@ -32,7 +32,7 @@ pub struct DependencyId {
 #[derive(Clone, Debug)]
 #[expect(missing_docs, reason = "the variants say what their fields are")]
 pub enum Need {
-    /// That one of the API server's own admission plugins takes the pod, which it never does.
+    /// That one of the API server's own admission plugins takes the pod, which it does not.
     Permission(Refusal),
     /// A node of one of the kinds that the pod fits.
     Node(Rc<[Fit]>),
@@ -121,26 +121,6 @@ pub struct Proxy {
     pub routes: Vec<Route>,
     /// The field of the pod template's `metadata` that takes a pod out of the mesh, and its value.
     pub opt_out: Option<(Path, Text)>,
-}
-
-/// Why one of the API server's own admission plugins refuses a pod.
-#[derive(Clone, Debug, PartialEq)]
-#[expect(missing_docs, reason = "the variants say what their fields are")]
-pub enum Refusal {
-    /// Its Namespace enforces this Pod Security level, by a label or as the cluster's default, which forbids what it uses.
-    PodSecurity { level: Text, uses: &'static str, is_default: bool },
-    /// A ResourceQuota counts a resource that it does not state.
-    Unstated { quota: ObjectId, resource: Text },
-    /// A ResourceQuota has no room even for one pod.
-    Exceeded { quota: ObjectId, resource: Text },
-    /// A LimitRange does not allow what it states.
-    OutOfRange { range: ObjectId, resource: Text },
-    /// Its priority class is a critical one, which its namespace may use only under a quota for it.
-    CriticalWithoutQuota(Text),
-    /// Its priority class is a critical one, which the server keeps for `kube-system`.
-    CriticalElsewhere(Text),
-    /// Its PriorityClass does not exist.
-    NoPriorityClass(Text),
 }
 
 /// What drops the API server's calls to a backend.

@@ -80,6 +80,11 @@ impl Workload {
         &self.pod_spec
     }
 
+    /// The same workload, if its pods came out otherwise.
+    pub(crate) fn with_pod_spec(&self, pod_spec: Value) -> Self {
+        Self { pod_spec, ..self.clone() }
+    }
+
     /// Whether its pods may be scheduled to a node with `taint`, and stay there.
     pub fn tolerates(&self, taint: &Taint) -> bool {
         taint.is_tolerated_by(self.pod_spec["tolerations"].items())

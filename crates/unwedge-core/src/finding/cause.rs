@@ -92,17 +92,12 @@ fn how_to_settle(cluster: &Cluster, cause: &Cause) -> String {
 
 fn needs_real_nodes(cluster: &Cluster, cause: &Cause) -> bool {
     cause.way.iter().any(|step| match &step.fact {
-        Fact::Has(id) => !matches!(
-            cluster[*id].need,
-            Need::Permission(
-                Refusal::PodSecurity { .. }
-                    | Refusal::Unstated { .. }
-                    | Refusal::Exceeded { .. }
-                    | Refusal::OutOfRange { .. }
-                    | Refusal::NoPriorityClass(_)
-            ) | Need::NoNode { .. }
-                | Need::Volume(_)
-        ),
+        Fact::Has(id) => match &cluster[*id].need {
+            Need::Permission(refusal) => {
+                matches!(refusal, Refusal::CriticalWithoutQuota(_) | Refusal::CriticalElsewhere(_))
+            }
+            need => !matches!(need, Need::NoNode { .. } | Need::Volume(_)),
+        },
         Fact::Answers(_) | Fact::Reachable(_) | Fact::Lifted(_) => true,
         Fact::Exists(id) => cluster.issuance(id).is_some_and(|it| it.is_copy && it.request.is_some()),
         // Only the real Helm runs in a drill, and no operator.

@@ -26,7 +26,7 @@ pub fn pod_requests(spec: &Value) -> Amounts {
 pub fn pod_limits(spec: &Value) -> Amounts {
     let mut limits = without_overhead(spec, "limits");
     for (name, overhead) in amounts(&spec["overhead"]) {
-        if let Some(limit) = limits.get_mut(&name).filter(|it| **it != Quantity::ZERO) {
+        if let Some(limit) = limits.get_mut(&name).filter(|it| !it.is_zero()) {
             *limit += overhead;
         }
     }
@@ -69,6 +69,16 @@ pub(crate) fn is_for_whole_pods(resource: &str) -> bool {
 
 pub(crate) fn is_huge_pages(resource: &str) -> bool {
     resource.starts_with("hugepages-")
+}
+
+/// Whether a resource is a vendor's, such as `nvidia.com/gpu`.
+pub(crate) fn is_extended(resource: &str) -> bool {
+    resource.split_once('/').is_some_and(|(domain, _)| !domain.ends_with("kubernetes.io"))
+}
+
+/// Whether a pod has requests or limits as a whole.
+pub(crate) fn states_own_resources(spec: &Value) -> bool {
+    ["requests", "limits"].iter().any(|side| !spec["resources"][*side].entries().is_empty())
 }
 
 fn add(total: &mut Amounts, more: &Amounts) {

@@ -15,6 +15,7 @@ mod object;
 mod placement;
 mod policy;
 mod quantity;
+pub(crate) mod quota;
 pub mod resources;
 mod rollout;
 mod rule;
@@ -52,6 +53,9 @@ use crate::value::Text;
 
 /// The label that servers put on every Namespace from 1.21.
 pub const NAME_LABEL: &str = "kubernetes.io/metadata.name";
+
+/// How the text starts that the loader puts in the place of a secret value.
+pub const STAND_IN_MARK: &str = "unwedge-unknown";
 
 /// An answer that the input may be unable to give.
 #[derive(Clone, Debug, PartialEq)]

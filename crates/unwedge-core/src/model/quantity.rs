@@ -55,6 +55,11 @@ impl Quantity {
         Some(Self { thousandths: if text.starts_with('-') { -size } else { size } })
     }
 
+    /// Whether it is nothing.
+    pub fn is_zero(self) -> bool {
+        self == Self::ZERO
+    }
+
     /// Whether it is more than `ratio` times `base`.
     pub fn exceeds_multiple(self, ratio: Self, base: Self) -> bool {
         self.thousandths.saturating_mul(1000) > ratio.thousandths.saturating_mul(base.thousandths)

@@ -4,9 +4,7 @@ use std::rc::Rc;
 
 use super::{Doubt, Edges, Fact, Needs};
 use crate::admission::Outcome;
-use crate::cluster::{
-    DependencyId, Gate, Need, NodeState, PodState, Proxy, Refusal, Route, Volume, WorkloadId,
-};
+use crate::cluster::{DependencyId, Gate, Need, NodeState, PodState, Proxy, Route, Volume, WorkloadId};
 use crate::model::Operation::{Create, Update};
 use crate::model::{ObjectId, Stage};
 use crate::profile::Capability;
@@ -29,11 +27,7 @@ impl Needs<'_> {
     pub(super) fn to_have(&self, id: DependencyId) -> Edges {
         let (cluster, state) = (self.cluster, self.state);
         Edges::all(match &cluster[id].need {
-            Need::Permission(
-                Refusal::Unstated { quota, .. }
-                | Refusal::Exceeded { quota, .. }
-                | Refusal::OutOfRange { range: quota, .. },
-            ) if !state.has(cluster, quota) => Vec::new(),
+            Need::Permission(refusal) if !self.is_in_force(id.workload, refusal) => Vec::new(),
             Need::Permission(_) | Need::NoNode { .. } => return Edges::NEVER,
             Need::Node(fits) => vec![Fact::Placed(fits.clone())],
             Need::Volume(volume) => self.to_mount(id.workload, volume),

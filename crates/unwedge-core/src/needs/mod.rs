@@ -18,6 +18,7 @@ mod order;
 mod pods;
 mod programs;
 mod readiness;
+mod refusals;
 mod removal;
 #[cfg(test)]
 mod tests;

@@ -29,6 +29,7 @@ impl Needs<'_> {
             needs.extend(self.reached(id).filter(|_| *pending == Pending::Later));
             needs.extend(self.lookup_before(id));
             needs.extend(self.to_apply(id).map(Fact::from));
+            needs.extend(self.to_be_let_in(id));
             let is_replaced =
                 state.stored(cluster, id) == Stored::Previous && cluster.immutable_change(id).is_some();
             needs.extend(is_replaced.then(|| Doubt::Replaced(id.clone()).into()));

@@ -84,11 +84,13 @@ impl Needs<'_> {
                 object.body["spec"]["volumeClaimTemplates"].items().first().map(|_| step(PodStep::Claim)),
             );
         }
-        // The server refuses a pod whose PriorityClass or ServiceAccount is missing:
+        // The server refuses a pod whose PriorityClass, RuntimeClass or ServiceAccount is missing:
         // https://kubernetes.io/docs/reference/access-authn-authz/admission-controllers/#serviceaccount
-        if let Some(name) = template.body["spec"]["priorityClassName"].as_str() {
-            let class = ObjectId::of("PriorityClass", "", name);
-            needs.extend(cluster.applied.contains_key(&class).then(|| Fact::exists(class)));
+        for (kind, field) in [("PriorityClass", "priorityClassName"), ("RuntimeClass", "runtimeClassName")] {
+            if let Some(name) = template.body["spec"][field].as_str() {
+                let class = ObjectId::of(kind, "", name);
+                needs.extend(cluster.applied.contains_key(&class).then(|| Fact::exists(class)));
+            }
         }
         if matches!(object.origin, Origin::File(_) | Origin::Cluster | Origin::Edit) {
             needs.push(Fact::exists(ObjectId::of(

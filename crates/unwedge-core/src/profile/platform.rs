@@ -69,9 +69,18 @@ pub struct PlatformProfile {
 pub struct PodSecurityDefaults {
     /// The level of a Namespace that names none.
     pub enforce: PodSecurityLevel,
+    /// The version of the rules, such as `v1.30`, for a Namespace that names none. By default, the server's.
+    #[serde(default)]
+    pub enforce_version: Option<Text>,
     /// The namespaces in which nothing is enforced, whatever their labels say.
     #[serde(default)]
     pub exempt_namespaces: Vec<Text>,
+    /// The RuntimeClasses on whose pods nothing is enforced.
+    #[serde(default)]
+    pub exempt_runtime_classes: Vec<Text>,
+    /// The users on whose pods nothing is enforced. A workload's pods are created by its controller's account.
+    #[serde(default)]
+    pub exempt_usernames: Vec<Text>,
 }
 
 /// One of the Pod Security Standards.

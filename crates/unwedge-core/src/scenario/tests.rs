@@ -53,6 +53,43 @@ fn cold_start_and_pod_loss() {
     );
 }
 
+fn with_quota(fixture: Fixture, hard: &str) -> Fixture {
+    fixture.with("v1", "ResourceQuota", "gate/most", &format!("spec: {{hard: {{{hard}}}}}"))
+}
+
+#[test]
+fn a_quota_that_others_can_use_up() {
+    let beside = |fixture: Fixture| {
+        with_quota(fixture.workload("Deployment", "gate/other", "").replicas(2), "pods: 2")
+    };
+    let others = "{matchExpressions: [{key: app, operator: NotIn, values: [gate]}]}";
+    assert_verdicts(
+        Scenario::ColdStart,
+        [
+            ("they may come first", beside(pods().skipping("gate")), Deadlock),
+            ("they wait for its approval", beside(pods().hook("objectSelector", others)), Recovers),
+        ],
+    );
+}
+
+#[test]
+fn a_rule_refuses_only_the_objects_that_come_after_it() {
+    let backend = |fixture: Fixture| fixture.service("gate/gate").workload("Deployment", "gate/gate", "");
+    let start = || Fixture::default().with("v1", "Namespace", "gate", "").installed_by(Installer::Kubectl);
+    let guarded = |fixture: Fixture| fixture.webhook("gate", "CREATE", "ingresses");
+    let one_service = || with_quota(start(), "services: 1");
+    let full = || guarded(backend(one_service().service("gate/other")));
+    assert_verdicts(
+        Scenario::Install,
+        [
+            ("another has taken the room", full(), Deadlock),
+            ("that one comes later", guarded(backend(one_service()).service("gate/other")), Recovers),
+            ("the quota comes later", guarded(with_quota(backend(start()), "services: 0")), Recovers),
+        ],
+    );
+    assert_verdicts(Scenario::ColdStart, [("all is stored", full(), Recovers)]);
+}
+
 #[test]
 fn lost_object_uninstall_and_slow() {
     assert_verdicts(

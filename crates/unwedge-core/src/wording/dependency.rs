@@ -1,16 +1,14 @@
-//! Dependencies, standing refusals and barriers in words.
+//! Dependencies and barriers in words.
 
 use super::{all_of, some_of};
-use crate::cluster::{BackendId, Cluster, DependencyId, Need, Refusal};
+use crate::cluster::{BackendId, Cluster, DependencyId, Need};
 
 impl Cluster {
     /// What a dependency is on in a few words, and as the rest of a sentence about its pod; none if the next step says it.
     pub(crate) fn describe_dependency(&self, id: DependencyId) -> Option<(String, String)> {
         let needs = |what: String| (what.clone(), format!("needs {what}"));
         Some(match &self[id].need {
-            Need::Permission(refusal) => {
-                ("a pod".into(), format!("gets no pod, because {}", self.describe_refusal(id, refusal)))
-            }
+            Need::Permission(refusal) => self.describe_refusal(id.workload, refusal),
             Need::NoNode { untolerated } if untolerated.is_empty() => {
                 ("a node".into(), "selects no kind of node that there is".into())
             }
@@ -70,37 +68,6 @@ impl Cluster {
         }
     }
 
-    fn describe_refusal(&self, id: DependencyId, refusal: &Refusal) -> String {
-        let namespace = &self[id.workload].object.id.namespace;
-        match refusal {
-            Refusal::PodSecurity { level, uses, is_default: true } => {
-                format!(
-                    "Namespace {namespace} gets the cluster's default Pod Security level {level}, which forbids {uses}"
-                )
-            }
-            Refusal::PodSecurity { level, uses, .. } => {
-                format!("Namespace {namespace} enforces the Pod Security level {level}, which forbids {uses}")
-            }
-            Refusal::Unstated { quota, resource } => {
-                format!("{quota:#} counts {resource}, which it does not state")
-            }
-            Refusal::Exceeded { quota, resource } => format!("even one exceeds {resource} in {quota:#}"),
-            Refusal::OutOfRange { range, resource } => format!("its {resource} is outside {range:#}"),
-            Refusal::CriticalWithoutQuota(class) => {
-                format!("{namespace} has no ResourceQuota for the priority class {class}")
-            }
-            Refusal::CriticalElsewhere(class) => {
-                format!("servers before 1.17 keep the priority class {class} for kube-system")
-            }
-            Refusal::NoPriorityClass(class) => {
-                format!(
-                    "PriorityClass {class} is not in {}",
-                    if self.is_whole() { "the cluster" } else { "the input" }
-                )
-            }
-        }
-    }
-
     /// Says what drops the calls to a backend.
     pub(crate) fn describe_barrier(&self, id: BackendId) -> String {
         let Some(barrier) = &self[id].barrier else { return String::new() };
@@ -131,41 +98,9 @@ impl Cluster {
 
     /// What a person can do so that a pod does without a dependency, or gets it.
     pub(crate) fn instruction_for_dependency(&self, id: DependencyId) -> String {
-        let (workload, namespace) =
-            (format!("{:#}", self[id.workload].object.id), &self[id.workload].object.id.namespace);
+        let workload = format!("{:#}", self[id.workload].object.id);
         match &self[id].need {
-            Need::Permission(Refusal::PodSecurity { is_default: true, .. }) => format!(
-                "label Namespace {namespace} pod-security.kubernetes.io/enforce=privileged; if the cluster has another default, give it as `podSecurity` in unwedge.yaml"
-            ),
-            Need::Permission(Refusal::PodSecurity { .. }) => {
-                format!(
-                    "bring the pod of {workload} within that level, or run it in a Namespace whose pod-security.kubernetes.io/enforce allows it"
-                )
-            }
-            Need::Permission(Refusal::Unstated { resource, .. }) => {
-                format!(
-                    "state {resource} for every container of {workload}, or give {namespace} a LimitRange with a default"
-                )
-            }
-            Need::Permission(Refusal::Exceeded { quota, resource }) => {
-                format!("raise {resource} in {quota:#}")
-            }
-            Need::Permission(Refusal::OutOfRange { range, resource }) => {
-                format!("bring {resource} of {workload} within {range:#}, or widen that")
-            }
-            Need::Permission(Refusal::CriticalWithoutQuota(class)) => {
-                format!(
-                    "add a ResourceQuota to {namespace} whose scopeSelector names the PriorityClass {class}"
-                )
-            }
-            Need::Permission(Refusal::CriticalElsewhere(_)) => {
-                format!("give {workload} a PriorityClass of its own")
-            }
-            Need::Permission(Refusal::NoPriorityClass(class)) => {
-                format!(
-                    "create PriorityClass {class}; if it is made elsewhere, add its manifest as another PATH"
-                )
-            }
+            Need::Permission(refusal) => self.instruction_for_refusal(id.workload, refusal),
             Need::Node(_) | Need::NoNode { .. } => format!(
                 "let {workload} run on nodes that are there without it, by its tolerations and its selector"
             ),

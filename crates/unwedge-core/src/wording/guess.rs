@@ -41,6 +41,7 @@ pub(super) fn question(cluster: &Cluster, guess: &Guess) -> String {
             format!("whether Namespace {namespace} is there before {:#} runs", name(workload))
         }
         Guess::Unread(kind) => format!("whether a {kind} that would help is in what was not read"),
+        Guess::NoRuntimeClass(name) => format!("whether RuntimeClass {name} exists"),
         Guess::PolicyEnforced => "whether NetworkPolicies are enforced".into(),
     }
 }
@@ -86,6 +87,9 @@ pub(crate) fn clue(cluster: &Cluster, guess: &Guess) -> String {
         }
         Guess::Unread(kind) => {
             format!("what was read has no such {kind}, but part of the input was not read")
+        }
+        Guess::NoRuntimeClass(_) => {
+            "a pod names it and the input lacks it, but platforms and node installers make some".into()
         }
         Guess::PolicyEnforced => "the platform enforces them only if that is switched on".into(),
     }
@@ -152,6 +156,9 @@ pub(crate) fn how_to_settle(cluster: &Cluster, cause: &Cause, guess: &Guess) -> 
             "declare Namespace {namespace}, or apply its objects later; if it is there already, list it under `namespaces` in unwedge.yaml"
         ),
         Guess::Unread(_) => "make that part readable, or leave it out under `exclude` in unwedge.yaml".into(),
+        Guess::NoRuntimeClass(name) => {
+            format!("create RuntimeClass {name}; if it is made elsewhere, add its manifest as another PATH")
+        }
         Guess::PolicyEnforced => {
             "allow the port anyway, or say `enforcesNetworkPolicies: true` or `false` in unwedge.yaml".into()
         }

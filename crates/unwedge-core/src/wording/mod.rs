@@ -7,6 +7,7 @@ mod impact;
 mod names;
 pub(crate) mod order;
 mod plan;
+mod refusal;
 mod remedy;
 mod unsolved;
 pub(crate) mod withheld;

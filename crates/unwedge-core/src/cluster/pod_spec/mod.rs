@@ -34,6 +34,11 @@ impl Cluster {
         self.quotas.get(namespace).map_or(&[], Vec::as_slice)
     }
 
+    /// Whether a namespace has either.
+    pub(crate) fn limits_resources_in(&self, namespace: &str) -> bool {
+        self.quotas.contains_key(namespace) || self.limit_ranges.contains_key(namespace)
+    }
+
     /// The RuntimeClass that a pod names, if that is there.
     pub(crate) fn runtime_class_of(&self, spec: &Value) -> Option<&Arc<Object>> {
         self.objects.get(&ObjectId::of("RuntimeClass", "", spec["runtimeClassName"].as_str()?))
@@ -101,7 +106,7 @@ impl Cluster {
     fn with_priority(&self, spec: Value) -> Value {
         let name = spec["priorityClassName"].str();
         if let Some((_, value)) = CRITICAL_CLASSES.iter().find(|(critical, _)| *critical == name) {
-            return spec.with("priority", *value);
+            return spec.with("priority", *value).with("preemptionPolicy", Value::Null);
         }
         let class = match name {
             "" => self.default_priority_classes.iter().min_by_key(|class| class.body["value"].as_int()),
@@ -112,8 +117,9 @@ impl Cluster {
                 .with("priorityClassName", &class.id.name)
                 .with("priority", class.body["value"].or(0))
                 .with("preemptionPolicy", &class.body["preemptionPolicy"]),
-            None if name.is_empty() => spec,
-            None => spec.with("priority", Value::opaque("the pod's priority")),
+            None if !name.is_empty() => spec.with("priority", Value::opaque("the pod's priority")),
+            None if spec["priority"].is_null() && spec["preemptionPolicy"].is_null() => spec,
+            None => spec.with("priority", Value::Null).with("preemptionPolicy", Value::Null),
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::with_containers;
 use crate::map;
 use crate::model::Object;
-use crate::model::amounts::{Amounts, is_for_whole_pods, is_huge_pages, of_containers};
+use crate::model::amounts::{Amounts, is_for_whole_pods, is_huge_pages, of_containers, states_own_resources};
 use crate::value::Value;
 
 /// The server's own defaults come first. So a container that states only a limit requests that much, whatever
@@ -33,14 +33,13 @@ fn filled(owner: &Value, side: &str, defaults: &Value) -> Option<Value> {
 
 /// A pod that has limits as a whole requests what its containers do, or else as much as those limits.
 fn with_defaults_of_whole_pod(spec: Value) -> Value {
-    let states = |spec: &Value, side: &str| !spec["resources"][side].entries().is_empty();
-    if !states(&spec, "limits") && !states(&spec, "requests") {
+    if !states_own_resources(&spec) {
         return spec;
     }
     let mut pages = of_containers(&spec, "limits");
     pages.retain(|name, _| is_huge_pages(name) && spec["resources"]["requests"].get(name).is_none());
     let spec = filled(&spec, "limits", &as_list(pages)).unwrap_or(spec);
-    if !states(&spec, "limits") {
+    if spec["resources"]["limits"].entries().is_empty() {
         return spec;
     }
     let mut requests = of_containers(&spec, "requests");

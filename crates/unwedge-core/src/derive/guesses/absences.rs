@@ -11,6 +11,7 @@ use crate::value::Text;
 
 pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
     let mut claims = if cluster.settings.has_unread_parts { in_unread_parts(cluster) } else { Vec::new() };
+    claims.extend(runtime_classes(cluster));
     for (id, backend) in cluster.backends() {
         let Some(barrier) = backend.barrier.as_ref().filter(|it| it.basis == Basis::Stated) else { continue };
         let is_optional = cluster.settings.platform.as_ref().is_some_and(|it| it.network_policy_is_optional);
@@ -18,6 +19,21 @@ pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
             claims.push(doubt(About::Backend(id), barrier.policy.clone(), Guess::PolicyEnforced));
         } else if cluster.settings.has_unread_parts {
             claims.push(doubt(About::Backend(id), barrier.policy.clone(), Guess::Unread("NetworkPolicy")));
+        }
+    }
+    claims
+}
+
+/// Platforms and node installers make RuntimeClasses that no manifest shows, such as `gvisor` and `nvidia`.
+fn runtime_classes(cluster: &Cluster) -> Vec<Claim> {
+    if cluster.is_whole() || (cluster.settings.is_declared_whole && !cluster.settings.has_unread_parts) {
+        return Vec::new();
+    }
+    let mut claims = Vec::new();
+    for (id, need) in cluster.essential_workloads().flat_map(|(workload, _)| cluster.dependencies(workload)) {
+        if let Need::Permission(Refusal::NoRuntimeClass(name)) = need {
+            let site = Some(cluster.site_of_dependency(id));
+            claims.push(doubt(About::Dependency(id), site, Guess::NoRuntimeClass(name.clone())));
         }
     }
     claims
@@ -58,6 +74,7 @@ fn undeclared_namespaces(cluster: &Cluster) -> IndexSet<&Text> {
 fn kind_that_would_help(need: &Need) -> Option<&'static str> {
     match need {
         Need::Permission(Refusal::NoPriorityClass(_)) => Some("PriorityClass"),
+        Need::Permission(Refusal::Contradicts { kind: "PriorityClass", .. }) => Some("PriorityClass"),
         Need::Permission(Refusal::CriticalWithoutQuota(_)) => Some("ResourceQuota"),
         Need::Permission(Refusal::Unstated { .. }) => Some("LimitRange"),
         Need::NoNode { .. } => Some("node pool"),

@@ -127,7 +127,7 @@ impl<'a> Storage<'a> {
         Some(Source { volume: Volume::default(), driver: volume["csi"]["driver"].as_str()?, roles: &[Mount] })
     }
 
-    fn class_of(&self, claim: &'a Value) -> &'a str {
+    pub fn class_of(&self, claim: &'a Value) -> &'a str {
         let legacy = claim["metadata"]["annotations"]["volume.beta.kubernetes.io/storage-class"].as_str();
         claim["spec"]["storageClassName"].as_str().or(legacy).unwrap_or(self.default_class)
     }

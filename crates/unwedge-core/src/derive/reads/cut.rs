@@ -182,7 +182,7 @@ impl Cutter<'_> {
     /// A policy may look for a key by a pattern, so every key stays.
     fn annotation(&self, key: &str, value: &Value) -> Option<Value> {
         let (gates, profiles) = (self.gates(), self.profiles());
-        let is_listed = lists(&READ["annotations"], key);
+        let is_listed = shapes::is_listed_annotation(key);
         Some(match value.as_str() {
             Some(written) if is_listed && key.starts_with("unwedge/") => written.into(),
             Some(written) if is_listed || profiles.names.contains(key) => text::setting(written).into(),

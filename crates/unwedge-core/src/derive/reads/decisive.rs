@@ -1,6 +1,6 @@
 //! Whether a value that is not known, such as a secret one, could change a verdict where it stands.
 
-use super::shapes::{READ, lists};
+use super::shapes::is_listed_annotation;
 use super::{Reads, gates};
 use crate::cluster::Workload;
 use crate::derive::stated::waits::config_maps;
@@ -12,7 +12,7 @@ use crate::value::{Path, Step};
 pub fn is_read_annotation(key: &str) -> bool {
     let is_asked_for =
         |matches: &crate::profile::ResourceMatch| matches.annotations.iter().any(|it| it == key);
-    lists(&READ["annotations"], key) || Profiles::built_in().resources(is_asked_for).next().is_some()
+    is_listed_annotation(key) || Profiles::built_in().resources(is_asked_for).next().is_some()
 }
 
 impl Reads<'_> {
@@ -53,8 +53,6 @@ impl Reads<'_> {
     fn bears_on_recovery(&self, object: &Object, keys: &[&str]) -> bool {
         let (cluster, id) = (self.cluster, &object.id);
         let is_near_recovery = id.namespace.is_empty() || cluster.is_essential_namespace(&id.namespace);
-        let limits_resources =
-            |kind: &&str| cluster.of_kind("", kind).any(|it| it.id.namespace == id.namespace);
         let workload = cluster.workload(id).map(|it| &cluster[it]);
         match (keys, workload) {
             (["metadata", "namespace"] | ["metadata", "annotations", _] | [.., "image"], _) => true,
@@ -69,7 +67,7 @@ impl Reads<'_> {
                 && resources::is_built_in_group(&id.group)
                 && id.group != resources::ADMISSION_GROUP =>
             {
-                is_near_recovery && ["ResourceQuota", "LimitRange"].iter().any(limits_resources)
+                is_near_recovery && cluster.limits_resources_in(&id.namespace)
             }
             (_, Some(workload)) => workload.is_essential,
             // The host of a route is only compared with the hosts that are asked for.

@@ -5,7 +5,7 @@
 #   kinds:        fields, by API group and kind
 #   pod:          fields of every pod template, and `container` for those of its containers
 #   settings:     flags, variables and keys of a ConfigMap, of any workload; profiles add those that they name
-#   annotations:  of any object; profiles add those that they name
+#   annotations:  of any object; profiles add those that they name. A name that ends in `/` stands for all under it.
 shapes:
   - &metadata
     name generateName namespace resourceVersion deletionTimestamp: value
@@ -18,9 +18,14 @@ shapes:
     matchPolicy: value
     namespaceSelector objectSelector: whole
     resourceRules excludeResourceRules: *rule
-  - &claim {metadata: *metadata, spec: {storageClassName volumeName accessModes: value, resources: whole}}
+  - &claim {metadata: *metadata, spec: {storageClassName volumeAttributesClassName volumeName accessModes: value, resources: whole}}
   - &reference {name key optional: value}
-  - &security {runAsNonRoot runAsUser: value, seccompProfile appArmorProfile: {type: value}}
+  - &security
+    runAsNonRoot runAsUser: value
+    seccompProfile appArmorProfile: {type: value}
+    seLinuxOptions: {type user role: value}
+    windowsOptions: {hostProcess: value}
+  - &action {httpGet tcpSocket: {host: name}}
   - &kyverno-resources {kinds operations: value, namespaceSelector: whole, '*': presence}
   - &kyverno-filter {resources: *kyverno-resources, '*': presence}
   - &kyverno-generated {kind: value, cloneList: {kinds: value}}
@@ -230,12 +235,26 @@ readers:
     pod: {spec: {nodeSelector affinity tolerations: whole}}
 
   refusals:
+    annotations:
+      - container.apparmor.security.beta.kubernetes.io/
+      - container.seccomp.security.alpha.kubernetes.io/
+      - seccomp.security.alpha.kubernetes.io/pod
+      - kubernetes.io/enforce-mountable-secrets
     container:
       resources: whole
-      securityContext: {<<: *security, privileged allowPrivilegeEscalation: value, capabilities: {add drop: value}}
-    pod: {spec: {hostPID hostIPC runtimeClassName: value, overhead: whole, os: {name: value}, resources: whole, securityContext: *security}}
+      securityContext: {<<: *security, privileged allowPrivilegeEscalation procMount: value, capabilities: {add drop: value}}
+      livenessProbe readinessProbe startupProbe: *action
+      lifecycle: {postStart preStop: *action}
+    pod:
+      spec:
+        hostPID hostIPC hostUsers runtimeClassName priority preemptionPolicy: value
+        resources overhead: whole
+        os: {name: value}
+        securityContext: {<<: *security, sysctls: {name: value}}
     kinds:
       '':
+        Service: {spec: {allocateLoadBalancerNodePorts: value}}
+        ServiceAccount: {secrets: {name: value}}
         ResourceQuota: {spec: {hard scopes scopeSelector: whole}}
         LimitRange: {spec: {limits: whole}}
       scheduling.k8s.io:

@@ -23,6 +23,11 @@ pub(super) fn lists(list: &Value, word: &str) -> bool {
     list.items().iter().any(|item| item.str() == word)
 }
 
+pub(super) fn is_listed_annotation(key: &str) -> bool {
+    lists(&READ["annotations"], key)
+        || key.find('/').is_some_and(|at| lists(&READ["annotations"], &key[..=at]))
+}
+
 /// The fields that readers and resource profiles list for a kind; none if none of them does.
 pub(super) fn of_kind(profiles: &Profiles, group: &str, kind: &str) -> Option<Value> {
     let mut shapes = Vec::from_iter(shape_of(&READ["kinds"][group], kind));

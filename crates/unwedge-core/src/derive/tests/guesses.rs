@@ -120,7 +120,12 @@ fn new_nodes() -> Table {
 fn absences() -> Table {
     let mut partial = without_class().input();
     partial.settings.has_unread_parts = true;
+    let without_runtime = || gate("CREATE", "ingresses").pod("runtimeClassName", "gvisor").input();
+    let mut whole = without_runtime();
+    whole.settings.is_declared_whole = true;
     table("absences")
+        .claims("a runtime that the platform may bring", without_runtime(), "gate IsInDoubt")
+        .never("the same in a cluster that is declared whole", whole, "")
         .claims("a class that may be in what was not read", partial, "gate IsInDoubt")
         .never("a whole input", without_class(), "")
         .claims("a platform that need not enforce policies", isolated("").on("eks"), "IsInDoubt")

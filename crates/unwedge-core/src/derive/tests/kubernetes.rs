@@ -4,7 +4,7 @@ use super::{PLUGIN, Table, empty, table};
 use crate::fixture::{Fixture, gate};
 
 pub(super) fn tables() -> Vec<Table> {
-    vec![autoscalers(), ingresses(), images(), volumes(), node_pools(), placement(), refusals(), barriers()]
+    vec![autoscalers(), ingresses(), images(), volumes(), node_pools(), placement(), barriers()]
 }
 
 fn autoscalers() -> Table {
@@ -137,23 +137,6 @@ fn placement() -> Table {
 
 pub(super) fn without_class() -> Fixture {
     gate("CREATE", "ingresses").pod("priorityClassName", "high")
-}
-
-fn refusals() -> Table {
-    let restricted = gate("CREATE", "ingresses").set(
-        "Namespace",
-        "metadata labels",
-        "{pod-security.kubernetes.io/enforce: baseline}",
-    );
-    table("refusals")
-        .claims("a missing class", without_class(), "NoPriorityClass")
-        .never(
-            "a class that is there",
-            without_class().with("scheduling.k8s.io/v1", "PriorityClass", "high", "value: 1"),
-            "",
-        )
-        .claims("the node's network", restricted.clone().pod("hostNetwork", "true"), "PodSecurity")
-        .never("a plain pod", restricted, "")
 }
 
 pub(super) fn isolated(rules: &str) -> Fixture {

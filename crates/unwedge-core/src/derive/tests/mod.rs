@@ -5,6 +5,7 @@ mod kubernetes;
 mod programs;
 mod properties;
 mod readiness;
+mod refusals;
 mod resources;
 mod waits;
 
@@ -81,6 +82,7 @@ const PLUGIN: &str = "hostNetwork: true, tolerations: [{operator: Exists}], volu
 fn tables() -> Vec<Table> {
     let all = [
         kubernetes::tables(),
+        refusals::tables(),
         programs::tables(),
         resources::tables(),
         readiness::tables(),

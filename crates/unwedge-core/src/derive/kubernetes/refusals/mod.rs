@@ -1,52 +1,90 @@
-//! Pods that the API server's own admission plugins refuse, whatever else runs.
+//! Pods that the API server's own admission plugins refuse, with no webhook or policy at fault.
 //!
 //! Only what recovery depends on is looked at: a plugin that refuses an application is doing its job.
 
+mod account;
+mod classes;
+mod consistency;
+mod limit_range;
+mod objects;
 mod pod_security;
 mod quota;
 
-use crate::cluster::{Basis, Cluster, Need, Refusal, Workload};
-use crate::derive::claim::{Claim, What};
-use crate::model::{Controller, ObjectId, Origin};
+use rustc_hash::FxHashMap;
+
+use self::objects::Inventory;
+use crate::cluster::{Basis, Cluster, Need, Refusal, Workload, WorkloadId};
+use crate::derive::claim::{About, Claim, What};
+use crate::model::{Controller, Origin};
 use crate::profile::Capability;
 use crate::value::Path;
 
+/// A refusal, and the field of the pod template that it is about.
+type Refused = (Path, Refusal);
+
 pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
-    let mut claims = Vec::new();
+    let (inventory, mut claims) = (Inventory::of(cluster), Vec::new());
+    let mut admitted: FxHashMap<WorkloadId, bool> = FxHashMap::default();
     // A kubelet runs a static pod even if its mirror is refused.
     for (id, workload) in
         cluster.essential_workloads().filter(|(_, it)| it.template.controller != Controller::Static)
     {
-        let refusals = match workload.object.origin {
-            Origin::File(_) | Origin::Cluster | Origin::Edit => vec![
-                priority(cluster, workload),
-                pod_security::refusal(cluster, workload)
-                    .or_else(|| quota::out_of_range(cluster, workload))
-                    .or_else(|| quota::refusal(cluster, workload)),
-            ],
-            Origin::Platform => vec![of_stand_in(cluster, workload)],
+        let is_written = matches!(workload.object.origin, Origin::File(_) | Origin::Cluster | Origin::Edit);
+        let mut refusals = match workload.object.origin {
+            _ if is_written => by_itself(cluster, workload),
+            Origin::Platform => Vec::from_iter(of_stand_in(cluster, workload)),
             _ => Vec::new(),
         };
-        for (field, refusal) in refusals.into_iter().flatten() {
-            let basis = match (&refusal, &cluster.settings.platform) {
-                (Refusal::CriticalWithoutQuota(_), Some(platform)) => Basis::Profile(platform.name.clone()),
-                (Refusal::PodSecurity { is_default: true, .. }, platform) => match platform {
-                    Some(platform) if cluster.settings.pod_security.is_none() => {
-                        Basis::Profile(platform.name.clone())
-                    }
-                    _ => Basis::Declared,
-                },
-                _ => Basis::Enforced,
+        if is_written && refusals.is_empty() && !cluster.quotas(&workload.object.id.namespace).is_empty() {
+            // A pod that is refused takes nothing of a quota.
+            let is_admitted = |it: &WorkloadId| {
+                *admitted.entry(*it).or_insert_with(|| by_itself(cluster, &cluster[*it]).is_empty())
             };
+            refusals.extend(quota::beside(cluster, id, cluster.neighbours(id).filter(is_admitted).collect()));
+        }
+        for (field, refusal) in refusals {
+            let basis = basis_of(cluster, &refusal);
             claims.push(Claim::of_pod(cluster, id, &field, What::Needs(Need::Permission(refusal)), basis));
+        }
+        for (field, refusal) in if is_written { inventory.refusals(id) } else { Vec::new() } {
+            let (what, site) = (What::Needs(Need::Permission(refusal)), Some(workload.object.site(field)));
+            claims.push(Claim { about: About::Workload(id), what, site, basis: Basis::Enforced });
         }
     }
     claims
 }
 
+/// Why a pod is refused, whatever else runs. A missing class may be only a guess, so it hides no other reason.
+fn by_itself(cluster: &Cluster, workload: &Workload) -> Vec<Refused> {
+    let other = account::refusal(cluster, workload)
+        .or_else(|| pod_security::refusal(cluster, workload))
+        .or_else(|| for_its_size(cluster, workload));
+    [classes::priority(cluster, workload), classes::runtime(cluster, workload), other]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+/// The server takes LimitRanges in no fixed order, and the first default wins. So a controller that keeps trying gets
+/// its pod if any of them has defaults that pass.
+fn for_its_size(cluster: &Cluster, workload: &Workload) -> Option<Refused> {
+    let refusal = |workload: &Workload| {
+        consistency::refusal(cluster, workload)
+            .or_else(|| limit_range::refusal(cluster, workload))
+            .or_else(|| quota::refusal(cluster, workload))
+    };
+    let refused = refusal(workload)?;
+    let mut ranges = cluster.limit_ranges(&workload.object.id.namespace).to_vec();
+    for _ in 1..ranges.len() {
+        ranges.rotate_left(1);
+        refusal(&workload.with_pod_spec(cluster.pod_spec_under(workload, &ranges)))?;
+    }
+    Some(refused)
+}
+
 /// Of a platform's pods it is known only which use the node's network, and that its Service proxy states no limits.
-fn of_stand_in(cluster: &Cluster, workload: &Workload) -> Option<(Path, Refusal)> {
-    let lacks_limit = |(_, refusal): &(Path, Refusal)| {
+fn of_stand_in(cluster: &Cluster, workload: &Workload) -> Option<Refused> {
+    let lacks_limit = |(_, refusal): &Refused| {
         workload.provides.contains(&Capability::ServiceRouting)
             && matches!(refusal, Refusal::Unstated { resource, .. } if resource == "limits.cpu" || resource == "limits.memory")
     };
@@ -54,29 +92,15 @@ fn of_stand_in(cluster: &Cluster, workload: &Workload) -> Option<(Path, Refusal)
     on_host.or_else(|| quota::refusal(cluster, workload).filter(lacks_limit))
 }
 
-/// <https://kubernetes.io/docs/concepts/policy/resource-quotas/#limit-priority-class-consumption-by-default>
-fn priority(cluster: &Cluster, workload: &Workload) -> Option<(Path, Refusal)> {
-    let class = workload.template.body["spec"]["priorityClassName"].as_str().filter(|it| !it.is_empty())?;
-    let is_elsewhere = workload.object.id.namespace != "kube-system";
-    let is_limited = cluster.settings.platform.as_ref().is_some_and(|it| it.limits_critical_pods);
-    let has_all_quotas = cluster.observed.as_ref().is_none_or(|it| it.has_machinery && cluster.is_whole());
-    let refusal = match class {
-        "system-node-critical" | "system-cluster-critical" => match is_elsewhere {
-            true if cluster.version.0 < 17 => Refusal::CriticalElsewhere(class.into()),
-            true if is_limited && has_all_quotas && !quota::has_one_for_class(cluster, workload) => {
-                Refusal::CriticalWithoutQuota(class.into())
-            }
-            _ => return None,
-        },
-        _ if cluster.objects.contains_key(&ObjectId::of("PriorityClass", "", class)) => return None,
-        _ if is_of_a_platform(cluster, class) || (cluster.observed.is_some() && !cluster.is_whole()) => {
-            return None;
+fn basis_of(cluster: &Cluster, refusal: &Refusal) -> Basis {
+    match (refusal, &cluster.settings.platform) {
+        (Refusal::CriticalWithoutQuota(_), Some(platform)) => Basis::Profile(platform.name.clone()),
+        (Refusal::PodSecurity { is_default: true, .. }, Some(platform))
+            if cluster.settings.pod_security.is_none() =>
+        {
+            Basis::Profile(platform.name.clone())
         }
-        _ => Refusal::NoPriorityClass(class.into()),
-    };
-    Some((Path::of("spec.priorityClassName"), refusal))
-}
-
-fn is_of_a_platform(cluster: &Cluster, class: &str) -> bool {
-    cluster.possible_platforms().any(|platform| platform.priority_classes.iter().any(|it| it == class))
+        (Refusal::PodSecurity { is_default: true, .. }, _) => Basis::Declared,
+        _ => Basis::Enforced,
+    }
 }

@@ -1,13 +1,16 @@
-//! ResourceQuotas and LimitRanges that refuse a pod even in an empty namespace.
+//! Pods that a ResourceQuota refuses.
 //!
 //! <https://kubernetes.io/docs/concepts/policy/resource-quotas/>
 
-use crate::cluster::{Cluster, Refusal, Workload};
-use crate::model::{Container, Object, Quantity, pod_limits, pod_requests};
-use crate::value::{Path, Value};
+use super::Refused;
+use crate::cluster::{Cluster, Refusal, Workload, WorkloadId};
+use crate::model::Container;
+use crate::model::amounts::states_own_resources;
+use crate::model::quota::{covers_pod, hard, scopes};
+use crate::value::Path;
 
-/// The names under which a quota counts each request and limit that a pod then has to state.
-const COMPUTE: [(&str, &str, &str); 6] = [
+/// The entries of a quota that each container has to state, with the field in which it does.
+const DEMANDED: [(&str, &str, &str); 6] = [
     ("cpu", "requests", "cpu"),
     ("memory", "requests", "memory"),
     ("requests.cpu", "requests", "cpu"),
@@ -17,85 +20,51 @@ const COMPUTE: [(&str, &str, &str); 6] = [
 ];
 
 pub(super) fn has_one_for_class(cluster: &Cluster, workload: &Workload) -> bool {
-    let is_by_class = |quota: &Object| scopes(quota).any(|(name, _)| name == "PriorityClass");
-    cluster
-        .quotas(&workload.object.id.namespace)
-        .iter()
-        .any(|quota| is_by_class(quota) && covers(quota, workload))
+    cluster.quotas(&workload.object.id.namespace).iter().any(|quota| {
+        scopes(quota).any(|(name, _)| name == "PriorityClass") && covers_pod(quota, workload.pod_spec())
+    })
 }
 
-pub(super) fn refusal(cluster: &Cluster, workload: &Workload) -> Option<(Path, Refusal)> {
-    cluster.quotas(&workload.object.id.namespace).iter().filter(|quota| covers(quota, workload)).find_map(
-        |quota| {
-            let (id, hard) = (|| quota.id.clone(), &quota.body["spec"]["hard"]);
-            if let Some(name) = ["pods", "count/pods"]
-                .into_iter()
-                .find(|name| Quantity::read(&hard[*name]) == Some(Quantity::ZERO))
-            {
-                return Some((Path::of("spec"), Refusal::Exceeded { quota: id(), resource: name.into() }));
-            }
-            COMPUTE.into_iter().find_map(|(name, side, resource)| {
-                let most = Quantity::read(&hard[name])?;
-                let spec = workload.pod_spec();
-                let is_silent = |it: &Container<'_>| it.body["resources"][side][resource].is_null();
-                if let Some(container) = Container::all_in(spec).find(is_silent)
-                    && spec["resources"].is_null()
-                {
-                    let field = container.path().key("resources");
-                    return Some((field, Refusal::Unstated { quota: id(), resource: name.into() }));
-                }
-                let total = if side == "limits" { pod_limits(spec) } else { pod_requests(spec) };
-                let field = Path::of("spec.containers").index(0).key("resources");
-                (*total.get(resource)? > most)
-                    .then(|| (field, Refusal::Exceeded { quota: id(), resource: name.into() }))
-            })
-        },
-    )
+/// Why a quota refuses the pod even in an empty namespace.
+pub(super) fn refusal(cluster: &Cluster, workload: &Workload) -> Option<Refused> {
+    unstated(cluster, workload).or_else(|| {
+        let (quota, resource) = cluster.quota_without_room(workload)?;
+        Some((field_for(workload, &resource), Refusal::Exceeded { quota, resource }))
+    })
 }
 
-/// <https://kubernetes.io/docs/concepts/policy/limit-range/>
-pub(super) fn out_of_range(cluster: &Cluster, workload: &Workload) -> Option<(Path, Refusal)> {
-    let ranges = cluster.limit_ranges(&workload.object.id.namespace).iter();
-    let limits =
-        ranges.flat_map(|range| range.body["spec"]["limits"].items().iter().map(move |it| (range, it)));
-    limits.filter(|(_, limit)| limit["type"].str() == "Container").find_map(|(range, limit)| {
-        workload.template.all_containers().find_map(|container| {
-            let is_outside = |(_, side, resource): &(&str, &str, &str)| {
-                let stated = Quantity::read(&container.body["resources"][*side][*resource]);
-                let beside = |bound: &str| stated.zip(Quantity::read(&limit[bound][*resource]));
-                beside("max").is_some_and(|(own, max)| own > max)
-                    || beside("min").is_some_and(|(own, min)| own < min)
-            };
-            let (name, ..) = COMPUTE.into_iter().rev().find(is_outside)?;
-            Some((
-                container.path().key("resources"),
-                Refusal::OutOfRange { range: range.id.clone(), resource: name.into() },
-            ))
+/// Why it does so once the pods of `rivals` are there.
+pub(super) fn beside(cluster: &Cluster, id: WorkloadId, mut rivals: Vec<WorkloadId>) -> Option<Refused> {
+    let quotas = cluster.quotas(&cluster[id].object.id.namespace);
+    rivals.retain(|rival| quotas.iter().any(|quota| covers_pod(quota, cluster[*rival].pod_spec())));
+    let (quota, resource) = cluster.quota_used_up_by(id, &rivals)?;
+    Some((field_for(&cluster[id], &resource), Refusal::UsedUp { quota, resource, rivals }))
+}
+
+fn unstated(cluster: &Cluster, workload: &Workload) -> Option<Refused> {
+    let spec = workload.pod_spec();
+    if states_own_resources(spec) {
+        return None;
+    }
+    let quotas = cluster.quotas(&workload.object.id.namespace).iter();
+    quotas.filter(|quota| covers_pod(quota, spec)).find_map(|quota| {
+        let counted = hard(quota);
+        let mut demanded = DEMANDED.into_iter().filter(|(name, ..)| counted.contains_key(*name));
+        demanded.find_map(|(name, side, resource)| {
+            let silent = Container::all_in(spec).find(|it| it.body["resources"][side][resource].is_null())?;
+            let refusal = Refusal::Unstated { quota: quota.id.clone(), resource: name.into() };
+            Some((silent.path().key("resources"), refusal))
         })
     })
 }
 
-/// Each scope of a quota, with its term if it has one.
-fn scopes(quota: &Object) -> impl Iterator<Item = (&str, &Value)> {
-    let spec = &quota.body["spec"];
-    let terms =
-        spec["scopeSelector"]["matchExpressions"].items().iter().map(|term| (term["scopeName"].str(), term));
-    spec["scopes"].items().iter().map(|name| (name.str(), &Value::Null)).chain(terms)
-}
-
-fn covers(quota: &Object, workload: &Workload) -> bool {
-    let spec = workload.pod_spec();
-    let (class, has_deadline) = (&spec["priorityClassName"], !spec["activeDeadlineSeconds"].is_null());
-    let is_best_effort = || ["cpu", "memory"].iter().all(|it| !pod_requests(spec).contains_key(*it));
-    scopes(quota).all(|(name, term)| match (name, term["operator"].str()) {
-        ("PriorityClass", "In") => term["values"].items().contains(class),
-        ("PriorityClass", "NotIn") => !term["values"].items().contains(class),
-        ("PriorityClass", "DoesNotExist") => class.is_null(),
-        ("PriorityClass", _) => !class.is_null(),
-        ("Terminating", _) => has_deadline,
-        ("NotTerminating", _) => !has_deadline,
-        ("BestEffort", _) => is_best_effort(),
-        ("NotBestEffort", _) => !is_best_effort(),
-        _ => false,
-    })
+/// The `resources` of the first container that takes some of what a quota counts under `name`.
+fn field_for(workload: &Workload, name: &str) -> Path {
+    let (side, resource) = name
+        .split_once('.')
+        .filter(|(side, _)| ["requests", "limits"].contains(side))
+        .unwrap_or(("requests", name));
+    let taker =
+        Container::all_in(workload.pod_spec()).find(|it| !it.body["resources"][side][resource].is_null());
+    taker.map_or(Path::of("spec"), |container| container.path().key("resources"))
 }
