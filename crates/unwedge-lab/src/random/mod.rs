@@ -7,6 +7,7 @@ mod gates;
 mod machinery;
 mod matching;
 mod parts;
+mod pods;
 mod release;
 mod replicas;
 mod requests;
@@ -15,6 +16,7 @@ mod witness;
 
 pub use cluster::RandomCluster;
 pub use matching::{MatchingRound, Observed};
+pub use pods::{Decision, PodRound, RandomPod};
 pub use release::RandomRelease;
 use serde_json::{Value, json};
 pub use witness::Witnessed;
