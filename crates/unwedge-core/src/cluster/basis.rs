@@ -79,6 +79,8 @@ pub enum Guess {
     Finalizer(FinalizerId),
     /// What was not read holds no object of this kind that would help.
     Unread(&'static str),
+    /// Nothing outside the input makes the RuntimeClass of this name.
+    NoRuntimeClass(Text),
     /// The platform has been set to enforce NetworkPolicies.
     PolicyEnforced,
     /// The API server runs on a node of the cluster.

@@ -20,7 +20,9 @@ mod link;
 mod nodes;
 mod pod_spec;
 mod previous;
+mod quota;
 mod readiness;
+mod refusal;
 mod release;
 mod selection;
 mod shortage;
@@ -41,7 +43,7 @@ pub use basis::{Basis, BasisKind, Guess, Player};
 pub use budget::{Budget, Scaler};
 pub use declared::{Declaration, DeclaredAt, Misnomer, NEEDS_ANNOTATION, Stance};
 pub use dependency::{
-    Barrier, Defect, Dependency, DependencyId, Need, Outsider, PeerObstacle, Peers, Proxy, Refusal, Route,
+    Barrier, Defect, Dependency, DependencyId, Need, Outsider, PeerObstacle, Peers, Proxy, Route,
     Volume,
 };
 pub(crate) use dependency::{Driver, RouteRule};
@@ -57,6 +59,7 @@ pub(crate) use nodes::NodeClues;
 pub use nodes::{Fit, NodePool, Remover, StartupTaint};
 pub use previous::Version;
 pub use readiness::{Judge, Prerequisite, Requisite};
+pub use refusal::{Refusal, Room};
 pub use release::{BootstrapStep, Caveat, CaveatKind, Conduct, Installer, Release};
 pub use shortage::{Access, Obstacle, Occasion, Proviso, Shortage};
 pub(crate) use trust::ca_bundle;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::{Doubt, Edges, Fact, Needs};
 use crate::admission::Outcome;
 use crate::cluster::{
-    Basis, DependencyId, Gate, Need, NodeState, Outsider, PodState, Proxy, Refusal, Route, Volume, WorkloadId,
+    Basis, DependencyId, Gate, Need, NodeState, Outsider, PodState, Proxy, Route, Volume, WorkloadId,
 };
 use crate::model::Operation::{Create, Update};
 use crate::model::{ObjectId, Stage};
@@ -33,11 +33,7 @@ impl Needs<'_> {
     pub(super) fn to_have(&self, id: DependencyId) -> Edges {
         let (cluster, state) = (self.cluster, self.state);
         Edges::all(match &cluster[id].need {
-            Need::Permission(
-                Refusal::Unstated { quota, .. }
-                | Refusal::Exceeded { quota, .. }
-                | Refusal::OutOfRange { range: quota, .. },
-            ) if !state.has(cluster, quota) => Vec::new(),
+            Need::Permission(refusal) if !self.is_in_force(id.workload, refusal) => Vec::new(),
             Need::Permission(_) | Need::NoNode { .. } | Need::Room(_) | Need::Mending(_) => {
                 return Edges::NEVER;
             }

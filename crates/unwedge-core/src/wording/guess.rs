@@ -47,6 +47,7 @@ pub(super) fn question(cluster: &Cluster, guess: &Guess) -> String {
         }
         Guess::Unread(kind) => format!("whether a {kind} that would help is in what was not read"),
         Guess::ApiServerOnNodes => "whether the API server calls from a node of the cluster".into(),
+        Guess::NoRuntimeClass(name) => format!("whether RuntimeClass {name} exists"),
         Guess::PolicyEnforced => "whether NetworkPolicies are enforced".into(),
     }
 }
@@ -98,6 +99,9 @@ pub(crate) fn clue(cluster: &Cluster, guess: &Guess) -> String {
         }
         Guess::ApiServerOnNodes => {
             "no platform is named, and under this network plugin no rule matches a node".into()
+}
+        Guess::NoRuntimeClass(_) => {
+            "a pod names it and the input lacks it, but platforms and node installers make some".into()
         }
         Guess::PolicyEnforced => "the platform enforces them only if that is switched on".into(),
     }
@@ -170,6 +174,9 @@ pub(crate) fn how_to_settle(cluster: &Cluster, cause: &Cause, guess: &Guess) -> 
         Guess::Unread(_) => "make that part readable, or leave it out under `exclude` in unwedge.yaml".into(),
         Guess::ApiServerOnNodes => {
             "allow the port from any source, or name the platform with --platform".into()
+}
+        Guess::NoRuntimeClass(name) => {
+            format!("create RuntimeClass {name}; if it is made elsewhere, add its manifest as another PATH")
         }
         Guess::PolicyEnforced => {
             "allow the port anyway, or say `enforcesNetworkPolicies: true` or `false` in unwedge.yaml".into()

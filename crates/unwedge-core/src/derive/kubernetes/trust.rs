@@ -10,7 +10,7 @@ use base64::prelude::BASE64_STANDARD;
 
 use super::rbac::{Rights, Updater, Updaters};
 use crate::cluster::{
-    BackendId, Basis, Cluster, DistrustReason, Gate, Registration, Version, Workload, ca_bundle,
+    BackendId, Basis, Cluster, DistrustReason, Gate, Registration, Version, Workload, WorkloadId, ca_bundle,
 };
 use crate::derive::claim::{About, Claim, What};
 use crate::model::{Object, ObjectId};
@@ -44,7 +44,7 @@ pub(in crate::derive) fn read_upgrade(cluster: &Cluster) -> Vec<Claim> {
         written_gates(cluster).filter(|(_, gate, ..)| cluster.fails_closed(*gate))
     {
         let Some(old) = cluster.previous_object(&object.id) else { continue };
-        let keeps_its_pods = |id: &_| cluster.previous.as_ref().is_some_and(|it| it.pods.contains_key(id));
+        let keeps_its_pods = |id: &WorkloadId| cluster.previous.as_ref().is_some_and(|it| it.pods.contains_key(id));
         let reason = match (ca_bundle(old.body.at(&path)), ca_bundle(object.body.at(&path))) {
             // An apply leaves a field alone that somebody else has set.
             (Some(_), None) if !old.is_from_server() && cluster.gates_without_ca.contains(&gate) => {
@@ -55,7 +55,7 @@ pub(in crate::derive) fn read_upgrade(cluster: &Cluster) -> Vec<Claim> {
                     && !asks_for_ca(cluster, object)
                     && cluster[backend].workloads.iter().all(keeps_its_pods) =>
             {
-                let is_stale = |id: &_| never_sees_new_certificate(cluster, &cluster[*id]);
+                let is_stale = |id: &WorkloadId| never_sees_new_certificate(cluster, &cluster[*id]);
                 if cluster[backend].workloads.iter().all(is_stale) {
                     DistrustReason::ReplacedCaForGood
                 } else {
@@ -106,7 +106,7 @@ fn asks_for_ca(cluster: &Cluster, object: &Object) -> bool {
 /// A program that writes its own CA runs beside its backend, or has a role that names the object's kind.
 fn may_get_ca(cluster: &Cluster, updaters: &Updaters<'_>, backend: BackendId, object: &Object) -> bool {
     let all = updaters.of(&object.id, &cluster.resource_of(&object.id.group, &object.id.kind));
-    let is_beside = |id| cluster[id].object.id.namespace == cluster[backend].service.namespace;
+    let is_beside = |id: WorkloadId| cluster[id].object.id.namespace == cluster[backend].service.namespace;
     // Of a known program the input need not have the roles.
     let is_known_to = || {
         cluster.programs_of(backend).any(|(_, it)| it.certificate_secret.is_some() || !it.rewrites.is_empty())

@@ -103,10 +103,7 @@ fn of_container(
     let namespace = &workload.object.id.namespace;
     let files = Files::new(cluster, workload, container);
     let mut awaited = tools::by_variables(container, namespace);
-    let words = container.body["command"].items().iter().chain(container.body["args"].items());
-    let is_worth_it =
-        !awaited.is_empty() || !tools::entry_point(container).is_empty() || may_wait(words, &files);
-    if !is_worth_it || !holds_pod_up(workload, container) {
+    if (awaited.is_empty() && !may_wait(container, &files)) || !holds_pod_up(workload, container) {
         return Default::default();
     }
     let mut simulation = Simulation { files, namespace, away: None, asked_for: IndexSet::new() };
@@ -127,7 +124,7 @@ fn of_handler(
 ) -> Vec<Awaited> {
     let words = handler["exec"]["command"].items();
     let files = Some(words).filter(|it| !it.is_empty()).map(|_| Files::new(cluster, workload, container));
-    let Some(files) = files.filter(|files| may_wait(words.iter(), files)) else { return Vec::new() };
+    let Some(files) = files.filter(|files| may_ask(words.iter(), files)) else { return Vec::new() };
     let namespace = &workload.object.id.namespace;
     let mut simulation = Simulation { files, namespace, away: None, asked_for: IndexSet::new() };
     let command: Vec<String> = words.iter().map(|word| word.str().to_owned()).collect();
@@ -137,8 +134,13 @@ fn of_handler(
     awaited
 }
 
-/// Whether it is worth following: it names a client, or it may run a script that is mounted or in a variable.
-fn may_wait<'a>(words: impl Iterator<Item = &'a Value>, files: &Files<'_>) -> bool {
+fn may_wait(container: Container<'_>, files: &Files<'_>) -> bool {
+    let words = container.body["command"].items().iter().chain(container.body["args"].items());
+    !tools::entry_point(container).is_empty() || may_ask(words, files)
+}
+
+/// Whether a command is worth following: it names a client, or it may run a script that is mounted or in a variable.
+fn may_ask<'a>(words: impl Iterator<Item = &'a Value>, files: &Files<'_>) -> bool {
     let is_client = |word: &str| word == "tcp" || clients::find(word).is_some() || tools::is_tool(word);
     words.map(Value::str).any(|word| {
         word.split(|it: char| !it.is_ascii_alphanumeric() && !"-_.".contains(it)).any(is_client)
