@@ -24,8 +24,10 @@ pub(super) fn describe(cluster: &Cluster, trial: &Trial, cause: &Cause) -> Findi
             return basis::with_basis(budget::describe(cluster, workload), cluster, trial, cause);
         }
         _ if let Some((id, found)) = cause.shortage() => {
-            let finding =
-                Finding { chain: chain(cluster, cause), ..shortage::describe(cluster, trial, id, found) };
+            // That an installer waits for the rollout adds nothing to it.
+            let from = cause.way.iter().position(|step| step.fact.workload().is_some()).filter(|_| cause.backends.is_empty());
+            let told = Cause { way: cause.way[from.unwrap_or(0)..].to_vec(), ..cause.clone() };
+            let finding = Finding { chain: chain(cluster, &told), ..shortage::describe(cluster, trial, id, found) };
             return basis::with_basis(finding, cluster, trial, cause);
         }
         _ if cause.is_certain => {

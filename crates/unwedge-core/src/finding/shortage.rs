@@ -11,7 +11,7 @@ pub(super) fn describe(cluster: &Cluster, trial: &Trial, id: WorkloadId, shortag
     let (workload, trouble) = (&cluster[id], cluster.describe_shortage(id, shortage));
     let (kind, message) = match (&shortage.occasion, shortage.proviso) {
         _ if trial.is_foreseen => {
-            (catalog::ROLLOUT_AT_RISK, format!("its next rollout may never end: {trouble}"))
+            (catalog::ROLLOUT_AT_RISK, format!("the next rollout may never end: {trouble}"))
         }
         (_, Some(_)) => {
             (catalog::UNKNOWN, format!("{}, it may be that {trouble}", headline::occasion(trial)))

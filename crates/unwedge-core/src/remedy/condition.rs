@@ -4,11 +4,13 @@ use indexmap::{IndexMap, IndexSet};
 
 use crate::admission::Request;
 use crate::cel::quote;
-use crate::cluster::{Cluster, Workload};
+use crate::cluster::{Cluster, Gate, Workload};
 use crate::graph::Block;
 use crate::model::{ObjectId, Operation};
 use crate::value::Text;
 use crate::write::{Actor, PodStep, Write};
+
+const ANY_RESOURCE: &str = "*";
 
 /// A set of writes. Nobody outside their namespaces can pass for one of them.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,7 +35,7 @@ pub struct ExemptWrite {
     pub operations: Vec<Operation>,
     /// The resource's API group.
     pub group: Text,
-    /// The resource.
+    /// The resource, or `*`.
     pub resource: Text,
     /// The subresource, or nothing.
     pub subresource: Text,
@@ -92,7 +94,7 @@ impl Exemption {
         reach: Reach,
     ) -> Option<Self> {
         let mut groups: IndexMap<_, (IndexSet<Operation>, IndexSet<Text>)> = IndexMap::new();
-        for Block { request, write, .. } in blocks {
+        for Block { request, write, gate, .. } in blocks {
             let actor = write.actor(cluster);
             let name = request.name.as_str().filter(|_| actor == Actor::Person);
             let requester = match (&actor, request.user["username"].as_str()) {
@@ -108,10 +110,12 @@ impl Exemption {
                 Write::Pod(id, step) if reach == Reach::Workload => identity(&cluster[*id], *step, request),
                 _ => None,
             };
-            // It acts only in a namespace that somebody has been allowed to delete, whichever that is.
-            let namespace = if actor == Actor::NAMESPACE_CONTROLLER { "" } else { &request.namespace };
-            let key =
-                (&request.group, &request.resource, &request.subresource, namespace, requester, actor, own);
+            // A policy that refuses the namespace controller does so in any namespace that somebody has been allowed to
+            // delete, and for more kinds than the input shows. A webhook is down only with its own.
+            let empties = matches!(gate, Gate::Policy(_)) && actor == Actor::NAMESPACE_CONTROLLER && request.operation == Operation::Delete;
+            let (group, resource, namespace) =
+                if empties { ("", ANY_RESOURCE, "") } else { (&*request.group, &*request.resource, &*request.namespace) };
+            let key = (group, resource, &request.subresource, namespace, requester, actor, own);
             let (operations, names) = groups.entry(key).or_default();
             operations.insert(request.operation);
             names.extend(name.map(Text::from));
@@ -122,8 +126,8 @@ impl Exemption {
             let (workload, identity) = own.unzip();
             let write = ExemptWrite {
                 operations: operations.into_iter().collect(),
-                group: group.clone(),
-                resource: resource.clone(),
+                group: group.into(),
+                resource: resource.into(),
                 subresource: subresource.clone(),
                 namespaces: Vec::from_iter((!namespace.is_empty()).then(|| namespace.into())),
                 names: names.into_iter().collect(),
@@ -166,7 +170,7 @@ impl ExemptWrite {
         let subresource = Vec::from_iter((!self.subresource.is_empty()).then(|| self.subresource.clone()));
         let parts = [
             Some(one_of("request.operation", &self.operations)),
-            Some(format!("request.resource.group == {group} && request.resource.resource == {resource}")),
+            (self.resource != ANY_RESOURCE).then(|| format!("request.resource.group == {group} && request.resource.resource == {resource}")),
             Some(
                 if_present("request.subResource", &subresource).unwrap_or("!has(request.subResource)".into()),
             ),

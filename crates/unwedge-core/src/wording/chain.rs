@@ -175,7 +175,7 @@ impl Place<'_> {
                 return Some(Link { subject, text: "which nobody creates again".to_owned() });
             }
             (Some(Fact::Serves(_)), _) => return None,
-            (None, Fact::NewPod(..)) => format!("{subject} needs a new pod"),
+            (None, Fact::NewPod(..) | Fact::RolledOut(_)) => format!("{subject} needs a new pod"),
             (None, _) => format!("{subject} has to start"),
             (Some(Fact::Answers(_)), _) => format!("which is served by {subject}"),
             (Some(Fact::Lifted(_)), _) => format!("which is lifted by {subject}"),

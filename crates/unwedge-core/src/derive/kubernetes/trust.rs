@@ -44,7 +44,10 @@ pub(in crate::derive) fn read_upgrade(cluster: &Cluster) -> Vec<Claim> {
         written_gates(cluster).filter(|(_, gate, ..)| cluster.fails_closed(*gate))
     {
         let Some(old) = cluster.previous_object(&object.id) else { continue };
-        let keeps_its_pods = |id: &WorkloadId| cluster.previous.as_ref().is_some_and(|it| it.pods.contains_key(id));
+        let keeps_its_pods = |id: &WorkloadId| {
+            let is_added = cluster.previous.as_ref().is_some_and(|it| it.added.contains(&cluster[*id].object.id));
+            !is_added && (cluster[*id].predecessor.is_none() || cluster[*id].rollout().is_none())
+        };
         let reason = match (ca_bundle(old.body.at(&path)), ca_bundle(object.body.at(&path))) {
             // An apply leaves a field alone that somebody else has set.
             (Some(_), None) if !old.is_from_server() && cluster.gates_without_ca.contains(&gate) => {
