@@ -36,7 +36,7 @@ impl PodRound {
     /// The name of the Deployment that stands for each pod in its manifest.
     pub const WORKLOAD: &str = "gate";
 
-    /// The round of a seed, for a server of this minor version.
+    /// The round of a seed, for a server of this minor version, from 1.20 on.
     pub fn generate(seed: u64, minor: u32) -> Self {
         let dice = &mut Dice(seed);
         let classes = classes::generate(dice, seed);
@@ -77,7 +77,7 @@ impl RandomPod {
         let mut surroundings = vec![object("v1", "Namespace", "", &namespace, json!({"labels": labels}))];
         surroundings.push(security::account(dice, &namespace, &mut template["spec"]));
         security::vary(dice, &mut template);
-        sizes::vary(dice, &mut template["spec"]);
+        sizes::vary(dice, &mut template["spec"], minor);
         classes::vary(dice, &mut template["spec"], classes);
         surroundings.extend(sizes::limit_ranges(dice, &namespace));
         let quotas = sizes::quotas(dice, &namespace, classes, minor);

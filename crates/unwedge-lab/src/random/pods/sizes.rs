@@ -52,7 +52,7 @@ fn state(dice: &mut Dice, resources: &mut Value, resource: &str, lowest: usize) 
     }
 }
 
-pub(super) fn vary(dice: &mut Dice, spec: &mut Value) {
+pub(super) fn vary(dice: &mut Dice, spec: &mut Value, minor: u32) {
     size_containers(dice, spec);
     if dice.percent(12) && spec["os"].is_null() {
         for resource in dice.pick(&[&["cpu"][..], &["memory"], &["cpu", "memory"]]) {
@@ -65,7 +65,7 @@ pub(super) fn vary(dice: &mut Dice, spec: &mut Value) {
     if dice.percent(20) {
         spec["affinity"] = affinity(dice);
     }
-    if dice.percent(15) {
+    if dice.percent(15) && minor >= 21 {
         let claim = json!({"spec": {
             "accessModes": ["ReadWriteOnce"], "storageClassName": dice.pick(&["fast", "slow"]),
             "resources": {"requests": {"storage": amount("storage", dice.below(RUNGS))}},
