@@ -5,7 +5,8 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{BackendId, BoundPolicy, Cluster, Objects, Registration, Workload, WorkloadId, service_port};
-use crate::model::{Object, ObjectId};
+use crate::model::{Object, ObjectId, Quantity};
+use crate::value::Value;
 
 /// A side of an upgrade.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -57,11 +58,13 @@ impl Cluster {
         self.settings.before.in_crds_folder.contains(id) && self.settings.templated_definitions.contains(id)
     }
 
-    /// The field that the upgrade changes although the server does not allow that: a selector, or a Job's template.
+    /// The field that the upgrade changes although the server does not allow that: a selector, a Job's template, or
+    /// the size of a claim.
     pub(crate) fn immutable_change(&self, id: &ObjectId) -> Option<&'static str> {
         let [old, new] = [self.previous_object(id)?, self.applied.get(id)?].map(|it| &it.body["spec"]);
         let field = match (id.group.as_str(), id.kind.as_str()) {
             ("apps", _) => "selector",
+            ("", "PersistentVolumeClaim") => return self.refuses_growth(old, new).then_some("resources"),
             // A Job with a time to live is long gone, and a server adds to the template of its own copy.
             ("batch", "Job") if old["ttlSecondsAfterFinished"].is_null() && old["selector"].is_null() => {
                 "template"
@@ -71,6 +74,18 @@ impl Cluster {
         let [old, new] = [old, new].map(|spec| &spec[field]);
         let is_same = old.is_null() || new.is_null() || (old.is_within(new) && new.is_within(old));
         (!is_same).then_some(field)
+    }
+
+    /// Whether a claim grows, and is known to have no class that lets it:
+    /// <https://kubernetes.io/docs/concepts/storage/persistent-volumes/#expanding-persistent-volumes-claims>
+    fn refuses_growth(&self, old: &Value, new: &Value) -> bool {
+        let size = |claim: &Value| Quantity::read(&claim["resources"]["requests"]["storage"]);
+        let is_fixed = |class: &str| {
+            let object = self.objects.get(&ObjectId::of("StorageClass", "", class));
+            class.is_empty() || object.is_some_and(|it| it.body["allowVolumeExpansion"] != true.into())
+        };
+        size(old).zip(size(new)).is_some_and(|(old, new)| new > old)
+            && old["storageClassName"].as_str().is_some_and(is_fixed)
     }
 
     /// Whether `id` is an old version, which does not declare the Service's target port while the new one does.

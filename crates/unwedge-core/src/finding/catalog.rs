@@ -34,7 +34,7 @@ kinds! {
     UPGRADE_DEADLOCK = "upgrade-deadlock", Enforced: "An upgrade can never finish, or leaves a webhook behind with no backend.";
     DELETED_HOOK = "deleted-hook", Enforced: "A pod needs an object that its installer deletes as a finished hook.";
     STARTUP_CYCLE = "startup-cycle", Enforced: "Workloads wait for each other, with no webhook on the way.";
-    POD_REFUSED = "pod-refused", Enforced: "Pod Security, a quota or a missing PriorityClass refuses a pod that recovery needs.";
+    POD_REFUSED = "pod-refused", Enforced: "Pod Security, a quota or another built-in plugin refuses a pod that recovery needs.";
     UNSCHEDULABLE = "unschedulable", Enforced: "No kind of node takes a pod that recovery needs.";
     NAME_UNRESOLVED = "name-unresolved", Enforced: "A pod that recovery needs waits for a Service whose name its resolver does not know.";
     WEBHOOK_UNREACHABLE = "webhook-unreachable", Enforced: "A NetworkPolicy or a firewall keeps the API server from a backend's port.";

@@ -93,9 +93,15 @@ fn how_to_settle(cluster: &Cluster, cause: &Cause) -> String {
 fn needs_real_nodes(cluster: &Cluster, cause: &Cause) -> bool {
     cause.way.iter().any(|step| match &step.fact {
         Fact::Has(id) => match &cluster[*id].need {
-            Need::Permission(refusal) => {
-                matches!(refusal, Refusal::CriticalWithoutQuota(_) | Refusal::CriticalElsewhere(_))
-            }
+            // A drill neither chooses the order of a race for a quota, nor sets up a platform's limits.
+            Need::Permission(refusal) => matches!(
+                refusal,
+                Refusal::UsedUp { .. }
+                    | Refusal::Claim { .. }
+                    | Refusal::Object { .. }
+                    | Refusal::CriticalWithoutQuota(_)
+                    | Refusal::CriticalElsewhere(_)
+            ),
             need => !matches!(need, Need::NoNode { .. } | Need::Volume(_)),
         },
         Fact::Answers(_) | Fact::Reachable(_) | Fact::Lifted(_) => true,

@@ -91,6 +91,29 @@ fn a_rule_refuses_only_the_objects_that_come_after_it() {
 }
 
 #[test]
+fn a_claim_grows_only_if_its_class_allows_that() {
+    let grown = |class: &str, allows: bool| {
+        let with_size = |size: &str| {
+            let spec =
+                format!("spec: {{storageClassName: {class}, resources: {{requests: {{storage: {size}}}}}}}");
+            let disk = format!("allowVolumeExpansion: {allows}");
+            let fixture =
+                gate("CREATE", "ingresses").with("storage.k8s.io/v1", "StorageClass", "disk", &disk);
+            fixture.with("v1", "PersistentVolumeClaim", "gate/data", &spec)
+        };
+        with_size("2Gi").replacing(with_size("1Gi"))
+    };
+    assert_verdicts(
+        Scenario::Upgrade,
+        [
+            ("it does", grown("disk", true), Recovers),
+            ("it does not", grown("disk", false), Unknown),
+            ("a class of the platform's", grown("other", false), Recovers),
+        ],
+    );
+}
+
+#[test]
 fn lost_object_uninstall_and_slow() {
     assert_verdicts(
         Scenario::LostObject,

@@ -91,7 +91,7 @@ impl Cluster {
                 )
             }
             Refusal::OutOfRange { range, resource } => {
-                format!("bring {resource} of {workload} within {range:#}, or widen that")
+                format!("change {workload} so that its {resource} is within {range:#}, or widen that")
             }
             Refusal::Inconsistent { resource, .. } => {
                 format!(

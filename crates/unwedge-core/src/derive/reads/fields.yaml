@@ -259,6 +259,8 @@ readers:
         LimitRange: {spec: {limits: whole}}
       scheduling.k8s.io:
         PriorityClass: {value globalDefault preemptionPolicy: value}
+      storage.k8s.io:
+        StorageClass: {allowVolumeExpansion: value}
       node.k8s.io:
         RuntimeClass: {overhead scheduling: whole}
 
