@@ -180,6 +180,8 @@ pub struct Volume {
     pub source: Option<ObjectId>,
     /// Whether every pod of the workload needs a node that its source is for. Each pod of a set has a volume of its own.
     pub confines_every_pod: bool,
+    /// Whether its claim waits for a PersistentVolume that no class makes, and that is not in the input.
+    pub lacks_volume: bool,
     /// How many nodes and pods can use its claim at once.
     pub access: Access,
     /// What makes it.

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{
     BackendId, BoundPolicy, Cluster, Objects, Registration, Way, Workload, WorkloadId, service_port,
 };
-use crate::model::{Object, ObjectId};
+use crate::model::{Object, ObjectId, Quantity};
 use crate::value::Value;
 
 /// A side of an upgrade.
@@ -60,8 +60,8 @@ impl Cluster {
         self.settings.before.in_crds_folder.contains(id) && self.settings.templated_definitions.contains(id)
     }
 
-    /// The field that the upgrade changes although the server does not allow that: a selector, a Job's template, or
-    /// how a StatefulSet makes and names its pods.
+    /// The field that the upgrade changes although the server does not allow that: a selector, a Job's template,
+    /// the size of a claim, or how a StatefulSet makes and names its pods.
     pub(crate) fn immutable_change(&self, id: &ObjectId) -> Option<&'static str> {
         let [old, new] = [self.previous_object(id)?, self.applied.get(id)?].map(|it| &it.body["spec"]);
         let is_parallel = |spec: &Value| spec["podManagementPolicy"].str() == "Parallel";
@@ -74,6 +74,7 @@ impl Cluster {
             }
             ("apps", "StatefulSet") if has_other_name => return Some("serviceName"),
             ("apps", _) => "selector",
+            ("", "PersistentVolumeClaim") => return self.refuses_growth(old, new).then_some("resources"),
             // A Job with a time to live is long gone, and a server adds to the template of its own copy.
             ("batch", "Job") if old["ttlSecondsAfterFinished"].is_null() && old["selector"].is_null() => {
                 "template"
@@ -83,6 +84,18 @@ impl Cluster {
         let [old, new] = [old, new].map(|spec| &spec[field]);
         let is_same = old.is_null() || new.is_null() || (old.is_within(new) && new.is_within(old));
         (!is_same).then_some(field)
+    }
+
+    /// Whether a claim grows, and is known to have no class that lets it:
+    /// <https://kubernetes.io/docs/concepts/storage/persistent-volumes/#expanding-persistent-volumes-claims>
+    fn refuses_growth(&self, old: &Value, new: &Value) -> bool {
+        let size = |claim: &Value| Quantity::read(&claim["resources"]["requests"]["storage"]);
+        let is_fixed = |class: &str| {
+            let object = self.objects.get(&ObjectId::of("StorageClass", "", class));
+            class.is_empty() || object.is_some_and(|it| it.body["allowVolumeExpansion"] != true.into())
+        };
+        size(old).zip(size(new)).is_some_and(|(old, new)| new > old)
+            && old["storageClassName"].as_str().is_some_and(is_fixed)
     }
 
     /// Whether `id` is an old version, which does not declare the Service's target port while the new one does.

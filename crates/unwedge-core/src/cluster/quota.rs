@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Cluster, Workload, WorkloadId};
 use crate::model::quota::{covers_pod, hard, pod_charges};
-use crate::model::{Controller, Object, ObjectId, Quantity};
+use crate::model::{Object, ObjectId, Quantity};
 use crate::value::Text;
 
 /// How many ways to fill a namespace are tried. With more than that, one of them is taken to leave too little.
@@ -66,12 +66,7 @@ impl Cluster {
 
     /// How many pods of a workload a quota has to hold.
     pub(crate) fn charged_pods(&self, workload: &Workload) -> u32 {
-        if workload.template.controller != Controller::DaemonSet {
-            return workload.pods;
-        }
-        let nodes = self.of_kind("", "Node").take(workload.pods as usize).count() as u32;
-        let seen = workload.object.body["status"]["desiredNumberScheduled"].as_int();
-        seen.and_then(|it| it.try_into().ok()).unwrap_or(if nodes > 0 { nodes } else { workload.pods })
+        workload.nodes.unwrap_or(workload.pods)
     }
 
     /// The quota, and its entry, that has no room for one pod of `workload` even in an empty namespace.

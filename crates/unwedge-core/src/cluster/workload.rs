@@ -37,6 +37,8 @@ pub struct Workload {
     pub is_essential: bool,
     /// The fewest pods that it has when healthy: its replicas, or its autoscaler's minimum.
     pub pods: u32,
+    /// On how many nodes a DaemonSet runs, where that is shown.
+    pub nodes: Option<u32>,
     /// The disruption budgets that cover its pods.
     pub budgets: Vec<BudgetId>,
     /// What its pods need from other parts of the cluster.
@@ -65,6 +67,7 @@ impl Workload {
             scaler: None,
             waits: Vec::new(),
             is_essential: false,
+            nodes: None,
             budgets: Vec::new(),
             dependencies: Vec::new(),
             version: Version::Current,

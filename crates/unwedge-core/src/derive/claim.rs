@@ -67,6 +67,7 @@ pub(super) enum What {
     Provides(Capability),
     IsMadeBy(WorkloadId),
     IsScaledBy(Scaler),
+    RunsOnNodes(u32),
     /// It carries the routes of this controller or class.
     Carries(Text),
     IsPartOfDriver(Text, StorageRole),
@@ -254,6 +255,7 @@ fn apply_to_workload(cluster: &mut Cluster, id: WorkloadId, what: What, field: P
             }
             workload.scaler.get_or_insert(scaler);
         }
+        What::RunsOnNodes(count) => cluster.workloads[id].nodes = Some(count),
         What::Carries(name) => cluster.route_carriers.entry(name).or_default().push(id),
         What::IsPartOfDriver(name, role) => {
             let parts = cluster.drivers.entry(name).or_default().entry(role).or_default();

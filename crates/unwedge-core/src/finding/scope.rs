@@ -103,6 +103,8 @@ pub(crate) fn assumptions(
         .filter(|(_, webhook)| webhook.backend.is_none())
         .map(|(_, webhook)| &webhook.spec.name);
     let outside: Vec<_> = outside.collect();
+    let without_ca: Vec<_> =
+        cluster.gates_without_ca.iter().filter_map(|gate| Some(&cluster.webhook(*gate)?.spec.name)).collect();
     let mut issuances = cluster.backends().filter_map(|(_, it)| cluster.issuance(it.certificate.as_ref()?));
     let has_outside_issuer = issuances.any(|issuance| issuance.issuer.is_none());
     let order_is_unknown = is_offline
@@ -136,6 +138,8 @@ pub(crate) fn assumptions(
             "nodes, volumes, quotas, routes and network policies hold nothing up, since this snapshot lacks them; a new one has them"
                 .to_owned()
         }),
+        (!without_ca.is_empty())
+            .then(|| format!("something outside the input gives webhook {} a caBundle", some_of(without_ca))),
         has_outside_issuer
             .then(|| format!("the certificate issuer, which is not in {}, is running", cluster.place())),
     ];

@@ -185,6 +185,7 @@ impl Needs<'_> {
                 volume.claim.clone().unwrap_or(ObjectId::of("PersistentVolumeClaim", &own.namespace, ""));
             needs.extend(self.to_bind_claim(&claim, volume.provisioners.first().copied()));
         }
+        needs.extend((is_unbound && volume.lacks_volume).then(|| Doubt::StaticVolume(workload).into()));
         if let Some(attacher) = one_of(&volume.attachers) {
             let attachment = ObjectId::of("VolumeAttachment", "", "");
             needs.extend([

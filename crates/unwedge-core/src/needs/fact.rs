@@ -136,6 +136,8 @@ pub enum Doubt {
     OwnCheck(ObjectId),
     /// Whether a claim is bound although no pod of the input has asked for it yet.
     Binding(ObjectId),
+    /// Who makes the PersistentVolume for a claim of a workload, which no class does.
+    StaticVolume(WorkloadId),
     /// Whether a person confirms the deletion of an object.
     Confirmation(ObjectId),
     /// How the real upgrade goes of the release that this object owns, or is part of.

@@ -116,6 +116,9 @@ pub fn doubts(cluster: &Cluster, cause: &Cause) -> Vec<String> {
             format!("what lifts the nodes' taint `uninitialized`, as {place} has no cloud controller")
         }
         Doubt::Shortage(proviso) => proviso.question().into(),
+        Doubt::StaticVolume(id) => {
+            format!("who makes the PersistentVolume for a claim of {:#}, which nothing in {place} does", name(*id))
+        }
         Doubt::Reloads(id) => cluster.describe_reload(*id),
         Doubt::Outsider(id) => cluster.describe_outsider(*id),
         Doubt::Replaced(object) => {

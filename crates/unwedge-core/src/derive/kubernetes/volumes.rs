@@ -16,6 +16,7 @@ use crate::profile::StorageRole::{self, Attach, Mount, Provision};
 use crate::value::{Path, Text, Value, text};
 
 const STORAGE: &str = "storage.k8s.io";
+const NO_PROVISIONER: &str = "kubernetes.io/no-provisioner";
 const NFS_PORT: u16 = 2049;
 
 /// A volume without its driver's parts, and which of them it needs.
@@ -232,10 +233,13 @@ impl<'a> Storage<'a> {
             Some(found) => {
                 let provisioner = found.body["provisioner"].str();
                 Source {
-                    volume: Volume { confines_every_pod: true, ..from(class) },
+                    volume: Volume { confines_every_pod: true, lacks_volume: provisioner == NO_PROVISIONER, ..from(class) },
                     driver: in_tree::of_provisioner(provisioner).map_or(provisioner, |it| it.driver),
                     roles: &[Provision, Attach, Mount],
                 }
+            }
+            None if claim["spec"]["storageClassName"].as_str() == Some("") => {
+                Source { volume: Volume { lacks_volume: true, ..Volume::default() }, ..Source::default() }
             }
             // Platforms bring classes of their own.
             None if class.name.is_empty() || self.cluster.settings.platform.is_some() => Source::default(),
