@@ -10,8 +10,10 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
 use crate::RefusedWrite;
+use crate::attacher::ATTACHER;
 use crate::error::{Error, Result};
 use crate::object::Fields;
+use crate::plane::users;
 
 /// How each of the server's own plugins words its refusal of a pod.
 const PLUGINS: [(&str, &str); 5] = [
@@ -132,6 +134,10 @@ impl Write {
 
     pub(crate) fn succeeded(&self) -> bool {
         self.code < 300
+    }
+
+    pub(crate) fn is_about_attaching(&self) -> bool {
+        self.user == ATTACHER || self.user == users::controller("attachdetach-controller")
     }
 
     pub(crate) fn is_by_kubelet(&self) -> bool {

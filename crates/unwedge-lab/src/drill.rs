@@ -19,7 +19,7 @@ pub enum Scenario {
     Install,
     /// As a cold start, and every object but the webhook configurations; then the input is applied.
     Reinstall,
-    /// A backend's namespace.
+    /// A namespace, and its pods first.
     Uninstall,
     /// As a cold start, but calls to a dead backend hang.
     Slow,
@@ -75,7 +75,7 @@ impl fmt::Display for Scenario {
 pub struct Drill {
     /// What to stage.
     pub scenario: Scenario,
-    /// The workload, object or Namespace to take. Without it, each candidate is taken in turn.
+    /// The workload, object, Namespace or Node to take. Without it, each candidate is taken in turn.
     pub lose: Option<ObjectId>,
     /// Whether the cluster will be used afterwards: the drill then stops at the first deadlock,
     /// and leaves what is lost or refused for a person to apply.
@@ -97,6 +97,7 @@ impl Drill {
         let (mut lab, outcomes) = match self.scenario {
             Scenario::Install | Scenario::Reinstall => self.install(binaries, input).await?,
             Scenario::Upgrade => self.upgrade_both_ways(binaries, input).await?,
+            Scenario::Drain => self.drain_each(binaries, input).await?,
             _ => self.take_away(binaries, input).await?,
         };
         if self.keep {
@@ -109,18 +110,21 @@ impl Drill {
     }
 
     async fn start(&self, binaries: &Binaries, input: &Input) -> Result<Lab> {
+        Lab::start(binaries, self.options(input)).await
+    }
+
+    fn options(&self, input: &Input) -> Options {
         let versions = [input].into_iter().chain(input.previous.as_deref());
         let services =
             versions.flat_map(|it| &it.objects).filter(|object| object["kind"] == "Service").count();
-        let options = Options {
+        Options {
             dead_backends_hang: self.scenario == Scenario::Slow,
             // The pods of what an installer deletes are left to the garbage collector.
             all_controllers: self.keep || self.scenario == Scenario::Upgrade || input.release.is_some(),
             small_service_range: services < 200,
-            crowds_pods: self.scenario == Scenario::Drain,
+            crowded_node: None,
             progress: self.progress.clone(),
-        };
-        Lab::start(binaries, options).await
+        }
     }
 
     /// What comes up of `input` on a control plane of its own, with no admission configured.
@@ -136,10 +140,6 @@ impl Drill {
     async fn take_away(&self, binaries: &Binaries, input: &Input) -> Result<(Lab, Vec<Outcome>)> {
         let mut lab = self.start(binaries, input).await?;
         let outcomes = match self.scenario {
-            Scenario::Drain => {
-                lab.drain(input).await?;
-                vec![lab.settle().await?]
-            }
             Scenario::ColdStart | Scenario::Slow => {
                 lab.bring_up(input).await?;
                 lab.cold_start().await?;
@@ -151,6 +151,39 @@ impl Drill {
             }
         };
         Ok((lab, outcomes))
+    }
+
+    /// Drains the named node, or one of each kind that can hold a backend's pod, until a drain deadlocks.
+    /// Each gets a control plane of its own.
+    async fn drain_each(&self, binaries: &Binaries, input: &Input) -> Result<(Lab, Vec<Outcome>)> {
+        let nodes = match &self.lose {
+            None => input.fleet.one_of_each_kind(),
+            Some(named) if input.fleet.nodes.iter().any(|node| node.name == named.name) => {
+                vec![named.name.as_str()]
+            }
+            Some(named) => {
+                return Err(Error::CannotLose {
+                    object: named.clone(),
+                    reason: "the input has no such node",
+                });
+            }
+        };
+        let (mut outcomes, mut left) = (Vec::new(), &nodes[..]);
+        loop {
+            let node = left[0];
+            left = &left[1..];
+            let options = Options { crowded_node: Some(node.into()), ..self.options(input) };
+            let mut lab = Lab::start(binaries, options).await?;
+            lab.crowd(input).await?;
+            let is_last_chance = left.is_empty() && outcomes.is_empty();
+            if is_last_chance || !lab.has_backends_only_elsewhere(node) {
+                lab.drain(input, node).await?;
+                outcomes.push(lab.settle().await?);
+            }
+            if left.is_empty() || outcomes.last().is_some_and(|it| it.verdict == Verdict::Deadlock) {
+                return Ok((lab, outcomes));
+            }
+        }
     }
 
     async fn install(&self, binaries: &Binaries, input: &Input) -> Result<(Lab, Vec<Outcome>)> {
@@ -180,7 +213,9 @@ impl Drill {
             Ok((lab, outcome))
         };
         let (lab, late) = stage(Race::Late).await?;
-        if late.verdict == Verdict::Deadlock {
+        // With a single write, the last object is also the first.
+        let writes: usize = input.steps().iter().map(|step| step.operations.len()).sum();
+        if late.verdict == Verdict::Deadlock || (writes <= 1 && input.release.is_none()) {
             return Ok((lab, vec![late]));
         }
         drop(lab);
@@ -189,16 +224,17 @@ impl Drill {
     }
 
     async fn lose_each(&self, lab: &mut Lab, input: &Input) -> Result<Vec<Outcome>> {
-        let candidates = match (&self.lose, self.scenario) {
+        let candidates: Vec<ObjectId> = match (&self.lose, self.scenario) {
             (Some(named), _) => [named.clone()].into(),
-            (None, Scenario::LostObject) => lab.objects_to_lose(input),
-            (None, Scenario::Uninstall) => lab.namespaces_to_lose(),
-            (None, _) => lab.baseline.backends(),
+            (None, Scenario::LostObject) => Vec::from_iter(lab.objects_to_lose(input)),
+            (None, Scenario::Uninstall) => lab.namespaces_to_lose(input),
+            (None, _) => Vec::from_iter(lab.baseline.backends()),
         };
+        let stops_at_deadlock = self.keep || self.scenario == Scenario::Uninstall;
         let mut outcomes: Vec<Outcome> = Vec::new();
         for candidate in &candidates {
             match outcomes.last() {
-                Some(last) if last.verdict == Verdict::Deadlock && self.keep => break,
+                Some(last) if last.verdict == Verdict::Deadlock && stops_at_deadlock => break,
                 Some(_) => lab.heal(input).await?,
                 None => {}
             }

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use crate::kubelet::{needs, node};
+use crate::fleet::Fleet;
+use crate::kubelet::needs;
 use crate::object::Fields;
 use crate::{ObjectId, Operation, Release, Step};
 
@@ -20,8 +21,11 @@ pub struct Input {
     pub(crate) programs: BTreeMap<ObjectId, Program>,
     /// What runs before an upgrade.
     pub(crate) previous: Option<Box<Input>>,
-    /// The kinds of node, as Node objects. Each simulated node is of one of them.
-    pub(crate) nodes: Vec<Value>,
+    /// The Node objects that it was given.
+    nodes: Vec<Value>,
+    pub(crate) fleet: Fleet,
+    /// The namespaces that are the platform's, and no part of what is installed.
+    pub(crate) platform_namespaces: BTreeSet<String>,
     steps: Option<Vec<Step>>,
     /// What a real installer is given, in place of steps.
     pub(crate) release: Option<Release>,
@@ -42,6 +46,8 @@ pub struct Program {
     pub provisions: BTreeSet<String>,
     /// The parts of its volumes' drivers. Of each part, one workload has to run before its pod starts.
     pub mounted_by: Vec<BTreeSet<ObjectId>>,
+    /// How many of its pods have to have started before any of them is ready, as with a quorum.
+    pub quorum: usize,
 }
 
 /// One webhook of a configuration, reduced to where its calls go.
@@ -61,20 +67,25 @@ pub(crate) struct ServicePort {
 
 impl Input {
     /// Namespaced objects that name no namespace go to `default_namespace`. A Node is not applied, but
-    /// lends its labels and taints to a simulated one.
+    /// gives a simulated one its name, labels, taints and size. One without a name stands for a pool.
     pub fn new(objects: Vec<Value>, default_namespace: &str) -> Self {
         let (nodes, objects): (Vec<_>, _) = objects.into_iter().partition(is_node);
-        Self {
-            objects,
-            nodes: node::kinds(&nodes),
-            default_namespace: default_namespace.into(),
-            ..Self::default()
-        }
+        let fleet = Fleet::new(&nodes, &Vec::from_iter(&objects));
+        Self { objects, nodes, fleet, default_namespace: default_namespace.into(), ..Self::default() }
     }
 
-    /// Makes this input the next version of `previous`, for an upgrade.
-    pub fn replacing(self, previous: Self) -> Self {
-        Self { previous: Some(previous.into()), ..self }
+    /// Makes this input the next version of `previous`, for an upgrade. Both run on the nodes of this
+    /// version, or if it describes none, on those of `previous`.
+    pub fn replacing(self, mut previous: Self) -> Self {
+        let nodes = if self.nodes.is_empty() { &previous.nodes } else { &self.nodes };
+        let fleet = Fleet::new(nodes, &Vec::from_iter(self.objects.iter().chain(&previous.objects)));
+        previous.fleet = fleet.clone();
+        Self { previous: Some(previous.into()), fleet, ..self }
+    }
+
+    /// Says which namespaces belong to the platform. An uninstall takes one only if it is named, or holds a backend.
+    pub fn on_platform_with(self, platform_namespaces: BTreeSet<String>) -> Self {
+        Self { platform_namespaces, ..self }
     }
 
     /// Has the input installed or upgraded in these steps. Otherwise its new and changed objects are
@@ -141,6 +152,24 @@ impl Input {
 
     pub(crate) fn holds_kind(&self, kind: &str) -> bool {
         self.objects.iter().any(|object| object.kind() == kind)
+    }
+
+    /// The CSI driver that makes the volumes of a StorageClass, if the input shows that its provisioner is one.
+    pub(crate) fn csi_driver_of(&self, class: &str) -> Option<&str> {
+        let named =
+            |kind: &str, name: &str| self.objects.iter().rfind(|it| it.kind() == kind && it.name() == name);
+        let provisioner = named("StorageClass", class)?.text("/provisioner");
+        let is_driver =
+            named("CSIDriver", provisioner).is_some() || provisioner.split('.').any(|part| part == "csi");
+        is_driver.then_some(provisioner)
+    }
+
+    pub(crate) fn has_csi_volumes(&self) -> bool {
+        self.objects.iter().any(|object| match object.kind() {
+            "StorageClass" => self.csi_driver_of(object.name()).is_some(),
+            "PersistentVolume" => object["spec"]["csi"].is_object(),
+            _ => false,
+        })
     }
 
     /// The workloads that should come back after a loss.

@@ -18,7 +18,7 @@ use crate::plane::etcd::Stored;
 use crate::plane::{Component, ControlPlane, STEP_LIMIT, Settings, users};
 use crate::stage::{Baseline, Trial};
 use crate::world::{State, World};
-use crate::{Binaries, Call, Event, KeyAndCertificate, ObjectId, Write, backend, kubelet};
+use crate::{Binaries, Call, Event, KeyAndCertificate, ObjectId, Write, attacher, backend, kubelet};
 
 /// Told of each step as it happens, in a sentence without a full stop.
 pub type Progress = Arc<dyn Fn(&str) + Send + Sync>;
@@ -34,8 +34,8 @@ pub struct Options {
     /// Leaves room for 254 Services rather than 65,534. From 1.33 on, a server whose IPAddress
     /// objects are refused tries every address of the range before it fails a new Service.
     pub small_service_range: bool,
-    /// The scheduler puts every pod on one node, as far as the pods' own constraints allow.
-    pub crowds_pods: bool,
+    /// The scheduler puts every pod on the node of this name, as far as the pods' own constraints allow.
+    pub crowded_node: Option<String>,
     /// Receives live progress.
     pub progress: Option<Progress>,
 }
@@ -69,12 +69,13 @@ impl Lab {
             aggregator_routing: !options.dead_backends_hang,
             garbage_collection_and_quotas: options.all_controllers,
             small_service_range: options.small_service_range,
-            crowds_pods: options.crowds_pods,
+            prefers_nodes: options.crowded_node.is_some(),
             real_lease_deadlines: false,
         };
         let mut plane = ControlPlane::prepare(binaries, settings)?;
         let (world, mut services) = (World::default(), JoinSet::new());
         world.lock().dead_backends_hang = options.dead_backends_hang;
+        world.lock().crowded_node = options.crowded_node;
         let egress =
             UnixListener::bind(plane.egress_socket()).map_err(Error::io("listen on a unix socket"))?;
         services.spawn(backend::serve(egress, world.clone(), plane.authority.clone()));
@@ -90,6 +91,8 @@ impl Lab {
         });
         let api = plane.api()?;
         world.watch(&plane, &api, &mut services);
+        services
+            .spawn(attacher::attach_volumes(api.signed_in(plane.token(users::IMPERSONATOR)), world.clone()));
         let mut config = plane.client_config()?;
         config.auth_info.token = Some(plane.token(users::ADMIN).to_owned().into());
         let lab = Self {
@@ -111,14 +114,17 @@ impl Lab {
         Ok(lab)
     }
 
-    /// Starts kube-controller-manager, kube-scheduler and three nodes, unless they run already.
+    /// Starts kube-controller-manager, kube-scheduler and the nodes, unless they run already.
     pub async fn start_nodes(&mut self) -> Result<()> {
         if !self.kubelets.is_empty() {
             return Ok(());
         }
         self.start_leaders()?;
         self.kubelets = kubelet::boot(&self.plane, &self.api, &self.world);
-        let registered = users::NODES.map(|node| format!("/apis/storage.k8s.io/v1/csinodes/{node}"));
+        let input = self.world.lock().input.clone();
+        let registered =
+            input.fleet.nodes.iter().map(|node| format!("/apis/storage.k8s.io/v1/csinodes/{}", node.name));
+        let registered: Vec<_> = registered.collect();
         let leading = Component::LEADERS
             .map(|c| format!("/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/{}", c.name()));
         for path in registered.iter().chain(&leading) {
@@ -127,7 +133,7 @@ impl Lab {
         self.wait_until_furnished("default").await?;
         // With a network plugin in the input, the nodes are not ready until it runs.
         self.wait_until("the nodes", STEP_LIMIT, |state| {
-            state.usable_nodes() == users::NODES.len() || !state.network_plugins.is_empty()
+            state.unusable_nodes() == 0 || !state.network_plugins.is_empty()
         })
         .await
     }

@@ -33,11 +33,13 @@
 //! ```
 
 mod api;
+mod attacher;
 mod audit;
 mod backend;
 mod binaries;
 mod drill;
 mod error;
+mod fleet;
 mod input;
 mod installer;
 mod kubelet;

@@ -40,6 +40,10 @@ impl Place {
         !self.id.namespace.is_empty()
     }
 
+    pub(crate) fn resource(&self) -> &str {
+        self.collection.rsplit('/').next().unwrap_or_default()
+    }
+
     pub(crate) fn path(&self) -> String {
         format!("{}/{}", self.collection, segment(&self.id.name))
     }

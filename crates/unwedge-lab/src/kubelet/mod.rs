@@ -2,18 +2,19 @@
 //! a pod only when a real one could. No container runs.
 
 pub(crate) mod needs;
-pub(crate) mod node;
+mod node;
 mod pod;
 mod program;
 
 use std::collections::HashSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use k8s_openapi::jiff::Timestamp;
-use serde_json::Value;
 use tokio::task::JoinSet;
 
 use crate::api::Api;
+use crate::fleet::Node;
 use crate::object::Fields;
 use crate::plane::{ControlPlane, users};
 use crate::world::{World, key_of};
@@ -25,10 +26,8 @@ const RETRY: Duration = Duration::from_millis(400);
 
 #[derive(Clone)]
 struct Kubelet {
-    node: &'static str,
+    node: Arc<Node>,
     address: String,
-    /// The Node object whose labels and taints it takes on.
-    kind: Value,
     api: Api,
     /// For what programs write, and for reads, which admission never sees.
     impersonator: Api,
@@ -37,20 +36,25 @@ struct Kubelet {
 
 /// Boots every node. Dropping the result cuts their power.
 pub(crate) fn boot(plane: &ControlPlane, api: &Api, world: &World) -> JoinSet<()> {
-    let (mut tasks, kinds) = (JoinSet::new(), world.lock().input.nodes.clone());
-    for (index, node) in users::NODES.into_iter().enumerate() {
+    let (mut tasks, input) = (JoinSet::new(), world.lock().input.clone());
+    let impersonator = api.signed_in(plane.token(users::IMPERSONATOR));
+    for (index, node) in input.fleet.nodes.iter().enumerate() {
         let kubelet = Kubelet {
-            node,
-            kind: kinds.iter().cycle().nth(index).cloned().unwrap_or_default(),
-            address: format!("192.0.2.{}", index + 1),
-            api: api.signed_in(plane.token(&users::kubelet(node))),
-            impersonator: api.signed_in(plane.token(users::IMPERSONATOR)),
+            node: Arc::new(node.clone()),
+            address: format!("192.0.2.{}", index % 254 + 1),
+            api: impersonator.impersonating(&users::kubelet(&node.name), &["system:nodes"]),
+            impersonator: impersonator.clone(),
             world: world.clone(),
         };
         tasks.spawn(async move {
             let uid = kubelet.register().await;
             kubelet.take_on_labels().await;
-            tokio::join!(kubelet.report_status(&uid), kubelet.renew_lease(&uid), kubelet.tend_pods());
+            tokio::join!(
+                kubelet.report_status(&uid),
+                kubelet.renew_lease(&uid),
+                kubelet.report_volumes(),
+                kubelet.tend_pods()
+            );
         });
     }
     tasks
@@ -61,7 +65,8 @@ impl Kubelet {
     async fn tend_pods(&self) {
         let (mut workers, mut seen) = (JoinSet::new(), HashSet::new());
         loop {
-            for pod in self.world.lock().pods.values().filter(|pod| pod["spec"]["nodeName"] == self.node) {
+            for pod in self.world.lock().pods.values().filter(|pod| pod["spec"]["nodeName"] == self.node.name)
+            {
                 if seen.insert(pod.uid().to_owned()) {
                     workers.spawn(self.clone().tend_pod(key_of(pod), pod.uid().to_owned()));
                 }

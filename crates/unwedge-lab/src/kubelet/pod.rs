@@ -15,6 +15,8 @@ use crate::world::{Running, Waiting};
 #[derive(Clone, Copy, PartialEq)]
 enum Containers {
     Running,
+    /// They run, but fail their readiness probe.
+    Unready,
     Crashing,
     Finished,
 }
@@ -65,8 +67,15 @@ impl Kubelet {
             self.world.lock().end_pods(|other| other.uid() == uid);
         } else if settled == Some(true) && pod.text("/spec/restartPolicy") != "Always" {
             self.report(pod, address, Containers::Finished).await;
+        } else if settled.is_some() && !self.world.lock().has_quorum(pod) {
+            program.abort_all();
+            let mut state = self.world.lock();
+            state.running.remove(uid);
+            state.waiting.insert(uid.into(), Waiting::Peers);
         } else if settled.is_some() || (!ended && self.start(pod, workload, address, program).await) {
             self.report(pod, address, Containers::Running).await;
+        } else if self.world.lock().waiting.get(uid) == Some(&Waiting::Peers) {
+            self.report(pod, address, Containers::Unready).await;
         }
     }
 
@@ -89,7 +98,8 @@ impl Kubelet {
             return false;
         }
         state.waiting.remove(pod.uid());
-        let running = Running { workload, node: self.node.into(), address: address.into(), settled: false };
+        let running =
+            Running { workload, node: self.node.name.clone(), address: address.into(), settled: false };
         state.running.insert(pod.uid().into(), running);
         program.spawn(self.clone().run_program(pod.clone()));
         true
@@ -103,11 +113,14 @@ impl Kubelet {
             if state.holds_back(workload) || state.closed_namespace.as_deref() == Some(namespace) {
                 return Err(Waiting::Held);
             }
-            if spec["hostNetwork"] != true && !state.has_network(self.node) {
+            if spec["hostNetwork"] != true && !state.has_network(&self.node.name) {
                 return Err(Waiting::Network);
             }
             if !state.can_mount(workload) {
                 return Err(Waiting::Driver);
+            }
+            if !state.has_attachments(pod) {
+                return Err(Waiting::Attachment);
             }
             objects.extend(
                 state.input.programs.get(workload).into_iter().flat_map(|program| program.needs.clone()),
@@ -128,14 +141,16 @@ impl Kubelet {
                 if failure.code == 404 { Waiting::Object(account.clone()) } else { Waiting::Token }
             })?;
         }
-        Ok(())
+        if self.world.lock().has_quorum(pod) { Ok(()) } else { Err(Waiting::Peers) }
     }
 
     /// Patches the pod's status if it says something else. The node controller also writes to it.
     async fn report(&self, pod: &Value, address: &str, containers: Containers) {
         let ready = containers == Containers::Running;
         let (phase, state) = match containers {
-            Containers::Running => ("Running", json!({"running": {"startedAt": now()}})),
+            Containers::Running | Containers::Unready => {
+                ("Running", json!({"running": {"startedAt": now()}}))
+            }
             Containers::Crashing => ("Running", json!({"waiting": {"reason": "CrashLoopBackOff"}})),
             Containers::Finished => {
                 ("Succeeded", json!({"terminated": {"exitCode": 0, "reason": "Completed"}}))

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::users::{self, CROWDED_LABEL, STAGEHAND};
+use super::users::{self, PREFERRED_LABEL, STAGEHAND};
 use super::{Component, ControlPlane};
 
 /// etcd insists on `host:port` even for a unix socket, which it then names so.
@@ -10,10 +10,10 @@ pub(super) const ETCD_SOCKET: &str = "etcd:1";
 pub(super) const EGRESS_SOCKET: &str = "egress.sock";
 pub(super) const AUDIT_LOG: &str = "audit.log";
 
-/// The controllers between a workload and a published endpoint, and those that tend namespaces and budgets.
+/// The controllers between a workload and a published endpoint, and those that tend namespaces, budgets and volumes.
 const CONTROLLERS: &str = "clusterrole-aggregation,daemonset,deployment,endpoint,endpointslice,job,namespace,\
     nodelifecycle,replicaset,replicationcontroller,root-ca-cert-publisher,serviceaccount,serviceaccount-token,\
-    statefulset,disruption,persistentvolume-binder,pvc-protection,pv-protection";
+    statefulset,disruption,persistentvolume-binder,pvc-protection,pv-protection,attachdetach";
 /// These two watch every kind there is, which is costly, and recovery needs neither.
 const WATCH_EVERYTHING: [&str; 2] = ["garbagecollector", "resourcequota"];
 
@@ -24,8 +24,8 @@ pub(crate) struct Settings {
     pub(crate) aggregator_routing: bool,
     pub(crate) garbage_collection_and_quotas: bool,
     pub(crate) small_service_range: bool,
-    /// Whether the scheduler puts every pod that it may on one node.
-    pub(crate) crowds_pods: bool,
+    /// Whether the scheduler puts every pod that it may on a node with [`PREFERRED_LABEL`].
+    pub(crate) prefers_nodes: bool,
     /// Whether leaders keep their usual deadlines. If not, no load on the machine can unseat them.
     pub(crate) real_lease_deadlines: bool,
 }
@@ -44,7 +44,7 @@ impl ControlPlane {
             // Given a file, these servers would listen on a fixed port of every interface.
             Component::Scheduler if self.binaries.minor() < 23 => {
                 let policy =
-                    if self.settings().crowds_pods { "--policy-config-file=crowding.json" } else { "" };
+                    if self.settings().prefers_nodes { "--policy-config-file=crowding.json" } else { "" };
                 format!("--kubeconfig=scheduler.kubeconfig {policy} {}", self.leader_flags())
             }
             Component::Scheduler => "--config=scheduler.json --secure-port=0".into(),
@@ -134,7 +134,7 @@ impl ControlPlane {
             "podMaxBackoffSeconds": 1,
             "enableProfiling": false,
         });
-        if self.settings().crowds_pods {
+        if self.settings().prefers_nodes {
             config["profiles"] = json!([crowding_profile()]);
         }
         config
@@ -161,10 +161,10 @@ impl ControlPlane {
     }
 }
 
-/// Makes a preference for one node outweigh every other score. Filters, which are what a pod
+/// Makes the preference for labelled nodes outweigh every other score. Filters, which are what a pod
 /// requires, stay as they are.
 fn crowding_profile() -> Value {
-    let preference = json!({"matchExpressions": [{"key": CROWDED_LABEL, "operator": "Exists"}]});
+    let preference = json!({"matchExpressions": [{"key": PREFERRED_LABEL, "operator": "Exists"}]});
     let affinity = json!({"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "preference": preference}]});
     json!({
         "schedulerName": "default-scheduler",
@@ -175,7 +175,7 @@ fn crowding_profile() -> Value {
 
 /// The same for schedulers before 1.23.
 fn crowding_policy() -> Value {
-    let argument = json!({"labelPreference": {"label": CROWDED_LABEL, "presence": true}});
+    let argument = json!({"labelPreference": {"label": PREFERRED_LABEL, "presence": true}});
     let priorities = json!([
         {"name": "Crowded", "weight": 100, "argument": argument},
         {"name": "EvenPodsSpreadPriority", "weight": 1},

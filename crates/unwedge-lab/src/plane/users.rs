@@ -13,11 +13,8 @@ pub(crate) const IMPERSONATOR: &str = "unwedge:impersonator";
 pub(crate) const CONTROLLER_MANAGER: &str = "system:kube-controller-manager";
 pub(crate) const SCHEDULER: &str = "system:kube-scheduler";
 
-pub(crate) const NODES: [&str; 3] = ["node-1", "node-2", "node-3"];
-/// The node that a drain empties.
-pub(crate) const CROWDED_NODE: &str = NODES[0];
-/// A label of that node alone, by which the scheduler can be made to prefer it.
-pub(crate) const CROWDED_LABEL: &str = "unwedge.invalid/crowded";
+/// The label of the nodes that the scheduler prefers, where it has been told to.
+pub(crate) const PREFERRED_LABEL: &str = "unwedge.invalid/preferred";
 
 pub(crate) fn kubelet(node: &str) -> String {
     format!("system:node:{node}")
@@ -38,8 +35,7 @@ impl Tokens {
     pub(super) fn new() -> Result<Self> {
         let masters = [ADMIN, STAGEHAND, IMPERSONATOR].map(|user| (user.to_owned(), Some("system:masters")));
         let components = [CONTROLLER_MANAGER, SCHEDULER].map(|user| (user.to_owned(), None));
-        let kubelets = NODES.map(|node| (kubelet(node), Some("system:nodes")));
-        let users = masters.into_iter().chain(components).chain(kubelets);
+        let users = masters.into_iter().chain(components);
         Ok(Self {
             entries: users
                 .map(|(user, group)| Ok((user, (random_token()?, group))))

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::{Dice, object};
 use crate::Scenario;
+use crate::fleet::HOSTNAME;
 use crate::input::is_workload;
-use crate::kubelet::node::HOSTNAME;
 use crate::object::Fields;
 
 pub(super) fn scale(dice: &mut Dice, objects: &mut [Value], scenario: Scenario) {

@@ -9,12 +9,22 @@ use crate::input::{Webhook, is_job};
 use crate::object::Fields;
 use crate::{Input, NotStaged, ObjectId};
 
+/// Stands for as many pods as a workload wants.
+const EVERY_POD: usize = usize::MAX;
+
+/// What is not staged of a workload that came up only in part.
+pub(super) fn some_pods_of(workload: &ObjectId) -> String {
+    format!("some pods of {workload}")
+}
+
 #[derive(Clone, Default)]
 pub(crate) struct Baseline {
     pub(crate) workloads: BTreeSet<ObjectId>,
     /// Those of them that did not come up, because the server refuses their pods or the scheduler finds no node.
     pub(super) never_started: BTreeSet<ObjectId>,
-    /// How many pods of each of those came up.
+    /// The workloads, up or not, of which the server refuses a pod or the input's nodes have no place for one.
+    pub(super) short_of_pods: BTreeSet<ObjectId>,
+    /// How many pods of each workload came up.
     pub(super) replicas: BTreeMap<ObjectId, usize>,
     /// The Jobs and bare Pods that ran to their end.
     pub(super) jobs: BTreeSet<ObjectId>,
@@ -27,6 +37,8 @@ pub(crate) struct Baseline {
     pub(crate) not_staged: Vec<NotStaged>,
     /// Whether a webhook, a policy or a change is among that, so that a recovery proves nothing.
     pub(crate) proves_no_recovery: bool,
+    /// Whether the caller has vouched for the input, and for how the lab stages it.
+    pub(super) is_presumed: bool,
     /// The webhooks that are not registered, by configuration and name.
     pub(super) left_out: BTreeSet<(ObjectId, String)>,
 }
@@ -38,13 +50,11 @@ impl Baseline {
         let behind =
             |webhook: &Webhook| webhook.service.iter().flat_map(|it| input.behind(&it.service)).collect();
         Self {
-            replicas: workloads
-                .iter()
-                .map(|(id, it)| (id.clone(), it.number("/spec/replicas").unwrap_or(1)))
-                .collect(),
+            replicas: workloads.keys().map(|id| (id.clone(), EVERY_POD)).collect(),
             workloads: workloads.into_keys().collect(),
             jobs: input.objects.iter().filter(|it| is_job(it)).map(|job| input.id_of(job)).collect(),
             webhooks: input.webhooks().into_iter().map(|it| (it.clone(), behind(&it))).collect(),
+            is_presumed: true,
             ..Self::default()
         }
     }
@@ -56,6 +66,7 @@ impl Baseline {
 
     /// Takes in what came up of the version that `input` replaces.
     pub(super) fn follow(&mut self, before: Self, previous: &Input, input: &Input) {
+        self.expect_rollouts(&before, input);
         let deleted = input.deleted();
         let is_in_the_way = |webhook: &Webhook| {
             let id = &webhook.configuration;
@@ -66,10 +77,29 @@ impl Baseline {
             });
             fails_closed && !deleted.contains(id) && !input.configurations().contains_key(id)
         };
-        self.left_behind = before.webhooks.into_keys().filter(is_in_the_way).collect();
+        self.left_behind = before.webhooks.keys().filter(|it| is_in_the_way(it)).cloned().collect();
+        self.keep_gaps_of(before);
+    }
+
+    /// What was not staged earlier in a drill is not staged in its result either.
+    pub(super) fn keep_gaps_of(&mut self, before: Self) {
         self.proves_no_recovery |= before.proves_no_recovery;
         for NotStaged { what, reason } in before.not_staged {
             self.leave_out(what, reason);
+        }
+    }
+
+    /// A workload that ran whole has to be rolled out whole, even if the control has turned its new pods away.
+    /// One that stayed down there for another reason is not staged, and may well hang.
+    fn expect_rollouts(&mut self, before: &Self, input: &Input) {
+        for (id, workload) in input.workloads().into_iter().filter(|(id, _)| before.workloads.contains(id)) {
+            if self.short_of_pods.contains(&id) && !before.short_of_pods.contains(&id) {
+                self.not_staged.retain(|it| it.what != id.to_string() && it.what != some_pods_of(&id));
+                self.replicas.insert(id.clone(), EVERY_POD);
+                self.workloads.insert(id);
+            } else if !self.workloads.contains(&id) && workload["spec"]["replicas"] != 0 {
+                self.proves_no_recovery = true;
+            }
         }
     }
 

@@ -7,9 +7,11 @@ use std::time::{Duration, Instant, SystemTime};
 use serde_json::Value;
 
 use super::Baseline;
-use super::missing::Missing;
+use super::baseline::some_pods_of;
+use super::missing::{Missing, why_stuck};
 use super::reapply::{Reapplier, Request, Unapplied};
-use crate::error::Result;
+use crate::api::core_path;
+use crate::error::{Error, Result};
 use crate::input::{Webhook, is_admission, is_job};
 use crate::object::Fields;
 use crate::{Input, Lab, NotStaged, ObjectId, Operation};
@@ -42,6 +44,12 @@ impl Lab {
             let mut state = self.world.lock();
             state.input = Arc::new(input.clone());
             state.network_plugins = input.network_plugins();
+            // Pods that share a volume run only on one node, so a healthy cluster has them together.
+            if input.has_csi_volumes() && state.crowded_node.is_none() {
+                let open = input.fleet.nodes.iter().find(|node| node.taints().is_empty());
+                state.crowded_node = open.map(|node| node.name.clone());
+                self.plane.settings().prefers_nodes = true;
+            }
         }
         self.start_nodes().await?;
         self.provide_namespaces(input).await;
@@ -76,6 +84,7 @@ impl Lab {
         for (id, reason) in missing.workloads {
             baseline.leave_out(id.to_string(), reason.unwrap_or_else(|| "no pod of it started".into()));
         }
+        baseline.short_of_pods = self.short_of_pods(input);
         self.record_pods(input, &mut baseline);
         self.record_webhooks(input, &missing.webhooks, &invalid, &mut baseline);
 
@@ -94,7 +103,15 @@ impl Lab {
     ) -> Result<(Reapplier, BTreeMap<ObjectId, &'a Value>)> {
         let mut objects: Vec<_> = input.objects.iter().filter(|object| !is_admission(object)).collect();
         // The control is not about order, so what decides on other objects goes first.
-        let first = ["Namespace", "LimitRange", "ResourceQuota", "PriorityClass", "StorageClass"];
+        let first = [
+            "Namespace",
+            "LimitRange",
+            "ResourceQuota",
+            "PriorityClass",
+            "StorageClass",
+            "CSIDriver",
+            "PersistentVolume",
+        ];
         objects.sort_by_key(|object| {
             first.iter().position(|kind| *kind == object.kind()).unwrap_or(first.len())
         });
@@ -105,10 +122,28 @@ impl Lab {
                 let id = self.identify(object, input).await;
                 retried.insert(id.clone(), object);
                 reapplier.add(&self.api, id, request);
+            } else if (object.group(), object.kind()) == ("", "ResourceQuota") {
+                self.wait_until_counted(object, input).await?;
             }
             self.plane.check()?;
         }
         Ok((reapplier, retried))
+    }
+
+    /// Until its controller has counted, a quota refuses every pod, which would pass for its answer.
+    async fn wait_until_counted(&self, quota: &Value, input: &Input) -> Result<()> {
+        let (id, limits) = (input.id_of(quota), quota["spec"]["hard"].as_object());
+        if limits.is_none_or(|limits| limits.is_empty()) {
+            return Ok(());
+        }
+        let path = core_path(&id);
+        let is_counted =
+            || async { self.api.get(&path).await.is_ok_and(|it| it["status"]["hard"].is_object()) };
+        // On a lab that was started for another input, that controller may not run.
+        match self.plane.wait_for(&id.to_string(), PATIENCE, is_counted).await {
+            Err(Error::TimedOut(_)) => Ok(()),
+            result => result,
+        }
     }
 
     /// Returns the webhook configurations, policies and bindings that the server would not take.
@@ -130,6 +165,11 @@ impl Lab {
         let state = self.world.lock();
         baseline.replicas =
             baseline.workloads.iter().map(|id| (id.clone(), state.available_pods(id))).collect();
+        for id in baseline.workloads.clone() {
+            if let Some(reason) = state.pods_of(&id).find_map(|pod| why_stuck(&state, pod)) {
+                baseline.leave_out(some_pods_of(&id), reason);
+            }
+        }
         let succeeded = state.pods.values().filter(|pod| pod.text("/status/phase") == "Succeeded");
         let owners = succeeded.map(|pod| ObjectId::owner_of(pod));
         baseline.jobs = owners.filter(|owner| input.find(owner).is_some_and(is_job)).collect();

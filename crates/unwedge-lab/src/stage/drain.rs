@@ -10,7 +10,6 @@ use super::hold::Allowed;
 use crate::api::{Answer, Patch, core_path};
 use crate::error::Result;
 use crate::object::Fields;
-use crate::plane::users::CROWDED_NODE;
 use crate::world::{State, key_of};
 use crate::{Input, Lab, ObjectId};
 
@@ -21,7 +20,10 @@ const TOO_MANY_REQUESTS: u16 = 429;
 /// A drain that is under way.
 #[derive(Default)]
 pub(super) struct Drain {
+    node: String,
     is_cordoned: bool,
+    /// The backends, and the workloads of the cluster's own machinery.
+    essential: BTreeSet<ObjectId>,
     /// The pods that were on the node, but for those of DaemonSets.
     pods: Vec<Arc<Value>>,
     /// When each attempt began.
@@ -43,6 +45,12 @@ impl Drain {
         self.remaining(state).map(|pod| ObjectId::owner_of(pod)).collect()
     }
 
+    /// An ordinary workload whose pods have nowhere to go just waits for the node to return, which fails no drain.
+    pub(super) fn may_leave_pending(&self, state: &State, workload: &ObjectId) -> bool {
+        let mut pods = state.pods_of(workload).peekable();
+        !self.essential.contains(workload) && pods.peek().is_some() && pods.all(Fields::is_unschedulable)
+    }
+
     /// Whether nothing is left to try that has not failed twice more since `moment`.
     pub(super) fn is_exhausted(&self, state: &State, moment: SystemTime) -> bool {
         self.to_evict(state).is_empty() || self.attempts.iter().filter(|&&began| began > moment).count() >= 2
@@ -55,8 +63,8 @@ impl Drain {
 }
 
 impl Lab {
-    /// Brings the input up on this lab, which has to crowd its pods, and begins to drain their node.
-    pub(crate) async fn drain(&mut self, input: &Input) -> Result<()> {
+    /// Brings the input up on this lab, which has to crowd its pods onto one node.
+    pub(crate) async fn crowd(&mut self, input: &Input) -> Result<()> {
         self.control(input, true).await?;
         // Nodes that wait for a network plugin become ready one by one, and the first has taken the pods.
         if !input.network_plugins().is_empty() {
@@ -64,17 +72,30 @@ impl Lab {
             self.remove_pods(&movable.cloned().collect()).await?;
             self.control(input, true).await?;
         }
+        Ok(())
+    }
+
+    /// Whether there are backends, and none of their pods is on `node`.
+    pub(crate) fn has_backends_only_elsewhere(&self, node: &str) -> bool {
+        let (backends, state) = (self.baseline.backends(), self.world.lock());
+        let mut running = state.running.values().filter(|pod| backends.contains(&pod.workload)).peekable();
+        running.peek().is_some() && running.all(|pod| pod.node != node)
+    }
+
+    /// Begins to drain the node onto which the input has been crowded.
+    pub(crate) async fn drain(&mut self, input: &Input, name: &str) -> Result<()> {
         self.warm_up().await?;
         self.switch_admission_on(input).await?;
         self.wait_until_idle().await?;
 
         let is_evicted = |pod: &&Arc<Value>| {
-            pod["spec"]["nodeName"] == CROWDED_NODE && ObjectId::owner_of(pod).kind != "DaemonSet"
+            pod["spec"]["nodeName"] == name && ObjectId::owner_of(pod).kind != "DaemonSet"
         };
         let pods: Vec<_> = self.world.lock().pods.values().filter(is_evicted).cloned().collect();
-        let node = ObjectId::new("Node", "", CROWDED_NODE);
+        let node = ObjectId::new("Node", "", name);
         self.begin_trial(Some(&node), format!("admin drains {node}; pods to evict: {}", pods.len()));
-        self.trial.drain = Some(Drain { pods, ..Drain::default() });
+        let essential = &input.essential_workloads() | &self.baseline.backends();
+        self.trial.drain = Some(Drain { node: name.into(), essential, pods, ..Drain::default() });
         self.continue_drain().await
     }
 
@@ -85,7 +106,7 @@ impl Lab {
         let (pods, is_first) = (drain.to_evict(&self.world.lock()), !drain.is_cordoned);
         if is_first {
             let (path, cordon) =
-                (format!("/api/v1/nodes/{CROWDED_NODE}"), json!({"spec": {"unschedulable": true}}));
+                (format!("/api/v1/nodes/{}", drain.node), json!({"spec": {"unschedulable": true}}));
             drain.is_cordoned = self.admin.patch(&path, Patch::Strategic, &cordon).await.is_ok();
             if !drain.is_cordoned {
                 self.trial.needs_retry = true;

@@ -97,7 +97,19 @@ impl Evidence<'_> {
     pub(super) fn waits_without_refusal(&self, workload: &ObjectId) -> bool {
         self.baseline.never_started.contains(workload)
             || !self.state.can_mount(workload)
-            || self.state.pods_of(workload).any(|pod| self.lacks_node_or_volume(pod))
+            || self.state.pods_of(workload).any(|pod| self.lacks_node_or_volume(pod) || self.lacks_peers(pod))
+    }
+
+    /// Whether it waits for peers that will not come: an ordered StatefulSet makes none before it is ready.
+    fn lacks_peers(&self, pod: &Value) -> bool {
+        let owner = ObjectId::owner_of(pod);
+        let gets_no_more = self.state.stored(&owner).is_some_and(|workload| {
+            workload["spec"]["podManagementPolicy"] == "OrderedReady"
+                || wanted_pods(workload) == Some(self.state.pods_of(&owner).count())
+        });
+        self.state.waiting.get(pod.uid()) == Some(&Waiting::Peers)
+            && !self.state.has_quorum(pod)
+            && gets_no_more
     }
 
     fn lacks_node_or_volume(&self, pod: &Value) -> bool {
@@ -110,6 +122,7 @@ impl Evidence<'_> {
         let fits_nowhere =
             pod.is_unschedulable() && self.baseline.never_started.contains(&ObjectId::owner_of(pod));
         fits_nowhere
+            || self.state.is_volume_held_elsewhere(pod)
             || pod
                 .items("/spec/volumes")
                 .iter()
@@ -138,6 +151,8 @@ impl Evidence<'_> {
         match self.state.waiting.get(pod.uid()) {
             Some(Waiting::Network) => self.network_is_down(),
             Some(Waiting::Driver) => !self.state.can_mount(&ObjectId::owner_of(pod)),
+            Some(Waiting::Attachment) => self.repeated(Write::is_about_attaching),
+            Some(Waiting::Peers) => self.lacks_peers(pod),
             Some(Waiting::Token) => refused_here("serviceaccounts/token"),
             Some(Waiting::Object(id)) => {
                 self.cannot_apply(id)

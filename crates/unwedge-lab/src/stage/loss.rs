@@ -3,6 +3,8 @@
 
 use std::collections::BTreeSet;
 
+use serde_json::Value;
+
 use super::Trial;
 use super::provide::placeholder;
 use super::reapply::Request;
@@ -14,6 +16,10 @@ use crate::{Input, Lab, ObjectId, Operation};
 
 /// Kubernetes refuses to delete these.
 const IMMORTAL_NAMESPACES: [&str; 3] = ["default", "kube-system", "kube-public"];
+/// The API server makes this one again.
+const LEASE_NAMESPACE: &str = "kube-node-lease";
+/// Each takes some fifteen seconds, most of which the namespace controller spends waiting.
+const MOST_NAMESPACES: usize = 12;
 
 impl Lab {
     /// Takes every node, pod and leader lease, and restarts the controllers and the scheduler.
@@ -76,7 +82,12 @@ impl Lab {
         if IMMORTAL_NAMESPACES.contains(&namespace) {
             return Err(Error::CannotLose { object: id, reason: "Kubernetes never deletes it" });
         }
+        if self.is_gone(&id).await {
+            return Err(Error::CannotLose { object: id, reason: "the input has no such namespace" });
+        }
+        let finalizers = self.finalizers_in(namespace).await?;
         if self.delete_as_admin(&id).await? {
+            self.trial.finalizers = finalizers;
             let mut state = self.world.lock();
             state.closed_namespace = Some(namespace.into());
             state.end_pods(|pod| pod.namespace() == namespace);
@@ -92,11 +103,31 @@ impl Lab {
         needs.filter(|id| id.name != "kube-root-ca.crt").collect()
     }
 
-    /// The backends' namespaces that can be deleted.
-    pub(crate) fn namespaces_to_lose(&self) -> BTreeSet<ObjectId> {
-        let names = self.baseline.backends().into_iter().map(|backend| backend.namespace);
-        let mortal = names.filter(|name| !IMMORTAL_NAMESPACES.contains(&name.as_str()));
-        mortal.map(|name| ObjectId::new("Namespace", "", &name)).collect()
+    /// The input's namespaces that can be deleted: those of backends, then those with a finalizer in them,
+    /// then the others. Any beyond the first [`MOST_NAMESPACES`] are not staged.
+    pub(crate) fn namespaces_to_lose(&mut self, input: &Input) -> Vec<ObjectId> {
+        let of_backends: BTreeSet<_> = self.baseline.backends().into_iter().map(|it| it.namespace).collect();
+        let namespace_of = |object: &Value| {
+            if object.kind() == "Namespace" { object.name() } else { object.namespace() }.to_owned()
+        };
+        let held = input.objects.iter().filter(|object| !object.items("/metadata/finalizers").is_empty());
+        let with_finalizers: BTreeSet<_> = held.map(namespace_of).collect();
+
+        let declared = input.objects.iter().filter(|object| object.kind() == "Namespace").map(Fields::name);
+        let used: BTreeSet<&str> = declared.chain(input.undeclared_namespaces()).collect();
+        let mut names: Vec<&str> = used.into_iter().collect();
+        names.retain(|name| !IMMORTAL_NAMESPACES.contains(name) && *name != LEASE_NAMESPACE);
+        names.retain(|&name| of_backends.contains(name) || !input.platform_namespaces.contains(name));
+        names.sort_by_key(|&name| (!of_backends.contains(name), !with_finalizers.contains(name)));
+
+        let mut namespaces: Vec<_> = names.iter().map(|name| ObjectId::new("Namespace", "", name)).collect();
+        for untried in namespaces.split_off(MOST_NAMESPACES.min(namespaces.len())) {
+            let reason =
+                format!("a drill deletes at most {MOST_NAMESPACES} namespaces; name this one to try it");
+            self.baseline.leave_out(untried.to_string(), reason);
+            self.baseline.proves_no_recovery = true;
+        }
+        namespaces
     }
 
     /// Makes the cluster healthy again after a trial, the blunt way: without admission.
@@ -109,7 +140,10 @@ impl Lab {
             self.plane.wait_for(&format!("{id} to go"), STEP_LIMIT, gone).await?;
             self.world.lock().closed_namespace = None;
         }
-        self.bring_up(input).await.map(drop)
+        let before = self.baseline.clone();
+        self.bring_up(input).await?;
+        self.baseline.keep_gaps_of(before);
+        Ok(())
     }
 
     pub(super) async fn is_gone(&self, id: &ObjectId) -> bool {
@@ -135,7 +169,11 @@ impl Lab {
     }
 
     pub(super) async fn remove_pods(&self, workloads: &BTreeSet<ObjectId>) -> Result<()> {
-        let pods = self.world.lock().end_pods(|pod| workloads.contains(&ObjectId::owner_of(pod)));
+        self.remove_chosen_pods(|pod| workloads.contains(&ObjectId::owner_of(pod))).await
+    }
+
+    pub(super) async fn remove_chosen_pods(&self, chosen: impl Fn(&Value) -> bool) -> Result<()> {
+        let pods = self.world.lock().end_pods(chosen);
         for (namespace, name) in pods {
             self.plane.etcd.take(&format!("pods/{namespace}/{name}")).await?;
         }

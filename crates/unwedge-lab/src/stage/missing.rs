@@ -7,7 +7,6 @@ use serde_json::Value;
 use super::reapply::Unapplied;
 use crate::input::Webhook;
 use crate::object::Fields;
-use crate::plane::users::NODES;
 use crate::world::{State, Waiting, wanted_pods};
 use crate::{Input, ObjectId};
 
@@ -50,7 +49,7 @@ impl Missing {
             workloads: workloads.collect(),
             webhooks: webhooks.collect(),
             objects: unapplied.keys().cloned().collect(),
-            under_way: starting.count() + uncreated(state) + NODES.len().saturating_sub(state.usable_nodes()),
+            under_way: starting.count() + uncreated(state) + state.unusable_nodes(),
             running: state.running.len(),
         }
     }
@@ -74,12 +73,15 @@ fn uncreated(state: &State) -> usize {
     short.count() + unseen.count()
 }
 
-fn why_stuck(state: &State, pod: &Value) -> Option<String> {
+pub(super) fn why_stuck(state: &State, pod: &Value) -> Option<String> {
     let scheduler = pod.text("/spec/schedulerName");
     match (state.waiting.get(pod.uid()), pod.condition("PodScheduled")) {
         (Some(Waiting::Object(id)), _) => Some(format!("it needs {id}, which nothing makes")),
         (Some(Waiting::Held), _) => Some("it crashes".into()),
-        (_, Some(scheduled)) if scheduled["status"] == "False" && state.usable_nodes() == NODES.len() => {
+        (Some(Waiting::Attachment), _) if state.is_volume_held_elsewhere(pod) => {
+            Some("its volume is attached to another node".into())
+        }
+        (_, Some(scheduled)) if scheduled["status"] == "False" && state.has_all_nodes() => {
             Some(format!("it cannot be scheduled: {}", scheduled.text("/message")))
         }
         (_, None) if scheduler != "default-scheduler" => {

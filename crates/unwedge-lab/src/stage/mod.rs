@@ -5,6 +5,7 @@ mod baseline;
 mod control;
 mod drain;
 mod evidence;
+mod finalizers;
 mod history;
 mod hold;
 mod install;
@@ -19,9 +20,11 @@ mod release;
 mod rest;
 mod settle;
 mod standing;
+mod steer;
 mod unfinished;
 mod upgrade;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
@@ -29,6 +32,7 @@ pub(crate) use admission::without_left_out;
 pub(crate) use baseline::Baseline;
 
 use self::drain::Drain;
+use self::finalizers::Finalizer;
 use self::history::History;
 use self::installer::Installation;
 use self::reapply::Reapplier;
@@ -47,6 +51,10 @@ pub(crate) struct Trial {
     drain: Option<Drain>,
     /// The namespace whose removal is awaited, in an uninstall.
     terminating: Option<String>,
+    /// Those in that namespace for which the lab plays the controller.
+    finalizers: Vec<Finalizer>,
+    /// The workloads whose new pods have been sent away from their volume.
+    steered: BTreeSet<ObjectId>,
     /// Whether a leader has quit because it could not renew its lease.
     leaders_have_quit: bool,
     /// Whether a write has failed in a way on which `kubectl apply` or `kubectl drain` gives up.
@@ -68,6 +76,8 @@ impl Trial {
             installation: Installation::default(),
             drain: None,
             terminating: None,
+            finalizers: Vec::new(),
+            steered: BTreeSet::new(),
             leaders_have_quit: false,
             needs_retry: false,
             has_real_installer: false,

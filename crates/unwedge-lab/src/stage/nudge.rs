@@ -3,14 +3,12 @@
 use std::collections::BTreeSet;
 
 use crate::error::Result;
-use crate::plane::users;
 use crate::{Lab, ObjectId};
 
 impl Lab {
     /// The node controller tries to lift a taint only when the node changes.
     pub(super) async fn nudge_nodes(&self) -> Result<()> {
-        let cordoned = usize::from(self.trial.drain.is_some());
-        if self.world.lock().usable_nodes() + cordoned >= users::NODES.len() {
+        if self.world.lock().has_all_nodes() {
             return Ok(());
         }
         self.plane.etcd.touch_all("minions").await

@@ -22,7 +22,7 @@ impl Lab {
         // A write that was under way at the power cut can land after the first sweep.
         for _ in 0..2 {
             self.world.lock().end_pods(|_| true);
-            for folder in ["pods", "minions", "csinodes", "leases/kube-node-lease"] {
+            for folder in ["pods", "minions", "csinodes", "volumeattachments", "leases/kube-node-lease"] {
                 self.plane.etcd.clear(folder).await?;
             }
             tokio::time::sleep(Duration::from_millis(100)).await;

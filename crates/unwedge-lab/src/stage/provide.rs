@@ -12,6 +12,9 @@ use crate::{Input, Lab, ObjectId};
 /// The volumes of such a class are made by hand, ahead of any claim.
 const NO_PROVISIONER: &str = "kubernetes.io/no-provisioner";
 
+/// The host path of a volume whose driver the input does not show.
+pub(super) const NOWHERE: &str = "/nonexistent";
+
 /// An empty object of the core group.
 pub(super) fn placeholder(id: &ObjectId) -> Value {
     json!({"apiVersion": "v1", "kind": id.kind, "metadata": {"name": id.name, "namespace": id.namespace}})
@@ -139,18 +142,24 @@ impl Lab {
     /// Says whether a claim is about to be bound.
     pub(super) async fn provide_volumes(&self) -> bool {
         let (mut unprovisioned, mut has_provided) = (BTreeSet::new(), false);
+        let input = self.world.lock().input.clone();
         let claims = self.api.get("/api/v1/persistentvolumeclaims").await.unwrap_or_default();
         for claim in claims.items("/items").iter().filter(|claim| claim.text("/spec/volumeName").is_empty()) {
             let spec = &claim["spec"];
-            let volume = json!({
+            let mut volume = json!({
                 "apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": format!("pvc-{}", claim.uid())},
                 "spec": {
                     "capacity": spec["resources"]["requests"], "accessModes": spec["accessModes"],
                     "storageClassName": spec["storageClassName"], "volumeMode": spec["volumeMode"],
                     "claimRef": {"namespace": claim.namespace(), "name": claim.name(), "uid": claim.uid()},
-                    "hostPath": {"path": "/nonexistent"},
                 },
             });
+            match input.csi_driver_of(spec.text("/storageClassName")) {
+                Some(driver) => {
+                    volume["spec"]["csi"] = json!({"driver": driver, "volumeHandle": claim.uid()})
+                }
+                None => volume["spec"]["hostPath"] = json!({"path": NOWHERE}),
+            }
             let is_new = self.api.get(&format!("/api/v1/persistentvolumes/{}", volume.name())).await.is_err();
             let is_made = match self.provisioner_of(spec.text("/storageClassName")) {
                 Some(api) if self.is_due(claim).await => {

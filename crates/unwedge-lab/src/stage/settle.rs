@@ -3,10 +3,14 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant, SystemTime};
 
+use serde_json::Value;
+
 use super::Baseline;
 use super::evidence::Evidence;
+use super::missing::why_stuck;
 use crate::error::Result;
 use crate::input::Webhook;
+use crate::object::Fields;
 use crate::{Lab, ObjectId, Outcome, Verdict};
 
 /// The least time without progress before a deadlock is called, whatever the evidence.
@@ -14,6 +18,8 @@ const QUIET: Duration = Duration::from_secs(3);
 /// How long nothing may move before the drill ends without full evidence. It outlasts the longest
 /// pause of a scheduler (60 s), and three writes that run into the API server's own limit (34 s).
 const PATIENCE: Duration = Duration::from_secs(110);
+/// The same least time while a pod lacks a node or a volume. An attempt to get it one that fails again leaves no trace.
+const SILENT_RETRY: Duration = Duration::from_secs(6);
 const NUDGE_INTERVAL: Duration = Duration::from_millis(700);
 
 /// What is not back, or not done, yet.
@@ -84,8 +90,10 @@ impl Lab {
             is_upgrade
                 && (objects.contains(id) || installation.unsent.contains(id) || !state.is_rolled_out(id, fit))
         });
+        let may_wait =
+            |id: &ObjectId| self.trial.drain.as_ref().is_some_and(|it| it.may_leave_pending(&state, id));
         Down {
-            workloads: workloads.iter().filter(|workload| !state.runs(workload)).cloned().collect(),
+            workloads: workloads.iter().filter(|it| !state.runs(it) && !may_wait(it)).cloned().collect(),
             webhooks: webhooks
                 .keys()
                 .chain(left_behind)
@@ -135,6 +143,7 @@ impl Lab {
     fn give_up(&mut self, down: &Down, last_progress: SystemTime) -> Option<Verdict> {
         let quiet = last_progress.elapsed().unwrap_or_default();
         if quiet > QUIET && self.is_explained(down, last_progress) {
+            self.note_waiting_pods();
             self.note(
                 "nothing more comes back: every next step has been tried again, and refused again".into(),
             );
@@ -155,6 +164,9 @@ impl Lab {
         let input = self.world.lock().input.clone();
         let jobs = input.programs.keys().filter(|owner| owner.kind == "Job");
         self.provide_volumes().await;
+        if let Some(namespace) = &down.terminating {
+            self.take_finalizers_off(&namespace.name).await;
+        }
         let objects = down.workloads.iter().chain(services).chain(jobs).chain(&down.terminating);
         self.nudge(objects.collect::<Vec<_>>()).await?;
         if self.trial.can_hang() || down.steps_left > 0 || !down.awaited.is_empty() {
@@ -175,8 +187,13 @@ impl Lab {
         if may_take_next_step || !unapplied.values().all(|object| object.keeps_failing_since(last_progress)) {
             return false;
         }
+        if self.trial.finalizers.iter().any(|finalizer| finalizer.has_stayed_since(last_progress)) {
+            return true;
+        }
         let state = self.world.lock();
-        if state.may_start.is_some() {
+        let awaits_silently = |pod: &Value| pod.is_unschedulable() || state.is_volume_held_elsewhere(pod);
+        let is_early = last_progress.elapsed().is_ok_and(|quiet| quiet < SILENT_RETRY);
+        if state.may_start.is_some() || (is_early && state.pods.values().any(|pod| awaits_silently(pod))) {
             return false;
         }
         if self.trial.can_hang() {
@@ -202,6 +219,22 @@ impl Lab {
                 && down.awaited.iter().all(|workload| is_at_rest || evidence.explains_workload(workload))
                 && down.webhooks.iter().all(|webhook| evidence.explains_webhook(webhook, &down.workloads))
                 && down.terminating.iter().all(|namespace| evidence.explains_terminating(&namespace.name)))
+    }
+
+    /// A pod that lacks a node or a volume shows in no refused write.
+    fn note_waiting_pods(&mut self) {
+        let state = self.world.lock();
+        let waiting =
+            state.pods.values().filter(|pod| pod.is_unschedulable() || state.is_volume_held_elsewhere(pod));
+        let notes: BTreeSet<String> = waiting
+            .filter_map(|pod| {
+                Some(format!("a pod of {} waits: {}", ObjectId::owner_of(pod), why_stuck(&state, pod)?))
+            })
+            .collect();
+        drop(state);
+        for text in notes {
+            self.note(text.trim_end_matches('.').into());
+        }
     }
 
     fn note_returns(&mut self, before: &Down, now: &Down) {

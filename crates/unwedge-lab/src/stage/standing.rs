@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::unfinished::controllers_of;
-use crate::kubelet::node::HOSTNAME;
+use crate::fleet::{HOSTNAME, Knowledge};
 use crate::object::Fields;
 use crate::plane::users;
 use crate::world::{State, wanted_pods};
@@ -24,6 +24,18 @@ impl Lab {
         down.filter(|id| essential.contains(id)).filter(is_turned_away).cloned().collect()
     }
 
+    /// The workloads that lack a pod because the server's own plugins refuse it, or the input's nodes have no place for it.
+    pub(super) fn short_of_pods(&self, input: &Input) -> BTreeSet<ObjectId> {
+        let is_short = |id: &ObjectId| {
+            let state = self.world.lock();
+            let lacks_place = state.pods_of(id).any(Fields::is_unschedulable);
+            let is_uncreated = state.stored(id).and_then(wanted_pods) > Some(state.pods_of(id).count());
+            (lacks_place && input.fleet.knowledge == Knowledge::Nodes)
+                || (is_uncreated && self.standing_refusal(id).is_some())
+        };
+        input.workloads().into_keys().filter(is_short).collect()
+    }
+
     /// What one of the server's own plugins last said against a pod of `workload`.
     pub(super) fn standing_refusal(&self, workload: &ObjectId) -> Option<String> {
         let (creators, opening) = (controllers_of(workload), format!("pods \"{}-", workload.name));
@@ -38,16 +50,20 @@ impl Lab {
 }
 
 fn fits_no_node(state: &State, id: &ObjectId) -> bool {
-    let Some(workload) = state.stored(id).filter(|_| !state.input.nodes.is_empty()) else { return false };
-    // Simulated nodes have names of their own.
+    let knowledge = state.input.fleet.knowledge;
+    let Some(workload) = state.stored(id).filter(|_| knowledge != Knowledge::Nothing) else { return false };
+    // Nothing says to which pool a named node belongs.
     let spec = &workload["spec"]["template"]["spec"];
-    let names_node = [&spec["nodeSelector"], &spec["affinity"]["nodeAffinity"]]
-        .iter()
-        .any(|it| it.to_string().contains(HOSTNAME));
+    let names_node = knowledge == Knowledge::Kinds
+        && [&spec["nodeSelector"], &spec["affinity"]["nodeAffinity"]]
+            .iter()
+            .any(|it| it.to_string().contains(HOSTNAME));
     let is_turned_away = |pod: &Value| {
         let message = pod.condition("PodScheduled").map_or("", |it| it.text("/message"));
         pod.is_unschedulable()
-            && ["taint", "node affinity", "node selector"].iter().any(|it| message.contains(it))
+            && ["taint", "node affinity", "node selector", "Insufficient"]
+                .iter()
+                .any(|it| message.contains(it))
     };
     let is_wanted_nowhere = id.kind == "DaemonSet" && wanted_pods(workload) == Some(0);
     !names_node && (is_wanted_nowhere || state.pods_of(id).any(is_turned_away))

@@ -27,6 +27,8 @@ enum Writer {
     Controllers(&'static [&'static str]),
     Scheduler,
     Kubelet,
+    /// The attach/detach controller, or the attacher that it waits for.
+    Attacher,
     /// A pod's program, under this service account. It may write to any namespace.
     Program(String),
 }
@@ -37,6 +39,7 @@ impl Unfinished {
         let namespace = &self.object.namespace;
         let is_it = |write: &&Write| match &self.by {
             Writer::Program(account) => write.user == format!("system:serviceaccount:{namespace}:{account}"),
+            Writer::Attacher => write.is_about_attaching(),
             _ if write.namespace != *namespace => false,
             Writer::Controllers(names) => names.iter().any(|name| write.user == users::controller(name)),
             Writer::Scheduler => write.user == SCHEDULER,
@@ -107,7 +110,9 @@ fn next_writer(state: &State, pod: &Value) -> Option<Writer> {
         return Some(Writer::Controllers(&[GARBAGE_COLLECTOR]));
     }
     if node.is_empty() {
-        let has_no_node = pod.is_unschedulable() || pod.text("/spec/schedulerName") != "default-scheduler";
+        let is_gated = !pod.items("/spec/schedulingGates").is_empty();
+        let has_no_node =
+            is_gated || pod.is_unschedulable() || pod.text("/spec/schedulerName") != "default-scheduler";
         return (!has_no_node).then_some(Writer::Scheduler);
     }
     if state.kubelets_held || state.ended.contains(pod.uid()) {
@@ -120,6 +125,10 @@ fn next_writer(state: &State, pod: &Value) -> Option<Writer> {
         (Some(_), _) => pod.is_ready() && pod.text("/spec/restartPolicy") == "Always",
         (None, Some(Waiting::Object(_))) => true,
         (None, Some(Waiting::Driver)) => !state.can_mount(&owner),
+        (None, Some(Waiting::Attachment)) if !state.has_attachments(pod) => {
+            return (!state.is_volume_held_elsewhere(pod)).then_some(Writer::Attacher);
+        }
+        (None, Some(Waiting::Peers)) => !state.has_quorum(pod) && !pod.is_ready(),
         (None, Some(Waiting::Network)) => !state.has_network(node),
         (None, _) => state.holds_back(&owner) || state.crashing.contains(&owner),
     };

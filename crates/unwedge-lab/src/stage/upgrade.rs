@@ -81,6 +81,10 @@ impl Lab {
                 if allowed == Allowed::Teardown { state.surging_workloads() } else { BTreeSet::new() };
             state.stop_terminating_pods(&spared);
         }
+        self.steer_pods_from_their_volumes().await?;
+        if !self.baseline.is_presumed {
+            self.leave_out_unknown_attachments();
+        }
         self.world.lock().kubelets_held = true;
         self.allow(Allowed::Nothing).await
     }

@@ -1,5 +1,6 @@
 //! What the simulated half of the lab knows: the objects that it watches, and the pods that it runs.
 
+mod volumes;
 mod workloads;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -9,9 +10,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use serde_json::Value;
 use tokio::task::JoinSet;
 
+pub(crate) use self::volumes::is_for_one_node;
 use self::workloads::OldRevision;
 pub(crate) use self::workloads::{identified, wanted_pods};
 use crate::api::{Api, Change};
+use crate::attacher::ATTACHMENTS;
 use crate::input::{ServicePort, Webhook};
 use crate::object::Fields;
 use crate::plane::ControlPlane;
@@ -43,10 +46,16 @@ pub(crate) struct State {
     pub(crate) replica_sets: Store,
     pub(crate) jobs: Store,
     pub(crate) budgets: Store,
+    claims: Store,
+    volumes: Store,
+    drivers: Store,
+    pub(crate) attachments: Store,
     old_revision: OldRevision,
 
     pub(crate) input: Arc<Input>,
     pub(crate) network_plugins: BTreeSet<ObjectId>,
+    /// The node that the scheduler prefers from the start.
+    pub(crate) crowded_node: Option<String>,
     /// The pods whose containers run, by UID, whatever the API server has been told.
     pub(crate) running: HashMap<String, Running>,
     /// Why a bound pod has not started, by UID.
@@ -94,6 +103,10 @@ pub(crate) enum Waiting {
     Token,
     /// For a part of a storage driver.
     Driver,
+    /// For a volume to be attached to its node.
+    Attachment,
+    /// It has started, but is of no use until more pods of its workload have.
+    Peers,
     /// Held, or made to crash, by the lab.
     Held,
 }
@@ -106,7 +119,7 @@ impl World {
     /// Keeps the stores current.
     pub(crate) fn watch(&self, plane: &ControlPlane, api: &Api, tasks: &mut JoinSet<()>) {
         self.lock().published_resource = published_path(plane).rsplit('/').next().unwrap_or_default();
-        for (path, store) in watched(plane) {
+        for (path, store) in watched(plane).into_iter().chain(STORAGE) {
             let (api, world) = (api.clone(), self.clone());
             tasks.spawn(
                 async move { api.follow(path, |change| record(store(&mut world.lock()), change)).await },
@@ -130,6 +143,14 @@ impl World {
         true
     }
 }
+
+/// What kubelets and the attacher poll. No step of a scenario waits for these to be current.
+const STORAGE: [Watched; 4] = [
+    ("/api/v1/persistentvolumeclaims", |state| &mut state.claims),
+    ("/api/v1/persistentvolumes", |state| &mut state.volumes),
+    ("/apis/storage.k8s.io/v1/csidrivers", |state| &mut state.drivers),
+    (ATTACHMENTS, |state| &mut state.attachments),
+];
 
 fn watched(plane: &ControlPlane) -> [Watched; 10] {
     let budgets = match plane.binaries.minor() {
@@ -236,9 +257,31 @@ impl State {
         !self.admission_on || parts.all(|part| part.iter().any(|id| self.runs(id)))
     }
 
+    /// Whether enough pods of its workload have started, counting `pod`. In the control they are taken to have.
+    pub(crate) fn has_quorum(&self, pod: &Value) -> bool {
+        let workload = ObjectId::owner_of(pod);
+        let quorum = self.input.programs.get(&workload).map_or(0, |program| program.quorum);
+        let has_started = |peer: &&Value| {
+            self.running.contains_key(peer.uid())
+                || (self.waiting.get(peer.uid()) == Some(&Waiting::Peers) && !peer.is_terminating())
+        };
+        let peers = self.pods_of(&workload).filter(|peer| peer.uid() != pod.uid()).filter(has_started);
+        !self.admission_on || quorum <= 1 || peers.count() + 1 >= quorum
+    }
+
+    /// Whether every node is usable, or would be if it were not cordoned.
+    pub(crate) fn has_all_nodes(&self) -> bool {
+        self.unusable_nodes()
+            <= self.nodes.values().filter(|node| node["spec"]["unschedulable"] == true).count()
+    }
+
+    pub(crate) fn unusable_nodes(&self) -> usize {
+        self.input.fleet.nodes.len().saturating_sub(self.usable_nodes())
+    }
+
     /// How many nodes are ready, with no taint but those of their kind.
     pub(crate) fn usable_nodes(&self) -> usize {
-        let lasting = || self.input.nodes.iter().flat_map(|kind| kind.items("/spec/taints"));
+        let lasting = || self.input.fleet.nodes.iter().flat_map(|node| node.taints());
         let is_lasting = |taint: &Value| lasting().any(|it| it["key"] == taint["key"]);
         self.nodes
             .values()

@@ -89,7 +89,7 @@ impl State {
     /// Whether the workload's pods are all of its latest template, and as many are available as it
     /// wants. No more than `fit` are expected.
     pub(crate) fn is_rolled_out(&self, workload: &ObjectId, fit: usize) -> bool {
-        let replicas = self.stored(workload).and_then(|stored| stored.number("/spec/replicas"));
+        let replicas = self.stored(workload).and_then(wanted_pods);
         self.available_pods(workload) >= replicas.map_or(fit, |replicas| replicas.min(fit))
             && !self.has_outdated_pod(workload)
     }

@@ -1,4 +1,4 @@
-//! Tells the lab of the kinds of node, of storage drivers, and of the workloads that a cluster cannot do without.
+//! Tells the lab of the nodes, of storage drivers, and of the workloads that a cluster cannot do without.
 
 use serde_json::{Value, json};
 use unwedge_core::cluster::{Cluster, Need, WorkloadId};
@@ -8,17 +8,21 @@ use unwedge_lab as lab;
 
 use super::stage::lab_id;
 
-/// A Node for each that the input or the config describes. None beside an autoscaler, which could make others.
+/// The input's Nodes, and a nameless one for each pool of the config. None beside an autoscaler, which could
+/// make others.
 pub(super) fn nodes(cluster: &Cluster) -> Vec<Value> {
-    let node = |labels: Value, taints: Vec<Taint>| {
+    let node = |labels: Value, taints: Vec<Taint>| -> Value {
         let lasting = taints.iter().filter(|taint| cluster.is_lasting(taint));
         let taints: Vec<_> =
             lasting.map(|it| json!({"key": it.key, "value": it.value, "effect": it.effect})).collect();
         json!({"apiVersion": "v1", "kind": "Node", "metadata": {"labels": labels}, "spec": {"taints": taints}})
     };
-    let of_objects = cluster
-        .of_kind("", "Node")
-        .map(|it| node(it.labels().to_json(), Taint::all_in(&it.body["spec"]["taints"])));
+    let of_objects = cluster.of_kind("", "Node").map(|it| {
+        let mut node = node(it.labels().to_json(), Taint::all_in(&it.body["spec"]["taints"]));
+        node["metadata"]["name"] = it.id.name.as_str().into();
+        node["status"] = it.body["status"].to_json();
+        node
+    });
     let of_pool = |pool: &NodePoolSpec| node(json!(pool.labels), pool.taints.clone());
     let all = of_objects.chain(cluster.settings.node_pools.iter().map(of_pool));
     all.filter(|_| cluster.providers(Capability::Nodes).is_empty()).collect()

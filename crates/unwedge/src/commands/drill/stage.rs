@@ -113,7 +113,9 @@ fn one_version(analysis: &Analysis) -> lab::Input {
     objects.extend(analysis.install_steps().applied().map(|object| as_applied(cluster, object)));
     objects.retain(|object| object["kind"] != "Node");
     objects.extend(super::machinery::nodes(cluster));
-    let mut input = lab::Input::new(objects, "default");
+    let of_platform = cluster.settings.platform.iter().flat_map(|platform| platform.namespaces.keys());
+    let platform_namespaces = of_platform.map(ToString::to_string).collect();
+    let mut input = lab::Input::new(objects, "default").on_platform_with(platform_namespaces);
 
     for (at, workload) in cluster.workloads() {
         for profile in &workload.programs {
