@@ -3,6 +3,7 @@
 //! A seed means the same on every machine. The generators know nothing of what will happen.
 
 mod cluster;
+mod disruption;
 mod gates;
 mod machinery;
 mod matching;
@@ -14,6 +15,7 @@ mod upgrade;
 mod witness;
 
 pub use cluster::RandomCluster;
+pub use disruption::RandomDisruption;
 pub use matching::{MatchingRound, Observed};
 pub use release::RandomRelease;
 use serde_json::{Value, json};

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{RandomCluster, RandomRelease};
+use super::{RandomCluster, RandomDisruption, RandomRelease};
 use crate::error::{Error, Result};
 use crate::{Binaries, Drill, Input, Scenario, Verdict};
 
@@ -36,6 +36,21 @@ impl RandomCluster {
     ) -> Result<Witnessed> {
         let manifests = self.previous_manifest().unwrap_or_default() + &self.manifest();
         witness(Drill::new(scenario), binaries, (&self.input(), manifests), record, reuse).await
+    }
+}
+
+impl RandomDisruption {
+    /// As [`RandomCluster::witness`]. What runs before a rollout has its control, and what replaces it needs none.
+    pub async fn witness(&self, binaries: &Binaries, record: &Path, reuse: bool) -> Result<Witnessed> {
+        let drill = Drill { lose: self.lose.clone(), trusts_input: true, ..Drill::new(self.scenario) };
+        let cluster = &self.cluster;
+        let text = format!(
+            "{:?}{}{}",
+            self.lose,
+            cluster.previous_manifest().unwrap_or_default(),
+            cluster.manifest()
+        );
+        witness(drill, binaries, (&cluster.input(), text), record, reuse).await
     }
 }
 
