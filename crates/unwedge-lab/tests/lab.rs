@@ -12,15 +12,19 @@ use kube::config::{KubeConfigOptions, Kubeconfig};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use serde_json::{Value, json};
-use unwedge_lab::{Fetcher, Input, KeyAndCertificate, Lab, ObjectId, Options, Refuser, Verdict};
+use unwedge_lab::{
+    Binaries, Drill, Fetcher, Input, KeyAndCertificate, Lab, ObjectId, Options, Refuser, Scenario, Verdict,
+};
 
 const LIMIT: Duration = Duration::from_secs(240);
 const WEBHOOK: &str = "gate.example.com";
 
+fn binaries() -> Binaries {
+    Fetcher::new(Fetcher::DEFAULT_CHANNEL).unwrap().control_plane(Some("1.34"), &|_| ()).unwrap()
+}
+
 async fn start() -> Lab {
-    let binaries =
-        Fetcher::new(Fetcher::DEFAULT_CHANNEL).unwrap().control_plane(Some("1.34"), &|_| ()).unwrap();
-    Lab::start(&binaries, Options::default()).await.unwrap()
+    Lab::start(&binaries(), Options::default()).await.unwrap()
 }
 
 async fn eventually(holds: impl AsyncFn() -> bool) {
@@ -195,4 +199,58 @@ async fn a_program_keeps_applying_an_object_until_its_namespace_exists() {
 
     lab.apply(&namespace).await.unwrap();
     eventually(async || notes.get_opt("note").await.unwrap().is_some()).await;
+}
+
+/// Three members on the one node, each with an attached volume. None is ready unless all have started.
+fn quorums(members: &[(&str, &str, &str)]) -> Input {
+    let mut objects = vec![
+        json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "only"}}),
+        json!({"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": {"name": "disk"},
+               "provisioner": "disk.csi.example.com"}),
+    ];
+    for (name, order, eviction) in members {
+        let (metadata, selector) = (json!({"name": name}), json!({"matchLabels": {"app": name}}));
+        let pod = json!({"containers": [{"name": "main", "image": "store"}]});
+        let claim = json!({"storageClassName": "disk", "accessModes": ["ReadWriteOnce"],
+                           "resources": {"requests": {"storage": "1Gi"}}});
+        objects.push(json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": metadata, "spec": {
+            "replicas": 3, "podManagementPolicy": order, "selector": selector,
+            "template": {"metadata": {"labels": {"app": name}}, "spec": pod},
+            "volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": claim}],
+        }}));
+        objects.push(json!({"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": metadata,
+                            "spec": {"maxUnavailable": 1, "selector": selector, "unhealthyPodEvictionPolicy": eviction}}));
+    }
+    let mut input = Input::new(objects, "default");
+    for (name, ..) in members {
+        input.program(store(name)).quorum = 3;
+    }
+    input
+}
+
+fn store(name: &str) -> ObjectId {
+    ObjectId::new("StatefulSet", "default", name)
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn members_that_wait_for_each_other_come_back_only_if_they_are_made_together() {
+    let input =
+        quorums(&[("ordered", "OrderedReady", "AlwaysAllow"), ("together", "Parallel", "AlwaysAllow")]);
+    let (report, _) = Drill::new(Scenario::ColdStart).run(&binaries(), &input).await.unwrap();
+    assert_eq!(
+        (report.verdict, report.workloads_down()),
+        (Verdict::Deadlock, [&store("ordered")].into()),
+        "{report:#?}"
+    );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn members_that_have_lost_their_quorum_are_evicted_only_if_their_budget_always_allows_it() {
+    let input = quorums(&[("strict", "Parallel", "IfHealthyBudget"), ("lenient", "Parallel", "AlwaysAllow")]);
+    let (report, _) = Drill::new(Scenario::Drain).run(&binaries(), &input).await.unwrap();
+    assert_eq!(
+        (report.verdict, &report.outcomes[0].not_drained),
+        (Verdict::Deadlock, &[store("strict")].into()),
+        "{report:#?}"
+    );
 }

@@ -71,13 +71,28 @@ impl Run {
     }
 }
 
-/// The JSON of a drill of one scenario on Kubernetes 1.34, which `check` has to have predicted.
-fn drilled(mut run: Run) -> Value {
+/// The JSON of a drill of one scenario on Kubernetes 1.34.
+fn seen_in(mut run: Run) -> Value {
     run.command.args(["--kube-version", "1.34", "-o", "json"]);
     let (_, stdout, stderr) = run.finish();
-    let scenario = serde_json::from_str::<Value>(&stdout).expect(&stderr)["scenarios"][0].take();
-    assert_eq!(scenario["predicted"], scenario["verdict"], "{stderr}");
+    serde_json::from_str::<Value>(&stdout).expect(&stderr)["scenarios"][0].take()
+}
+
+/// The same, which `check` has to have predicted.
+fn drilled(run: Run) -> Value {
+    let scenario = seen_in(run);
+    assert_eq!(scenario["predicted"], scenario["verdict"], "{scenario:#}");
     scenario
+}
+
+/// What each trial took, and how it ended.
+fn trials(scenario: &Value) -> Value {
+    scenario["trials"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|trial| json!([trial["lost"], trial["verdict"]]))
+        .collect()
 }
 
 fn not_staged(scenario: &Value) -> Vec<&Value> {
@@ -173,6 +188,42 @@ fn an_upgrade_that_stops_every_old_pod_first_never_gets_a_new_one() {
     let expected =
         json!(["upgrade", "deadlock", ["gate.example.com"], ["Deployment/gate-system/gate"], "late"]);
     assert_eq!(json!(seen), expected);
+}
+
+#[test]
+fn a_rollout_hangs_where_an_old_pod_holds_what_the_new_one_needs() {
+    let before = include_str!("drills/crowded-rollouts.yaml");
+    let run =
+        Run::new(&before.replace("app:old", "app:new").replace("10Mi", "10Gi"), &["--from", "before.yaml"]);
+    fs::write(run.dir.path().join("before.yaml"), before).unwrap();
+    let seen = seen_in(run);
+    let hanging = json!([
+        "DaemonSet/default/listener",
+        "Deployment/default/hungry",
+        "Deployment/default/outgrown",
+        "Deployment/default/roaming",
+    ]);
+    assert_eq!((&seen["verdict"], &seen["notUpgraded"]), (&json!("deadlock"), &hanging), "{seen:#}");
+    assert_eq!(seen["notStaged"], json!([]));
+}
+
+#[test]
+fn a_pod_with_nowhere_to_go_holds_a_drain_up_only_through_a_budget() {
+    let seen = seen_in(Run::new(include_str!("drills/pinned-pods.yaml"), &["--scenario", "drain"]));
+    assert_eq!(trials(&seen), json!([["Node/first", "recovers"], ["Node/second", "deadlock"]]), "{seen:#}");
+    assert_eq!(seen["notDrained"], json!(["Deployment/default/pair"]));
+}
+
+#[test]
+fn a_finalizer_stays_once_its_controller_has_lost_its_permission() {
+    let seen = seen_in(Run::new(include_str!("drills/finalizers.yaml"), &["--scenario", "uninstall"]));
+    assert_eq!(
+        trials(&seen),
+        json!([["Namespace/first", "recovers"], ["Namespace/second", "deadlock"]]),
+        "{seen:#}"
+    );
+    let timeline = seen["trials"][1]["timeline"].to_string();
+    assert!(timeline.contains("example.com/key stays on Secret/second/key"), "{timeline}");
 }
 
 #[test]
