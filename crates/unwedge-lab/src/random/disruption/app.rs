@@ -97,7 +97,7 @@ impl App {
             return self.usable().len();
         }
         let replicas = match self.capacity {
-            Some(capacity) if capacity <= MOST_REPLICAS && dice.percent(75) => capacity,
+            Some(capacity) if capacity <= MOST_REPLICAS && dice.percent(88) => capacity,
             capacity => 1 + dice.below(capacity.unwrap_or(MOST_REPLICAS).min(MOST_REPLICAS)),
         };
         if replicas > 1 || dice.percent(60) {

@@ -44,12 +44,12 @@ pub(super) fn generate(dice: &mut Dice) -> RandomDisruption {
         8 => (false, true, true),
         _ => (false, false, true),
     };
-    let operator_home = dice.pick(&[TENANT, SYSTEM]);
+    let operator_home = if dice.percent(65) { TENANT } else { SYSTEM };
     objects.extend(operator(operator_home, "operator"));
     if has_finalizer {
         content["metadata"]["finalizers"] = json!([format!("{GROUP}/clean-up")]);
         objects.extend(permission(dice, (operator_home, "operator"), resource));
-        if dice.percent(20) {
+        if dice.percent(15) {
             objects.extend(operator(SYSTEM, "janitor"));
             objects.extend(permission(dice, (SYSTEM, "janitor"), resource));
         }
@@ -63,16 +63,11 @@ pub(super) fn generate(dice: &mut Dice) -> RandomDisruption {
     if has_policy {
         objects.extend(policy(dice, operator_home, resource));
     }
-    let lost = dice.pick(&[
-        Some(TENANT),
-        Some(TENANT),
-        Some(TENANT),
-        Some(TENANT),
-        Some(TENANT),
-        Some(SYSTEM),
-        None,
-        None,
-    ]);
+    let lost = match dice.below(12) {
+        0 => Some(SYSTEM),
+        1..4 => None,
+        _ => Some(TENANT),
+    };
     RandomDisruption {
         scenario: Scenario::Uninstall,
         cluster: RandomCluster { objects, previous: None },

@@ -58,7 +58,7 @@ pub(super) fn spread(dice: &mut Dice, app: &mut App, site: &Site, skew: usize) {
             constraint[policy] = dice.pick(&["Honor", "Ignore"]).into();
         }
     }
-    let least_domains = if is_hard && dice.percent(45) { 2 + dice.below(4) } else { 1 };
+    let least_domains = if is_hard && dice.percent(55) { 2 + dice.below(4) } else { 1 };
     if least_domains > 1 {
         constraint["minDomains"] = least_domains.into();
     }
@@ -130,7 +130,10 @@ impl Appetite {
 pub(super) fn room(dice: &mut Dice, app: &mut App) -> Appetite {
     let smallest = app.usable().iter().map(|machine| machine.size).min().unwrap_or_default();
     let taken = if dice.percent(35) { dice.pick(&[200, 500, 800]) } else { 0 };
-    let amount = (smallest - taken) * dice.pick(&[30, 40, 50, 51, 60, 75, 90, 100]) / 100;
+    // Four replicas fill three nodes only if each takes more than half of one.
+    let shares: &[usize] =
+        if app.usable().len() > 2 { &[50, 51, 60, 75, 90, 100] } else { &[30, 40, 50, 51, 60, 75, 100] };
+    let amount = (smallest - taken) * dice.pick(shares) / 100;
     let appetite = Appetite { resource: dice.pick(&["cpu", "memory"]), amount };
     app.capacity = Some(app.usable().iter().map(|machine| (machine.size - taken) / amount).sum());
     if taken > 0 {

@@ -79,7 +79,7 @@ fn strategy(dice: &mut Dice, app: &mut App, pods: usize) {
     let unavailable =
         dice.pick(&[json!(1), json!("10%"), json!("25%"), json!("34%"), json!("50%"), json!("100%")]);
     let none = dice.pick(&[json!(0), json!(0), json!("0%")]);
-    match (app.kind, dice.below(12)) {
+    match (app.kind, dice.below(16)) {
         ("Deployment", 0..4) | ("DaemonSet", 0) | ("StatefulSet", 0..4) => {}
         ("Deployment", 4) => app.spec["strategy"] = json!({"type": "Recreate"}),
         ("Deployment", 5) => {
@@ -97,7 +97,7 @@ fn strategy(dice: &mut Dice, app: &mut App, pods: usize) {
         ("DaemonSet", _) => {
             app.spec["updateStrategy"] = rolling(json!({"maxSurge": surge, "maxUnavailable": 0}))
         }
-        (_, 6..9) => app.spec["updateStrategy"] = rolling(json!({"partition": dice.below(pods + 1)})),
+        (_, 6..11) => app.spec["updateStrategy"] = rolling(json!({"partition": dice.below(pods + 1)})),
         _ => app.spec["podManagementPolicy"] = "Parallel".into(),
     }
 }
