@@ -168,22 +168,25 @@ impl Drill {
                 });
             }
         };
-        let (mut outcomes, mut left) = (Vec::new(), &nodes[..]);
-        loop {
-            let node = left[0];
-            left = &left[1..];
+        let (mut outcomes, mut drained) = (Vec::new(), None);
+        for (index, &node) in nodes.iter().enumerate() {
             let options = Options { crowded_node: Some(node.into()), ..self.options(input) };
             let mut lab = Lab::start(binaries, options).await?;
             lab.crowd(input).await?;
-            let is_last_chance = left.is_empty() && outcomes.is_empty();
-            if is_last_chance || !lab.has_backends_only_elsewhere(node) {
-                lab.drain(input, node).await?;
-                outcomes.push(lab.settle().await?);
+            let is_last_chance = index + 1 == nodes.len() && outcomes.is_empty();
+            if lab.has_backends_only_elsewhere(node) && !is_last_chance {
+                continue;
             }
-            if left.is_empty() || outcomes.last().is_some_and(|it| it.verdict == Verdict::Deadlock) {
-                return Ok((lab, outcomes));
+            lab.drain(input, node).await?;
+            let outcome = lab.settle().await?;
+            let is_deadlock = outcome.verdict == Verdict::Deadlock;
+            outcomes.push(outcome);
+            drained = Some(lab);
+            if is_deadlock {
+                break;
             }
         }
+        Ok((drained.expect("a fleet has a node, and the last is drained if no other was"), outcomes))
     }
 
     async fn install(&self, binaries: &Binaries, input: &Input) -> Result<(Lab, Vec<Outcome>)> {

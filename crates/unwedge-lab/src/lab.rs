@@ -119,9 +119,16 @@ impl Lab {
         if !self.kubelets.is_empty() {
             return Ok(());
         }
+        let input = self.world.lock().input.clone();
+        // A kubelet would try for ever to register a node that the server does not take.
+        for node in input.fleet.nodes.iter().filter(|node| !node.is_invented) {
+            let answer = self.api.create("/api/v1/nodes?dryRun=All", &node.description).await;
+            if let Some(failure) = answer.err().filter(|failure| [400, 422].contains(&failure.code)) {
+                return Err(Error::request(format!("simulate Node/{}", node.name))(failure));
+            }
+        }
         self.start_leaders()?;
         self.kubelets = kubelet::boot(&self.plane, &self.api, &self.world);
-        let input = self.world.lock().input.clone();
         let registered =
             input.fleet.nodes.iter().map(|node| format!("/apis/storage.k8s.io/v1/csinodes/{}", node.name));
         let registered: Vec<_> = registered.collect();

@@ -75,11 +75,12 @@ impl ControlPlane {
     fn controller_manager_flags(&self) -> String {
         let extra = if self.settings().garbage_collection_and_quotas { &WATCH_EVERYTHING[..] } else { &[] };
         // The long grace period keeps a starved kubelet from being taken for a dead one.
+        // A claim that the binder sees before its volume waits for the next sync, which is usually 15 s away.
         format!(
             "--kubeconfig=controller-manager.kubeconfig --use-service-account-credentials \
              --service-account-private-key-file=accounts.key --root-ca-file=ca.crt --controllers={} \
              --node-monitor-period=1s --node-monitor-grace-period=1h --node-startup-grace-period=1h \
-             --flex-volume-plugin-dir=volume-plugins {}",
+             --flex-volume-plugin-dir=volume-plugins --pvclaimbinder-sync-period=1s {}",
             [&[CONTROLLERS][..], extra].concat().join(","),
             self.leader_flags(),
         )

@@ -225,7 +225,8 @@ impl Lab {
                 (last, changed) = (missing.clone(), SystemTime::now());
             }
             let quiet = changed.elapsed().unwrap_or_default();
-            let all_up = missing.reasons().count() + missing.objects.len() + missing.under_way == 0;
+            let all_up =
+                missing.reasons().count() + missing.objects.len() + missing.under_way + missing.stuck == 0;
             if all_up && quiet > Duration::from_millis(300) {
                 return Ok(missing);
             }

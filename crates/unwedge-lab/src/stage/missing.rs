@@ -18,6 +18,8 @@ pub(super) struct Missing {
     pub(super) objects: BTreeSet<ObjectId>,
     /// Nodes and pods that are on their way up.
     pub(super) under_way: usize,
+    /// Pods that wait for a known reason, which may yet pass.
+    pub(super) stuck: usize,
     /// Only compared, so that a pod that starts counts as a change.
     running: usize,
 }
@@ -39,6 +41,7 @@ impl Missing {
         let webhooks = webhooks.map(|webhook| (webhook.clone(), why_unserved(state, &webhook)));
 
         let live = state.pods.values().filter(|pod| !state.ended.contains(pod.uid()));
+        let stuck = live.clone().filter(|pod| why_stuck(state, pod).is_some()).count();
         let starting = live.filter(|pod| match state.running.get(pod.uid()) {
             Some(running) => {
                 !(running.settled && pod.is_ready() && pod.text("/spec/restartPolicy") == "Always")
@@ -50,6 +53,7 @@ impl Missing {
             webhooks: webhooks.collect(),
             objects: unapplied.keys().cloned().collect(),
             under_way: starting.count() + uncreated(state) + state.unusable_nodes(),
+            stuck,
             running: state.running.len(),
         }
     }
@@ -81,6 +85,7 @@ pub(super) fn why_stuck(state: &State, pod: &Value) -> Option<String> {
         (Some(Waiting::Attachment), _) if state.is_volume_held_elsewhere(pod) => {
             Some("its volume is attached to another node".into())
         }
+        (_, Some(scheduled)) if lacks_only_binding(state, pod, scheduled.text("/message")) => None,
         (_, Some(scheduled)) if scheduled["status"] == "False" && state.has_all_nodes() => {
             Some(format!("it cannot be scheduled: {}", scheduled.text("/message")))
         }
@@ -89,6 +94,13 @@ pub(super) fn why_stuck(state: &State, pod: &Value) -> Option<String> {
         }
         _ => None,
     }
+}
+
+/// Whether the scheduler's last complaint was about claims that are bound by now, or are about to be.
+fn lacks_only_binding(state: &State, pod: &Value, complaint: &str) -> bool {
+    let is_about_claim = complaint.contains("unbound immediate PersistentVolumeClaims")
+        || (complaint.contains("persistentvolumeclaim \"") && complaint.contains("\" not found"));
+    is_about_claim && state.can_bind_claims_of(pod)
 }
 
 fn why_unserved(state: &State, webhook: &Webhook) -> Option<String> {

@@ -21,6 +21,19 @@ impl State {
         })
     }
 
+    /// Whether a pod has claims, and each is stored and either names a stored volume or leaves that to a provisioner.
+    pub(crate) fn can_bind_claims_of(&self, pod: &Value) -> bool {
+        let names = pod
+            .items("/spec/volumes")
+            .iter()
+            .filter_map(|it| it["persistentVolumeClaim"]["claimName"].as_str());
+        let mut claims = names.map(|name| self.claims.get(&(pod.namespace().into(), name.into()))).peekable();
+        let has_volume =
+            |name: &str| name.is_empty() || self.volumes.contains_key(&(String::new(), name.into()));
+        claims.peek().is_some()
+            && claims.all(|claim| claim.is_some_and(|it| has_volume(it.text("/spec/volumeName"))))
+    }
+
     /// The name by which a Node's status lists a volume, if that has to be attached. Only a CSIDriver can say it need not.
     fn attached_name(&self, volume: &Value) -> Option<String> {
         let driver = volume["spec"]["csi"]["driver"].as_str()?;
