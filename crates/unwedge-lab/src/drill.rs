@@ -168,25 +168,28 @@ impl Drill {
                 });
             }
         };
-        let (mut outcomes, mut drained) = (Vec::new(), None);
+        let (mut outcomes, mut last_lab) = (Vec::new(), None);
         for (index, &node) in nodes.iter().enumerate() {
+            // A cluster that is kept has to be a drained one, even if the next node is left out.
+            last_lab = last_lab.filter(|_| self.keep);
             let options = Options { crowded_node: Some(node.into()), ..self.options(input) };
             let mut lab = Lab::start(binaries, options).await?;
             lab.crowd(input).await?;
             let is_last_chance = index + 1 == nodes.len() && outcomes.is_empty();
             if lab.has_backends_only_elsewhere(node) && !is_last_chance {
+                last_lab.get_or_insert(lab);
                 continue;
             }
             lab.drain(input, node).await?;
             let outcome = lab.settle().await?;
             let is_deadlock = outcome.verdict == Verdict::Deadlock;
             outcomes.push(outcome);
-            drained = Some(lab);
+            last_lab = Some(lab);
             if is_deadlock {
                 break;
             }
         }
-        Ok((drained.expect("a fleet has a node, and the last is drained if no other was"), outcomes))
+        Ok((last_lab.expect("a fleet has at least one node"), outcomes))
     }
 
     async fn install(&self, binaries: &Binaries, input: &Input) -> Result<(Lab, Vec<Outcome>)> {

@@ -62,20 +62,20 @@ fn workload(
     let mut app =
         App::new(dice.pick(&["Deployment", "Deployment", "Deployment", "StatefulSet"]), namespace, name);
     let home = if dice.percent(75) { drained } else { site.open_machine(dice) };
-    app.place(dice, site, home, 20);
-    match dice.below(10) {
+    app.place(dice, site, home, 25);
+    match dice.below(9) {
         0 => volume::mount(dice, &mut app, site, home),
         _ if !site.is_listed => {}
         1 => limits::host_port(dice, &mut app, if namespace == SYSTEM { 9443 } else { 9100 }),
         2 | 3 => limits::anti_affinity(dice, &mut app),
         // With a larger skew, it would matter how the scheduler has shared out the other pods.
         4 | 5 => limits::spread(dice, &mut app, site, 1),
-        6 | 7 if may_be_large => drop(limits::room(dice, &mut app)),
+        6..9 if may_be_large => drop(limits::room(dice, &mut app)),
         _ => {}
     }
     let replicas = app.scale(dice);
     let mut objects = app.objects();
-    if dice.percent(45) {
+    if dice.percent(60) {
         objects.push(budget(dice, &app, replicas));
     }
     objects

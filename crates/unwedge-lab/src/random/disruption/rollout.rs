@@ -30,13 +30,13 @@ pub(super) fn generate(dice: &mut Dice) -> RandomDisruption {
         if dice.percent(72) { "Deployment" } else { dice.pick(&["DaemonSet", "DaemonSet", "StatefulSet"]) };
     let obstacle = match kind {
         "DaemonSet" => dice.pick(&[HostPort, HostPort, Room, Room, Quota, AntiAffinity]),
-        _ => dice.pick(&[HostPort, AntiAffinity, Spread, Spread, Room, Room, Volume, Volume, Quota]),
+        _ => dice.pick(&[HostPort, AntiAffinity, Spread, Spread, Room, Room, Volume, Volume, Volume, Quota]),
     };
     let needs_no_nodes = kind != "DaemonSet" && matches!(obstacle, Volume | Quota);
     let site = if needs_no_nodes && dice.percent(30) { Site::unlisted() } else { Site::listed(dice, 3) };
     let home = site.open_machine(dice);
     let mut app = App::new(kind, HOME, "web");
-    app.place(dice, &site, home, 35);
+    app.place(dice, &site, home, if obstacle == Volume { 20 } else { 35 });
 
     let mut appetite = None;
     match obstacle {
@@ -131,7 +131,7 @@ fn quota(dice: &mut Dice, app: &mut App, pods: usize) -> Vec<Value> {
 /// Most often a new image, and nothing else.
 fn changed(dice: &mut Dice, app: &App, appetite: Option<Appetite>) -> App {
     let mut next = app.clone();
-    if dice.percent(4) {
+    if dice.percent(3) {
         next.spec["revisionHistoryLimit"] = 5.into();
         return next;
     }

@@ -17,7 +17,7 @@ pub(super) fn mount(dice: &mut Dice, app: &mut App, site: &Site, home: &Machine)
     let (name, driver) = (format!("{}-data", app.name), format!("{}.disks.example.com", app.name));
     app.container()["volumeMounts"] = json!([{"name": "data", "mountPath": "/data"}]);
 
-    let is_provisioned = dice.percent(45);
+    let is_provisioned = dice.percent(55);
     let is_local = !is_provisioned && mode == ONE_NODE && dice.percent(25);
     let driver_spec = dice.pick(&[
         json!({}),
@@ -54,7 +54,7 @@ pub(super) fn mount(dice: &mut Dice, app: &mut App, site: &Site, home: &Machine)
         } else {
             volume["csi"] = json!({"driver": driver, "volumeHandle": name});
         }
-        if is_local || dice.percent(50) {
+        if is_local || dice.percent(40) {
             let key = if site.is_listed && !is_local { dice.pick(&[HOSTNAME, ZONE, ZONE]) } else { HOSTNAME };
             volume["nodeAffinity"] = only_on(key, home);
             app.selected.retain(|machine| machine.label(key) == home.label(key));
