@@ -22,6 +22,7 @@ pages! {
     "orphaned-configuration" "no-endpoints" "expired-ca-bundle" "leftover-cut" "forbidden" "guard-stuck"
     "unpredicted" "upgrade-deadlock" "startup-cycle"
     "pod-refused" "unschedulable" "name-unresolved" "webhook-unreachable" "calls-fail" "certificate-expiring"
+    "cannot-start" "peers-wait" "rollout-stuck" "rollout-at-risk" "nowhere-to-go" "untrusted-backend"
 }
 
 /// The page, in Markdown.

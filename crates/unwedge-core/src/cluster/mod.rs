@@ -43,8 +43,7 @@ pub use basis::{Basis, BasisKind, Guess, Player};
 pub use budget::{Budget, Scaler};
 pub use declared::{Declaration, DeclaredAt, Misnomer, NEEDS_ANNOTATION, Stance};
 pub use dependency::{
-    Barrier, Defect, Dependency, DependencyId, Need, Outsider, PeerObstacle, Peers, Proxy, Route,
-    Volume,
+    Barrier, Defect, Dependency, DependencyId, Need, Outsider, PeerObstacle, Peers, Proxy, Route, Volume,
 };
 pub(crate) use dependency::{Driver, RouteRule};
 pub use finalizer::Finalizer;

@@ -14,7 +14,7 @@ pub mod reads;
 mod routing;
 mod stated;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod waits;
 
 pub(crate) use guesses::registrars::unknown_registrars;
@@ -138,7 +138,13 @@ const DENIALS: Stage =
 
 const TAINTS: Stage = Stage { readers: &[("taint-names", guesses::taints::read)], then: None };
 
-const NODES: Stage = Stage { readers: &[("node-pools", kubernetes::nodes::pools::read), ("daemon-sets", kubernetes::nodes::daemon_sets::read)], then: None };
+const NODES: Stage = Stage {
+    readers: &[
+        ("node-pools", kubernetes::nodes::pools::read),
+        ("daemon-sets", kubernetes::nodes::daemon_sets::read),
+    ],
+    then: None,
+};
 
 /// What keeps a pod from being admitted, placed or called.
 const OBSTACLES: Stage = Stage {

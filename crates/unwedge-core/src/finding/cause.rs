@@ -25,9 +25,14 @@ pub(super) fn describe(cluster: &Cluster, trial: &Trial, cause: &Cause) -> Findi
         }
         _ if let Some((id, found)) = cause.shortage() => {
             // That an installer waits for the rollout adds nothing to it.
-            let from = cause.way.iter().position(|step| step.fact.workload().is_some()).filter(|_| cause.backends.is_empty());
+            let from = cause
+                .way
+                .iter()
+                .position(|step| step.fact.workload().is_some())
+                .filter(|_| cause.backends.is_empty());
             let told = Cause { way: cause.way[from.unwrap_or(0)..].to_vec(), ..cause.clone() };
-            let finding = Finding { chain: chain(cluster, &told), ..shortage::describe(cluster, trial, id, found) };
+            let finding =
+                Finding { chain: chain(cluster, &told), ..shortage::describe(cluster, trial, id, found) };
             return basis::with_basis(finding, cluster, trial, cause);
         }
         _ if cause.is_certain => {
@@ -124,7 +129,9 @@ fn needs_real_nodes(cluster: &Cluster, cause: &Cause) -> bool {
                     | Refusal::CriticalWithoutQuota(_)
                     | Refusal::CriticalElsewhere(_)
             ),
-            need => !matches!(need, Need::NoNode { .. } | Need::Room(_) | Need::Neighbour(_) | Need::Volume(_)),
+            need => {
+                !matches!(need, Need::NoNode { .. } | Need::Room(_) | Need::Neighbour(_) | Need::Volume(_))
+            }
         },
         Fact::Answers(_) | Fact::Reachable(_) | Fact::Trusted(_) | Fact::Lifted(_) => true,
         Fact::Serves(id) => cluster[*id].way != Way::Service,

@@ -13,7 +13,7 @@ use super::removal::is_kept_by_helm;
 use super::task::{Occasion, Task};
 use super::{Action, Awaited, Phase, Step, helm};
 use crate::cluster::{Installer, Release};
-use crate::model::{Hook, Object, ObjectId, Spec};
+use crate::model::{Controller, Hook, Object, ObjectId, Spec};
 use crate::state::{Departure, SYNC_WAVE, Wait};
 use crate::value::Value;
 
@@ -107,7 +107,8 @@ pub(super) fn steps(task: &Task<'_>) -> Vec<Step> {
         let confirmations = pruned.clone().filter(asks_first).map(|it| Wait::Confirmation(it.id.clone()));
         let leftovers = objects().filter(|it| keeps_dropped_fields(task, it));
         let leftovers = leftovers.map(|it| Wait::OtherUpgrade(it.id.clone(), Departure::LeftoverFields));
-        let waits = confirmations.chain(leftovers).collect();
+        let collections = pruned.clone().flat_map(|it| collections(task, it));
+        let waits = confirmations.chain(collections).chain(leftovers).collect();
         steps.push(Step { awaited: Awaited { waits, ..Awaited::default() }, ..Step::new(moment.0, []) });
 
         steps.push(Step::deleting(moment.0, pruned));
@@ -241,4 +242,19 @@ fn moment_of_pruning<'a>(
         true => (Phase::Main, last),
         false => (Phase::Main, waves[waves.len() - 1 - waves.partition_point(|it| *it < wave(object))]),
     }
+}
+
+/// Argo CD prunes in the foreground, so that a workload goes only after all that it owns:
+/// <https://argo-cd.readthedocs.io/en/stable/user-guide/sync-options/#resources-prune-deletion-propagation-policy>
+fn collections(task: &Task<'_>, object: &Object) -> Vec<Wait> {
+    let is_in_foreground =
+        option(task.release, object, "PrunePropagationPolicy").is_none_or(|it| it == "foreground");
+    let owned: &[&str] = match &object.spec {
+        Spec::Workload(template) if is_in_foreground && template.controller == Controller::Deployment => {
+            &["ReplicaSet", "Pod"]
+        }
+        Spec::Workload(template) if is_in_foreground && template.controller != Controller::Nobody => &["Pod"],
+        _ => &[],
+    };
+    owned.iter().map(|kind| Wait::Collection(object.id.clone(), kind)).collect()
 }

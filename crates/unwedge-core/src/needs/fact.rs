@@ -138,6 +138,8 @@ pub enum Doubt {
     Binding(ObjectId),
     /// Who makes the PersistentVolume for a claim of a workload, which no class does.
     StaticVolume(WorkloadId),
+    /// Whether a sync goes on while the garbage collector cannot finish with a workload that is pruned.
+    Pruning(ObjectId),
     /// Whether a person confirms the deletion of an object.
     Confirmation(ObjectId),
     /// How the real upgrade goes of the release that this object owns, or is part of.

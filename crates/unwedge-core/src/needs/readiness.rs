@@ -4,8 +4,9 @@ use std::rc::Rc;
 
 use super::{Doubt, Edges, Fact, Needs};
 use crate::cluster::{Judge, Requisite};
-use crate::model::ObjectId;
+use crate::model::{ObjectId, Operation};
 use crate::state::{Awaited, Milestone, Wait};
+use crate::write::{Actor, Write};
 
 impl Needs<'_> {
     pub(super) fn to_end(&self, awaited: &Awaited) -> impl Iterator<Item = Fact> {
@@ -27,6 +28,13 @@ impl Needs<'_> {
             Wait::Stored(id) => self.applied(id),
             Wait::Replaced(id) => Fact::Updated(Rc::new(id.clone())),
             Wait::Confirmation(id) => Doubt::Confirmation(id.clone()).into(),
+            Wait::Collection(owner, kind) => {
+                let (owned, by) = (
+                    ObjectId::of(kind, &owner.namespace, ""),
+                    Actor::Controller("generic-garbage-collector"),
+                );
+                unless(Doubt::Pruning(owner.clone()), Write::to(owned, Operation::Delete, by).into())
+            }
             Wait::OtherUpgrade(id, departure) => Doubt::OtherUpgrade(id.clone(), *departure).into(),
             Wait::Release(milestone) => Fact::Order(milestone.clone()),
             Wait::PerhapsReady(owner, release) => {

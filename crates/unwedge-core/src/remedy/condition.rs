@@ -112,9 +112,14 @@ impl Exemption {
             };
             // A policy that refuses the namespace controller does so in any namespace that somebody has been allowed to
             // delete, and for more kinds than the input shows. A webhook is down only with its own.
-            let empties = matches!(gate, Gate::Policy(_)) && actor == Actor::NAMESPACE_CONTROLLER && request.operation == Operation::Delete;
-            let (group, resource, namespace) =
-                if empties { ("", ANY_RESOURCE, "") } else { (&*request.group, &*request.resource, &*request.namespace) };
+            let empties = matches!(gate, Gate::Policy(_))
+                && actor == Actor::NAMESPACE_CONTROLLER
+                && request.operation == Operation::Delete;
+            let (group, resource, namespace) = if empties {
+                ("", ANY_RESOURCE, "")
+            } else {
+                (&*request.group, &*request.resource, &*request.namespace)
+            };
             let key = (group, resource, &request.subresource, namespace, requester, actor, own);
             let (operations, names) = groups.entry(key).or_default();
             operations.insert(request.operation);
@@ -170,7 +175,9 @@ impl ExemptWrite {
         let subresource = Vec::from_iter((!self.subresource.is_empty()).then(|| self.subresource.clone()));
         let parts = [
             Some(one_of("request.operation", &self.operations)),
-            (self.resource != ANY_RESOURCE).then(|| format!("request.resource.group == {group} && request.resource.resource == {resource}")),
+            (self.resource != ANY_RESOURCE).then(|| {
+                format!("request.resource.group == {group} && request.resource.resource == {resource}")
+            }),
             Some(
                 if_present("request.subResource", &subresource).unwrap_or("!has(request.subResource)".into()),
             ),

@@ -4,6 +4,8 @@ use super::Verdict::{self, Deadlock, NeedsRetry, Recovers, Unknown};
 use super::{Scenario, Selection};
 use crate::Analysis;
 use crate::cluster::Installer;
+use crate::derive::tests::deletion::{ANY_RULE, BUCKET_RULE, bucket, granting};
+use crate::derive::tests::pods::{READY_WITH_QUORUM, etcd};
 use crate::fixture::{Fixture, gate};
 
 #[track_caller]
@@ -240,5 +242,134 @@ fn upgrade() {
             ("a Service that selects new labels", relabelled.replacing(pods()), Deadlock),
             ("a backend under a new name", renamed.replacing(gate("CREATE", "secrets")), Recovers),
         ],
+    );
+}
+
+#[test]
+fn peers_wait_for_each_other_only_once_too_few_are_ready() {
+    let ordered = || etcd(READY_WITH_QUORUM).set("Service", "spec publishNotReadyAddresses", "true");
+    let parallel = || ordered().set("StatefulSet", "spec podManagementPolicy", "Parallel");
+    assert_verdicts(
+        Scenario::ColdStart,
+        [("in order", ordered(), Deadlock), ("at once", parallel(), Recovers)],
+    );
+    let rolled =
+        ordered().set("StatefulSet", "spec template metadata annotations", "{a: b}").replacing(ordered());
+    assert_verdicts(
+        Scenario::Upgrade,
+        [
+            ("one at a time", rolled, Recovers),
+            ("a policy cannot be changed", parallel().replacing(ordered()), Unknown),
+        ],
+    );
+}
+
+#[test]
+fn any_namespace_may_stick() {
+    let guarded = |operation: &str, resource: &str, expression: &str| {
+        let rule = format!(
+            "operations: [{operation}], apiGroups: ['*'], apiVersions: ['*'], resources: [{resource}]"
+        );
+        let policy = format!(
+            "spec: {{matchConstraints: {{resourceRules: [{{{rule}}}]}}, validations: [{{expression: '{expression}'}}]}}"
+        );
+        let (version, binding) =
+            ("admissionregistration.k8s.io/v1", "spec: {policyName: own, validationActions: [Deny]}");
+        bucket()
+            .with("v1", "PersistentVolumeClaim", "store/data", "")
+            .with(version, "ValidatingAdmissionPolicy", "own", &policy)
+            .with(version, "ValidatingAdmissionPolicyBinding", "own", binding)
+    };
+    let elsewhere = |fixture| granting(fixture, "operators/operator", BUCKET_RULE);
+    let within = || granting(bucket(), "store/operator", BUCKET_RULE);
+    assert_verdicts(
+        Scenario::Uninstall,
+        [
+            ("a controller within it", within(), Deadlock),
+            ("one elsewhere", elsewhere(bucket()), Recovers),
+            ("one that is not in the input", bucket(), Recovers),
+            ("an administrator elsewhere", granting(within(), "gitops/agent", ANY_RULE), Unknown),
+            (
+                "a policy on deletions",
+                guarded("DELETE", "buckets", "request.userInfo.username == \"admin\""),
+                Deadlock,
+            ),
+            (
+                "one on the controller's update",
+                elsewhere(guarded("UPDATE", "buckets", "has(object.metadata.finalizers)")),
+                Deadlock,
+            ),
+            (
+                "one that spares what is deleted",
+                elsewhere(guarded("UPDATE", "buckets", "has(object.metadata.deletionTimestamp)")),
+                Recovers,
+            ),
+            ("one on a claim's protection", guarded("UPDATE", "persistentvolumeclaims", "false"), Deadlock),
+        ],
+    );
+}
+
+#[test]
+fn a_url_may_lead_back_into_the_cluster() {
+    let at = |url: &str| pods().hook("clientConfig", &format!("{{url: '{url}'}}"));
+    let rule = "spec: {rules: [{host: gate.example.org, http: {paths: [{path: /, backend: {service: {name: gate}}}]}}]}";
+    let routed = |url| at(url).with("networking.k8s.io/v1", "Ingress", "gate/gate", rule);
+    let on_host = |url| at(url).pod("containers 0 ports", "[{containerPort: 8443, hostPort: 8443}]");
+    assert_verdicts(
+        Scenario::ColdStart,
+        [
+            ("the host of an Ingress", routed("https://gate.example.org/check"), Deadlock),
+            ("another host", routed("https://other.example.org/check"), Recovers),
+            ("a host port", on_host("https://127.0.0.1:8443/check"), Deadlock),
+            ("another port", on_host("https://127.0.0.1:9443/check"), Recovers),
+            (
+                "a node port",
+                at("https://10.0.0.1:30443").set("Service", "spec ports 0 nodePort", "30443"),
+                Deadlock,
+            ),
+        ],
+    );
+}
+
+#[test]
+fn a_pod_waits_for_what_its_fields_name() {
+    let backend = || pods().skipping("gate");
+    let probing = backend()
+        .pod("containers 0 readinessProbe", "{exec: {command: [nc, -z, db.data, '443']}}")
+        .service("data/db")
+        .workload("StatefulSet", "data/db", "");
+    let gated = || backend().pod("schedulingGates", "[{name: example.com/quota}]");
+    let declared = gated()
+        .set("Deployment", "metadata annotations", "{unwedge/needs: Deployment/gate/queue}")
+        .workload("Deployment", "gate/queue", "");
+    assert_verdicts(
+        Scenario::ColdStart,
+        [
+            ("a probe's peer", probing, Deadlock),
+            ("a scheduling gate", gated(), Unknown),
+            ("who lifts it", declared, Recovers),
+        ],
+    );
+    let secrets = || gate("CREATE", "secrets");
+    assert_verdicts(
+        Scenario::LostObject,
+        [
+            ("a pull secret", secrets().pod("imagePullSecrets", "[{name: login}]"), Unknown),
+            (
+                "a driver's Secret",
+                secrets()
+                    .pod("volumes", "[{name: v, csi: {driver: d, nodePublishSecretRef: {name: login}}}]"),
+                Deadlock,
+            ),
+        ],
+    );
+    let claiming = |class: &str| {
+        let claim = format!("spec: {{storageClassName: {class}}}");
+        let mounting = backend().pod("volumes", "[{name: v, persistentVolumeClaim: {claimName: data}}]");
+        mounting.with("v1", "PersistentVolumeClaim", "gate/data", &claim).installed_by(Installer::Kubectl)
+    };
+    assert_verdicts(
+        Scenario::Install,
+        [("no class", claiming("''"), Unknown), ("the default one", claiming("null"), Recovers)],
     );
 }

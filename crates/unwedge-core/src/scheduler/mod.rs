@@ -20,8 +20,8 @@ use index_vec::IndexVec;
 
 pub(crate) use drain::{Eviction, most_on_one_assumed_node};
 pub(crate) use pod::Pod;
-pub(crate) use suitability::count_suitable_nodes;
 pub(crate) use rollout::{claim_in_the_way, rollout_shortages};
+pub(crate) use suitability::count_suitable_nodes;
 
 use self::filters::{Filters, Layout, Side};
 use self::nodes::Nodes;

@@ -102,7 +102,10 @@ impl Class {
 }
 
 /// How many Node objects suit each of these workloads; none if there are no such objects.
-pub(crate) fn count_suitable_nodes(cluster: &Cluster, ids: impl Iterator<Item = WorkloadId>) -> Vec<(WorkloadId, Option<u32>)> {
+pub(crate) fn count_suitable_nodes(
+    cluster: &Cluster,
+    ids: impl Iterator<Item = WorkloadId>,
+) -> Vec<(WorkloadId, Option<u32>)> {
     let nodes = cluster.of_kind("", "Node").next().and_then(|_| Nodes::of(cluster));
     ids.map(|id| (id, nodes.as_ref().map(|nodes| Class::of(cluster, nodes, id).nodes.len() as u32))).collect()
 }

@@ -83,6 +83,8 @@ pub(crate) enum Wait {
     Replaced(ObjectId),
     /// That a person confirms the deletion of an object.
     Confirmation(ObjectId),
+    /// That the garbage collector may delete the objects of this kind that a pruned workload owns.
+    Collection(ObjectId, &'static str),
     /// That an upgrade of the release with this object succeeds, although it is not the one that is analysed.
     OtherUpgrade(ObjectId, Departure),
     /// That the release of an owner is ready or healthy.

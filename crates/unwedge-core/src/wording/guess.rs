@@ -99,7 +99,7 @@ pub(crate) fn clue(cluster: &Cluster, guess: &Guess) -> String {
         }
         Guess::ApiServerOnNodes => {
             "no platform is named, and under this network plugin no rule matches a node".into()
-}
+        }
         Guess::NoRuntimeClass(_) => {
             "a pod names it and the input lacks it, but platforms and node installers make some".into()
         }
@@ -174,7 +174,7 @@ pub(crate) fn how_to_settle(cluster: &Cluster, cause: &Cause, guess: &Guess) -> 
         Guess::Unread(_) => "make that part readable, or leave it out under `exclude` in unwedge.yaml".into(),
         Guess::ApiServerOnNodes => {
             "allow the port from any source, or name the platform with --platform".into()
-}
+        }
         Guess::NoRuntimeClass(name) => {
             format!("create RuntimeClass {name}; if it is made elsewhere, add its manifest as another PATH")
         }

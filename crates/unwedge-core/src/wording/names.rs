@@ -117,7 +117,13 @@ pub fn doubts(cluster: &Cluster, cause: &Cause) -> Vec<String> {
         }
         Doubt::Shortage(proviso) => proviso.question().into(),
         Doubt::StaticVolume(id) => {
-            format!("who makes the PersistentVolume for a claim of {:#}, which nothing in {place} does", name(*id))
+            format!(
+                "who makes the PersistentVolume for a claim of {:#}, which nothing in {place} does",
+                name(*id)
+            )
+        }
+        Doubt::Pruning(object) => {
+            format!("whether the sync goes on while {object:#}, which it prunes, cannot go")
         }
         Doubt::Reloads(id) => cluster.describe_reload(*id),
         Doubt::Outsider(id) => cluster.describe_outsider(*id),

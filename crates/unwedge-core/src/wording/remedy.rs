@@ -177,9 +177,7 @@ impl Exemption {
         let claimant =
             |write: &ExemptWrite| match (&write.actor, write.resource.as_str(), write.subresource.as_str()) {
                 (Actor::Person, resource, _) => format!("someone who may write {resource}{}", write.place()),
-                (_, "*", _) => {
-                    "namespace-controller, for someone who may delete the namespace".to_owned()
-                }
+                (_, "*", _) => "namespace-controller, for someone who may delete the namespace".to_owned(),
                 _ if write.workload.is_some() => {
                     format!("someone who may create a workload with such a name and labels{}", write.place())
                 }

@@ -45,7 +45,8 @@ pub(in crate::derive) fn read_upgrade(cluster: &Cluster) -> Vec<Claim> {
     {
         let Some(old) = cluster.previous_object(&object.id) else { continue };
         let keeps_its_pods = |id: &WorkloadId| {
-            let is_added = cluster.previous.as_ref().is_some_and(|it| it.added.contains(&cluster[*id].object.id));
+            let is_added =
+                cluster.previous.as_ref().is_some_and(|it| it.added.contains(&cluster[*id].object.id));
             !is_added && (cluster[*id].predecessor.is_none() || cluster[*id].rollout().is_none())
         };
         let reason = match (ca_bundle(old.body.at(&path)), ca_bundle(object.body.at(&path))) {

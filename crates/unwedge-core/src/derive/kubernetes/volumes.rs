@@ -233,7 +233,11 @@ impl<'a> Storage<'a> {
             Some(found) => {
                 let provisioner = found.body["provisioner"].str();
                 Source {
-                    volume: Volume { confines_every_pod: true, lacks_volume: provisioner == NO_PROVISIONER, ..from(class) },
+                    volume: Volume {
+                        confines_every_pod: true,
+                        lacks_volume: provisioner == NO_PROVISIONER,
+                        ..from(class)
+                    },
                     driver: in_tree::of_provisioner(provisioner).map_or(provisioner, |it| it.driver),
                     roles: &[Provision, Attach, Mount],
                 }

@@ -231,6 +231,9 @@ readers:
               fromCIDR: name
               fromCIDRSet fromGroups fromNodes: presence
               toPorts: {ports: whole}
+      projectcalico.org crd.projectcalico.org crd.antrea.io policy.networking.k8s.io:
+        NetworkPolicy GlobalNetworkPolicy ClusterNetworkPolicy AdminNetworkPolicy:
+          spec: {selector: name, subject appliedTo: whole, ingress: {action: value}}
 
   declared: {annotations: [unwedge/needs]}
 

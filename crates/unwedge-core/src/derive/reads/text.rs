@@ -20,7 +20,19 @@ pub(super) fn setting(text: &str) -> String {
     if !is_list && value.contains(['{', '"']) {
         return REDACTED.into();
     }
+    if let Some(members) = named_addresses(value) {
+        return members;
+    }
     if value.contains("://") || value.contains(['@', '?']) { address(value) } else { value.into() }
+}
+
+/// A list such as `a=http://db-0:2380,b=http://db-1:2380`, without any credentials; none if `value` is no such list.
+fn named_addresses(value: &str) -> Option<String> {
+    let each = value.split(',').map(|member| {
+        let (name, url) = member.split_once('=').filter(|(name, url)| !name.contains([':', '@', '?']) && url.contains("://"))?;
+        Some(format!("{name}={}", address(url)))
+    });
+    Some(each.collect::<Option<Vec<_>>>()?.join(","))
 }
 
 /// A webhook's path is read only where it names an API of the server itself, as in `/apis/GROUP/VERSION/…`.

@@ -1,6 +1,7 @@
 //! Clues that are worth a guess, and those that are not.
 
-use super::kubernetes::{claiming, isolated, node, without_class};
+use super::deletion::{ANY_RULE, BUCKET_RULE, bucket, granting};
+use super::kubernetes::{BLOCK, claiming, isolated, node, under_cilium, without_class};
 use super::programs::mounting_certificate;
 use super::waits::waiting;
 use super::{PLUGIN, Table, empty, table};
@@ -16,6 +17,8 @@ pub(super) fn tables() -> Vec<Table> {
         taints(),
         new_nodes(),
         absences(),
+        finalizer_controllers(),
+        api_server_place(),
     ]
 }
 
@@ -130,4 +133,19 @@ fn absences() -> Table {
         .never("a whole input", without_class(), "")
         .claims("a platform that need not enforce policies", isolated("").on("eks"), "IsInDoubt")
         .never("one that does", isolated("").on("openshift"), "")
+}
+
+fn finalizer_controllers() -> Table {
+    let own = || granting(bucket(), "store/operator", BUCKET_RULE);
+    table("finalizer-controllers")
+        .never("its one controller", own(), "")
+        .claims("an administrator elsewhere", granting(own(), "gitops/agent", ANY_RULE), "IsInDoubt")
+        .claims("only an administrator", granting(bucket(), "store/agent", ANY_RULE), "IsInDoubt")
+}
+
+fn api_server_place() -> Table {
+    table("api-server-place")
+        .claims("no platform", under_cilium(isolated(BLOCK), ""), "IsBarred")
+        .never("a platform", under_cilium(isolated(BLOCK), "").on("eks"), "")
+        .never("another plugin", isolated(BLOCK), "")
 }

@@ -56,6 +56,24 @@ fn images() -> Table {
             pulling("r.example.com", "r.example.com/gate:1"),
             "gate needs Service/shop/web",
         )
+        .claims(
+            "an image volume",
+            pulling("r.example.com", "gate")
+                .pod("volumes", "[{name: v, image: {reference: 'r.example.com/rules:1'}}]"),
+            "gate needs Service/shop/web",
+        )
+        .claims(
+            "a registry at a host port",
+            empty()
+                .deployment("a/registry", "registry", "ports: [{containerPort: 80, hostPort: 5000}]")
+                .deployment("gate/gate", "localhost:5000/gate", ""),
+            "gate needs Deployment/a/registry",
+        )
+        .claims(
+            "a pull secret",
+            gate("CREATE", "pods").pod("imagePullSecrets", "[{name: login}]"),
+            "PerhapsPullSecret",
+        )
         .claims("its proxy", proxied, "through [proxy]")
         .never("a wildcard", pulling("*.example.com", "r.example.com/gate:1"), "")
         .never("another port", pulling("r.example.com", "r.example.com:5000/gate:1"), "")
@@ -162,8 +180,51 @@ fn barriers() -> Table {
         .never("an agent that is off", agent("args: [--enable-network-policy=false]"), "")
         .claims("an agent that is on", agent("args: [--enable-network-policy=true]"), "IsBarred")
         .never(
-            "a plugin's own policy",
-            isolated("").with("cilium.io/v2", "CiliumNetworkPolicy", "gate/allow", ""),
+            "a plugin's own policy for the pod",
+            cilium_policy(isolated(""), "gate", "{fromEntities: [kube-apiserver]}"),
             "",
         )
+        .claims(
+            "one for other pods",
+            cilium_policy(isolated(""), "reports", "{fromEntities: [all]}"),
+            "IsBarred",
+        )
+        .claims(
+            "one that isolates by itself",
+            cilium_policy(gate("CREATE", "pods"), "gate", "{fromEndpoints: [{}]}"),
+            "IsBarred",
+        )
+        .claims(
+            "one for another port",
+            cilium_policy(isolated(""), "gate", "{toPorts: [{ports: [{port: '80'}]}]}"),
+            "IsBarred",
+        )
+        .never("an ipBlock", isolated(BLOCK).on("kubeadm"), "")
+        .claims("an ipBlock under Cilium", under_cilium(isolated(BLOCK), "").on("kubeadm"), "IsBarred")
+        .never(
+            "the same, set to match nodes",
+            under_cilium(isolated(BLOCK), "policy-cidr-match-mode: nodes").on("kubeadm"),
+            "",
+        )
+        .never("the same, from outside the cluster", under_cilium(isolated(BLOCK), "").on("eks"), "")
+        .never("the API server's own node", isolated("").with("v1", "Node", "only", "").on("kubeadm"), "")
+        .claims(
+            "one of two nodes",
+            isolated("").with("v1", "Node", "a", "").with("v1", "Node", "b", "").on("kubeadm"),
+            "IsBarred",
+        )
+}
+
+pub(super) const BLOCK: &str = "{from: [{ipBlock: {cidr: 10.0.0.0/8}}]}";
+
+pub(super) fn under_cilium(fixture: Fixture, settings: &str) -> Fixture {
+    let agent = fixture.running("DaemonSet", "kube-system/cilium", "cilium/cilium:v1.18.0", "", PLUGIN);
+    agent.with("v1", "ConfigMap", "kube-system/cilium-config", &format!("data: {{{settings}}}"))
+}
+
+/// Adds a policy with one ingress rule, for the pods of `app`.
+pub(super) fn cilium_policy(fixture: Fixture, app: &str, rule: &str) -> Fixture {
+    let spec =
+        format!("spec: {{endpointSelector: {{matchLabels: {{'k8s:app': {app}}}}}, ingress: [{rule}]}}");
+    fixture.with("cilium.io/v2", "CiliumNetworkPolicy", "gate/own", &spec)
 }

@@ -1,12 +1,15 @@
 //! A table for each reader: inputs of which it must claim something, and like ones of which it must not.
 
+pub(crate) mod deletion;
 mod guesses;
 mod kubernetes;
+pub(crate) mod pods;
 mod programs;
 mod properties;
 mod readiness;
 mod refusals;
 mod resources;
+mod trust;
 mod waits;
 
 use super::claim::{About, Claim, What};
@@ -83,6 +86,9 @@ fn tables() -> Vec<Table> {
     let all = [
         kubernetes::tables(),
         refusals::tables(),
+        deletion::tables(),
+        pods::tables(),
+        trust::tables(),
         programs::tables(),
         resources::tables(),
         readiness::tables(),
@@ -148,6 +154,12 @@ fn told(cluster: &Cluster, claim: &Claim) -> String {
         What::Needs(Need::Service(route) | Need::Image { route, .. }) => format!("needs {}", way(route)),
         What::Needs(need @ (Need::Volume(_) | Need::Proxy(_) | Need::Workload { .. })) => {
             format!("needs {:?}", Vec::from_iter(cluster.workloads_behind(need).iter().map(name)))
+        }
+        What::IsHeldBy(it) => {
+            format!("is held by {} of {:?}", it.name, Vec::from_iter(it.controllers.iter().map(name)))
+        }
+        What::Needs(Need::Neighbour(all) | Need::Scheduler(all)) => {
+            format!("needs {:?}", Vec::from_iter(all.iter().map(name)))
         }
         What::Needs(Need::Object(id)) => format!("needs {id}"),
         What::IsReadyWith(Requisite::Object(id)) => format!("is ready with {id}"),
