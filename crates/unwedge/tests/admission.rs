@@ -1,7 +1,9 @@
-//! Compares the analysis with a real API server's own admission plugins on random pods. `docs/drill.md` has the long run.
+//! Compares the analysis with a real API server's own admission plugins on random pods, and its list of a pod's
+//! fields with that server's schema. `docs/drill.md` has the long run.
 
 mod control_plane;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use control_plane::{binaries, records, seeds_from, setting, tally};
@@ -105,4 +107,47 @@ async fn random_pods_are_admitted_as_predicted() {
         (results.len() / 5..results.len() * 4 / 5).contains(&admitted),
         "one answer is too rare to be tested"
     );
+}
+
+/// The fields that `docs/pod-fields.md` has a row for, by their type, each with its outcome.
+fn documented_fields() -> BTreeMap<String, BTreeMap<String, String>> {
+    let page = fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/pod-fields.md")).unwrap();
+    let table = |section: &str| {
+        let rows = section.lines().filter(|line| line.starts_with("| `")).map(|line| Vec::from_iter(line.split('|')));
+        let fields = rows.flat_map(|cells| {
+            cells[1].split('`').skip(1).step_by(2).map(move |name| (name.to_owned(), cells[2].trim().to_owned()))
+        });
+        (section.lines().next().unwrap().to_owned(), fields.collect())
+    };
+    page.split("\n## ").skip(1).map(table).collect()
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn every_field_of_a_pod_has_a_row() {
+    let minor = setting("UNWEDGE_KUBE_MINOR", 34);
+    let lab = Lab::start(&binaries(&format!("1.{minor}")), Options::default()).await.unwrap();
+    let request = kube::core::Request::new("/openapi/v3/api").get("v1", &Default::default()).unwrap();
+    let schema: serde_json::Value = lab.client().request(request).await.unwrap();
+
+    let (documented, mut faults) = (documented_fields(), Vec::new());
+    let (mut pending, mut walked) = (vec!["PodSpec".to_owned()], BTreeSet::new());
+    while let Some(name) = pending.pop() {
+        if !walked.insert(name.clone()) {
+            continue;
+        }
+        let fields = schema["components"]["schemas"][format!("io.k8s.api.core.v1.{name}")]["properties"].as_object();
+        for (field, property) in fields.unwrap() {
+            match documented.get(&name).and_then(|rows| rows.get(field)).map(String::as_str) {
+                Some("modelled" | "unknown" | "harmless") => {}
+                Some("below") => {
+                    let one = property.get("items").unwrap_or(property);
+                    let reference = one["allOf"][0].get("$ref").unwrap_or(&one["$ref"]).as_str().unwrap();
+                    pending.push(reference.rsplit('.').next().unwrap().to_owned());
+                }
+                _ => faults.push(format!("{name}.{field}")),
+            }
+        }
+    }
+    assert_eq!(faults, [""; 0], "these fields have no row in docs/pod-fields.md");
+    assert_eq!(walked, documented.into_keys().collect());
 }
