@@ -19,7 +19,8 @@ pub(super) fn with_defaults(spec: &Value, ranges: &[Arc<Object>]) -> Value {
             spec = with_containers(&spec, |container| filled(container, side, &defaults[side]));
         }
     }
-    spec
+    // The server's defaults apply again whenever the stored pod is read.
+    with_defaults_of_whole_pod(spec)
 }
 
 /// A container or pod with those of `defaults` that its `requests` or `limits` lack; none if they lack nothing.

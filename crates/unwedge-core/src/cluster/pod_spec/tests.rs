@@ -47,6 +47,7 @@ fn a_pod_with_limits_of_its_own_gets_requests() {
     let cases = [
         ("its limit", limited(pod("")), "{cpu: 2}"),
         ("its containers' requests", limited(sized("{requests: {cpu: 0.5}}")), "{cpu: 500m}"),
+        ("a LimitRange's", ranged(limited(pod("")), "a/l", "min: {memory: 1Gi}"), "{cpu: 2, memory: 1Gi}"),
         ("an older server", limited(pod("")).version(33), "null"),
     ];
     check(&Path::of("resources.requests"), &cases);
