@@ -113,9 +113,16 @@ async fn random_pods_are_admitted_as_predicted() {
 fn documented_fields() -> BTreeMap<String, BTreeMap<String, String>> {
     let page = fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/pod-fields.md")).unwrap();
     let table = |section: &str| {
-        let rows = section.lines().filter(|line| line.starts_with("| `")).map(|line| Vec::from_iter(line.split('|')));
+        let rows = section
+            .lines()
+            .filter(|line| line.starts_with("| `"))
+            .map(|line| Vec::from_iter(line.split('|')));
         let fields = rows.flat_map(|cells| {
-            cells[1].split('`').skip(1).step_by(2).map(move |name| (name.to_owned(), cells[2].trim().to_owned()))
+            cells[1]
+                .split('`')
+                .skip(1)
+                .step_by(2)
+                .map(move |name| (name.to_owned(), cells[2].trim().to_owned()))
         });
         (section.lines().next().unwrap().to_owned(), fields.collect())
     };
@@ -135,7 +142,8 @@ async fn every_field_of_a_pod_has_a_row() {
         if !walked.insert(name.clone()) {
             continue;
         }
-        let fields = schema["components"]["schemas"][format!("io.k8s.api.core.v1.{name}")]["properties"].as_object();
+        let fields =
+            schema["components"]["schemas"][format!("io.k8s.api.core.v1.{name}")]["properties"].as_object();
         for (field, property) in fields.unwrap() {
             match documented.get(&name).and_then(|rows| rows.get(field)).map(String::as_str) {
                 Some("modelled" | "unknown" | "harmless") => {}

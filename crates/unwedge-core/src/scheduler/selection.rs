@@ -3,13 +3,26 @@
 //! <https://kubernetes.io/docs/concepts/scheduling-eviction/assign-pod-node/>
 
 use crate::cluster::{Cluster, Need, NodePool, Workload, WorkloadId};
-use crate::model::ObjectId;
+use crate::model::{Object, ObjectId};
 use crate::value::Value;
 
 pub(crate) const HOSTNAME: &str = "kubernetes.io/hostname";
 
 /// The only field that `matchFields` takes. No label has such a key in practice.
 const NAME_FIELD: &str = "metadata.name";
+
+/// The labels by which a PersistentVolume says where it is, each with the label of a node that has to agree.
+const VOLUME_ZONE_LABELS: [(&str, &str); 6] = [
+    ("topology.kubernetes.io/zone", "topology.kubernetes.io/zone"),
+    ("topology.kubernetes.io/region", "topology.kubernetes.io/region"),
+    ("failure-domain.beta.kubernetes.io/zone", "topology.kubernetes.io/zone"),
+    ("failure-domain.beta.kubernetes.io/region", "topology.kubernetes.io/region"),
+    ("failure-domain.beta.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone"),
+    ("failure-domain.beta.kubernetes.io/region", "failure-domain.beta.kubernetes.io/region"),
+];
+
+/// The operator for those: one value lists the zones, as in `a__b`, and a node that names no zone passes.
+const IN_ZONES: &str = "InZones";
 
 /// One requirement on a node's label, or on its name.
 #[derive(Clone, Copy)]
@@ -45,8 +58,21 @@ pub(super) fn of_volumes(
         let source = cluster.objects.get(volume.source.as_ref().filter(|_| volume.confines_every_pod)?)?;
         let terms = source.body["spec"]["nodeAffinity"]["required"]["nodeSelectorTerms"].items().iter();
         let terms = terms.chain(source.body["allowedTopologies"].items());
-        let alternatives: Alternatives<'_> = terms.map(|term| of_term(term).collect()).collect();
-        (!alternatives.is_empty()).then_some((&source.id, alternatives))
+        let zones = || of_zone_labels(source);
+        let mut alternatives: Alternatives<'_> =
+            terms.map(|term| of_term(term).chain(zones()).collect()).collect();
+        if alternatives.is_empty() {
+            alternatives.push(zones().collect());
+        }
+        alternatives.iter().any(|it| !it.is_empty()).then_some((&source.id, alternatives))
+    })
+}
+
+fn of_zone_labels(source: &Object) -> impl Iterator<Item = Requirement<'_>> {
+    let labels = VOLUME_ZONE_LABELS.into_iter().filter(|_| source.id.kind == "PersistentVolume");
+    labels.filter_map(|(own, key)| {
+        let values = std::slice::from_ref(source.body["metadata"]["labels"].get(own)?);
+        Some(Requirement { key, operator: IN_ZONES, values })
     })
 }
 
@@ -89,6 +115,8 @@ impl<'a> Requirement<'a> {
         match self.operator {
             "In" => value.is_some_and(|it| self.lists(it)),
             "NotIn" => !value.is_some_and(|it| self.lists(it)),
+            IN_ZONES => value
+                .is_none_or(|own| self.values.iter().flat_map(|it| it.str().split("__")).any(|it| it == own)),
             "Exists" => value.is_some(),
             "DoesNotExist" => value.is_none(),
             "Gt" => numbers.is_some_and(|(own, bound)| own > bound),
@@ -112,10 +140,12 @@ impl<'a> Requirement<'a> {
             _ if self.is_on_name() => {
                 pool.nodes.is_empty() || pool.nodes.iter().any(|it| self.holds_of(Some(it)))
             }
-            ("In" | "NotIn" | "Gt" | "Lt", Some(values)) => values.iter().any(|it| self.holds_of(Some(it))),
+            ("In" | "NotIn" | "Gt" | "Lt" | IN_ZONES, Some(values)) => {
+                values.iter().any(|it| self.holds_of(Some(it)))
+            }
             ("DoesNotExist", Some(_)) => false,
             ("DoesNotExist", None) => !(pool.is_assumed() && pool.is_provisioned && is_autoscalers_own()),
-            ("NotIn", None) | (_, Some(_)) => true,
+            ("NotIn" | IN_ZONES, None) | (_, Some(_)) => true,
             ("In", None) if self.lists(&pool.name) => true,
             (_, None) if pool.has_all_labels => self.is_on_well_known_label(),
             (_, None) => pool.is_provisioned || !is_autoscalers_own(),

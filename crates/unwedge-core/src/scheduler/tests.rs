@@ -197,9 +197,24 @@ fn an_evicted_pod_needs_somewhere_to_go() {
     let local = "spec: {claimRef: {namespace: gate, name: data}, nodeAffinity: {required: {nodeSelectorTerms: \
                  [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [node-0]}]}]}}}";
     let two_under_budget = |fixture: Fixture| fixture.replicas(2).budget("own", "maxUnavailable: 1");
+    let in_zone = |fixture: Fixture, kind: &str, zone: &str| {
+        fixture.set(kind, "metadata labels", &format!("{{topology.kubernetes.io/zone: {zone}}}"))
+    };
+    let with_volume_in = |zones: &str| {
+        let volume = backend().disk().with(
+            "v1",
+            "PersistentVolume",
+            "data",
+            "spec: {claimRef: {namespace: gate, name: data}}",
+        );
+        let node = |fixture: Fixture, zone: &str| in_zone(fixture.with("v1", "Node", zone, ""), "Node", zone);
+        ["a", "b"].into_iter().fold(in_zone(volume, "PersistentVolume", zones), node)
+    };
     assert_verdicts(
         Scenario::Drain,
         vec![
+            ("a volume that is labelled with one node's zone", with_volume_in("a"), Deadlock),
+            ("with those of both", with_volume_in("a__b"), Recovers),
             ("a second node", backend().nodes(2), Recovers),
             ("a backend that names its node", backend().on_first_node(), Deadlock),
             ("an application that does", app().on_first_node(), Recovers),

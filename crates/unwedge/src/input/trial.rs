@@ -16,7 +16,7 @@ pub struct TrialArgs {
     /// Try only this scenario; may be repeated
     #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = one_of(Scenario::ALL))]
     pub scenario: Vec<Scenario>,
-    /// The one workload or object to lose, as Kind/namespace/name, or the node to drain, as Node/name
+    /// The one workload or object to lose, as Kind/namespace/name; or Node/name to drain, or Namespace/name to delete
     #[arg(long, value_name = "OBJECT")]
     pub lose: Option<ObjectId>,
     /// What runs now, for the scenario `upgrade`; may be repeated

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::check::verdict;
-use crate::stage::{CLUSTER, Stage, objects};
+use crate::stage::{CLUSTER, Stage, objects, request, until, web};
 
 pooled_tests! {
     a_node_is_drained_of_its_real_pods,
@@ -22,6 +22,36 @@ async fn a_node_is_drained_of_its_real_pods(stage: &Stage) {
         assert_eq!(verdict(&ended.is(status, &[]).json(), "drain"), expected, "{lose}");
     }
     stage.run(&["check", "--lose", "Node/absent"]).await.is(2, &["Node/absent"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_pod_that_is_not_ready_is_evicted_as_the_server_would() {
+    const BUDGET: &str = "/apis/policy/v1/namespaces/shop/poddisruptionbudgets/web";
+    let stage = Stage::start("1.34").await;
+    stage.set_webhook(json!({"failurePolicy": "Ignore"})).await;
+    stage.apply("{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web, namespace: shop}, spec: {minAvailable: 1, selector: {matchLabels: {app: web}}}}").await;
+    stage.lab.set_crashing(&web(), true);
+    let pod = async || stage.get("/api/v1/namespaces/shop/pods").await["items"][0].clone();
+    until("the crash shows", async || pod().await.to_string().contains("CrashLoopBackOff")).await;
+    let pod = pod().await;
+    let (name, node) = (pod["metadata"]["name"].as_str().unwrap(), pod["spec"]["nodeName"].as_str().unwrap());
+    let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}, "deleteOptions": {"dryRun": ["All"]}});
+    let path = format!("/api/v1/namespaces/shop/pods/{name}/eviction?dryRun=All");
+
+    for (policy, expected) in [("IfHealthyBudget", "deadlock"), ("AlwaysAllow", "recovers")] {
+        stage.merge(BUDGET, json!({"spec": {"unhealthyPodEvictionPolicy": policy}})).await;
+        until("the budget has counted", async || {
+            let budget = stage.get(BUDGET).await;
+            budget["status"]["observedGeneration"] == budget["metadata"]["generation"]
+                && budget["status"]["currentHealthy"] == 0
+        })
+        .await;
+        let answer = request(&stage.lab.client(), "POST", &path, "application/json", &eviction).await;
+        assert_eq!(answer.is_ok(), expected == "recovers", "{policy}: {answer:?}");
+        let lose = format!("Node/{node}");
+        let ended = stage.run(&["check", "--scenario", "drain", "--lose", &lose, "-o", "json"]).await;
+        assert_eq!(verdict(&ended.json(), "drain"), expected, "{policy}");
+    }
 }
 
 async fn manifests_laid_over_the_cluster_are_its_upgrade(stage: &Stage) {

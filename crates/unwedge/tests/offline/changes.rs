@@ -113,7 +113,7 @@ fn an_upgrade_that_cannot_end_by_itself_does_not_recover() {
         ("selector: {matchExpressions: [{key: app, operator: Exists}]}".to_owned(), "unknown"),
         (
             format!("{selecting}, updateStrategy: {{rollingUpdate: {{maxSurge: 1, maxUnavailable: 0}}}}"),
-            "unknown",
+            "deadlock",
         ),
     ];
     for (fields, expected) in cases {

@@ -102,9 +102,12 @@ fn written_gates(cluster: &Cluster) -> impl Iterator<Item = (BackendId, Gate, &O
     })
 }
 
-/// Whether a profile knows an annotation of `object` as one that has its CA injected.
+/// Whether `object` has its CA injected: a profile says so, or an annotation reads like that of an injector with no profile.
 fn asks_for_ca(cluster: &Cluster, object: &Object) -> bool {
-    cluster.asking_for_ca.contains(&object.id) || cluster.ca_injectors.contains_key(&object.id)
+    let mut annotations = object.body["metadata"]["annotations"].entries().iter();
+    cluster.asking_for_ca.contains(&object.id)
+        || cluster.ca_injectors.contains_key(&object.id)
+        || annotations.any(|(key, value)| key.contains("inject") && value.str() != "false")
 }
 
 /// A program that writes its own CA runs beside its backend, or has a role that names the object's kind.
@@ -113,7 +116,9 @@ fn may_get_ca(cluster: &Cluster, updaters: &Updaters<'_>, backend: BackendId, ob
     let is_beside = |id: WorkloadId| cluster[id].object.id.namespace == cluster[backend].service.namespace;
     // Of a known program the input need not have the roles.
     let is_known_to = || {
-        cluster.programs_of(backend).any(|(_, it)| it.certificate_secret.is_some() || !it.rewrites.is_empty())
+        cluster.programs_of(backend).any(|(_, it)| {
+            it.certificate_secret.is_some() || !it.rewrites.is_empty() || it.converts.is_some()
+        })
     };
     // An injector may update every such object, and does so only for those that ask.
     let would = |it: &Updater| {

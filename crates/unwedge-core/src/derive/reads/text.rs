@@ -29,7 +29,9 @@ pub(super) fn setting(text: &str) -> String {
 /// A list such as `a=http://db-0:2380,b=http://db-1:2380`, without any credentials; none if `value` is no such list.
 fn named_addresses(value: &str) -> Option<String> {
     let each = value.split(',').map(|member| {
-        let (name, url) = member.split_once('=').filter(|(name, url)| !name.contains([':', '@', '?']) && url.contains("://"))?;
+        let (name, url) = member
+            .split_once('=')
+            .filter(|(name, url)| !name.contains([':', '@', '?']) && url.contains("://"))?;
         Some(format!("{name}={}", address(url)))
     });
     Some(each.collect::<Option<Vec<_>>>()?.join(","))

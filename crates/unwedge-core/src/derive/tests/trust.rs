@@ -18,18 +18,16 @@ fn api_service(fields: &str) -> Fixture {
 
 fn trust() -> Table {
     let rule = "{apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [update]}";
-    let annotated = api_service("").set(
-        "APIService",
-        "metadata annotations",
-        "{cert-manager.io/inject-ca-from: gate/own}",
-    );
+    let annotated = |annotations| api_service("").set("APIService", "metadata annotations", annotations);
     table("trust")
         .claims("an APIService with no CA", api_service(""), "LacksCa")
         .claims("a placeholder", api_service("caBundle: Cg=="), "LacksCa")
         .claims("a webhook with none", gate("CREATE", "pods"), "LacksCa")
         .never("a CA", api_service("caBundle: YQ=="), "")
         .never("no verification", api_service("insecureSkipTLSVerify: true"), "")
-        .never("an injector's annotation", annotated, "")
+        .never("an injector's annotation", annotated("{cert-manager.io/inject-ca-from: gate/own}"), "")
+        .never("that of an injector with no profile", annotated("{example.com/inject-ca: gate/own}"), "")
+        .claims("one that is switched off", annotated("{example.com/inject-ca: 'false'}"), "LacksCa")
         .never("a program that may write one", granting(api_service(""), "gate/patcher", rule), "")
 }
 
