@@ -149,8 +149,8 @@ mod tests {
 
     #[test]
     fn the_first_workload_is_shut_out_only_if_some_order_does_that() {
-        let cases: [(&str, &[(u32, u32)], bool); 6] = [
-            ("all fit", &[(2, 1), (2, 4)], false),
+        let cases = [
+            ("all fit", &[(2, 1), (2, 4)][..], false),
             ("one of its pods fits", &[(5, 2), (2, 4)], false),
             ("the others leave too little", &[(1, 3), (2, 4)], true),
             ("the others cannot fill it", &[(1, 2), (9, 4)], false),

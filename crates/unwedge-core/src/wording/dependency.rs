@@ -1,7 +1,7 @@
 //! Dependencies and barriers in words.
 
 use super::{all_of, some_of};
-use crate::cluster::{BackendId, Cluster, DependencyId, Need};
+use crate::cluster::{BackendId, Cluster, DependencyId, Need, Refusal};
 
 impl Cluster {
     /// What a dependency is on in a few words, and as the rest of a sentence about its pod; none if the next step says it.
@@ -52,6 +52,8 @@ impl Cluster {
     /// What to write beside the field that calls for a dependency.
     pub(crate) fn label_of_dependency(&self, id: DependencyId) -> &'static str {
         match &self[id].need {
+            Need::Permission(Refusal::Claim { .. }) => "this claim is refused",
+            Need::Permission(Refusal::Object { .. }) => "this needs an object that is refused",
             Need::Permission(_) => "this pod is refused",
             Need::Node(_) | Need::NoNode { .. } => "this pod gets no node",
             Need::Volume(_) => "this has to be mounted",

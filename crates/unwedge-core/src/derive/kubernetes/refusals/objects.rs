@@ -65,7 +65,7 @@ impl<'a> Inventory<'a> {
         let mut needed = vec![own.clone()];
         needed.extend(workload.needs().iter().filter(|it| it.namespace == own.namespace).cloned());
         needed.extend(claims.map(|name| ObjectId::of(CLAIM, &own.namespace, name)));
-        needed.extend(cluster.backends_served_by(&[id]).into_iter().map(|it| cluster[it].service.clone()));
+        needed.extend(cluster.backends_served_by(&[id]).map(|it| cluster[it].service.clone()));
         needed
     }
 
