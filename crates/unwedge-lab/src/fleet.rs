@@ -145,18 +145,18 @@ mod tests {
     fn nodes_are_those_of_the_input_or_else_made_up() {
         let node = |name: &str, pool: &str| json!({"metadata": {"name": name, "labels": {"pool": pool}}});
         let listed = [node("a", "x"), node("b", "x"), node("c", "y")];
-        let cases: [(&[Value], &str, &[&str], &[&str]); 6] = [
-            (&[], "", &["node-1", "node-2", "node-3"], &["node-1"]),
-            (&[], "${HOST}", &["node-1", "node-2", "node-3"], &["node-1"]),
-            (&[], "node-2", &["node-2", "node-1", "node-3"], &["node-2", "node-1"]),
-            (&[node("", "x"), node("", "y")], "", &["node-1", "node-2", "node-3"], &["node-1", "node-2"]),
-            (&listed, "elsewhere", &["a", "b", "c"], &["a", "c"]),
-            (&listed, "b", &["a", "b", "c"], &["a", "b", "c"]),
+        let cases: [(&[Value], &str, &str, &str); 6] = [
+            (&[], "", "node-1 node-2 node-3", "node-1"),
+            (&[], "${HOST}", "node-1 node-2 node-3", "node-1"),
+            (&[], "node-2", "node-2 node-1 node-3", "node-2 node-1"),
+            (&[node("", "x"), node("", "y")], "", "node-1 node-2 node-3", "node-1 node-2"),
+            (&listed, "elsewhere", "a b c", "a c"),
+            (&listed, "b", "a b c", "a b c"),
         ];
         for (described, host, names, kinds) in cases {
             let fleet = Fleet::new(described, &[&json!({"spec": {"nodeSelector": {HOSTNAME: host}}})]);
             let found: Vec<_> = fleet.nodes.iter().map(|node| node.name.as_str()).collect();
-            assert_eq!((&found[..], &fleet.one_of_each_kind()[..]), (names, kinds), "{host}");
+            assert_eq!([found.join(" "), fleet.one_of_each_kind().join(" ")], [names, kinds], "{host}");
         }
     }
 }

@@ -26,7 +26,8 @@ pub(super) fn mount(dice: &mut Dice, app: &mut App, site: &Site, home: &Machine)
         json!({"attachRequired": false}),
     ]);
     let has_driver_object = is_provisioned || (!is_local && dice.percent(65));
-    let is_attached = !is_local && !(has_driver_object && driver_spec["attachRequired"] == false);
+    let skips_attaching = has_driver_object && driver_spec["attachRequired"] == false;
+    let is_attached = !is_local && !skips_attaching;
     if has_driver_object {
         app.companions.push(object(
             "storage.k8s.io/v1",
