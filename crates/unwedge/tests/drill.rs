@@ -71,16 +71,11 @@ impl Run {
     }
 }
 
-/// The JSON of a drill of one scenario on Kubernetes 1.34.
-fn seen_in(mut run: Run) -> Value {
+/// The JSON of a drill of one scenario on Kubernetes 1.34, which `check` has to have predicted.
+fn drilled(mut run: Run) -> Value {
     run.command.args(["--kube-version", "1.34", "-o", "json"]);
     let (_, stdout, stderr) = run.finish();
-    serde_json::from_str::<Value>(&stdout).expect(&stderr)["scenarios"][0].take()
-}
-
-/// The same, which `check` has to have predicted.
-fn drilled(run: Run) -> Value {
-    let scenario = seen_in(run);
+    let scenario = serde_json::from_str::<Value>(&stdout).expect(&stderr)["scenarios"][0].take();
     assert_eq!(scenario["predicted"], scenario["verdict"], "{scenario:#}");
     scenario
 }
@@ -196,7 +191,7 @@ fn a_rollout_hangs_where_an_old_pod_holds_what_the_new_one_needs() {
     let run =
         Run::new(&before.replace("app:old", "app:new").replace("10Mi", "10Gi"), &["--from", "before.yaml"]);
     fs::write(run.dir.path().join("before.yaml"), before).unwrap();
-    let seen = seen_in(run);
+    let seen = drilled(run);
     let hanging = json!([
         "DaemonSet/default/listener",
         "Deployment/default/hungry",
@@ -208,15 +203,23 @@ fn a_rollout_hangs_where_an_old_pod_holds_what_the_new_one_needs() {
 }
 
 #[test]
+fn members_that_need_a_quorum_start_only_in_parallel() {
+    for (policy, verdict) in [("OrderedReady", "deadlock"), ("Parallel", "recovers")] {
+        let manifest = include_str!("drills/quorum.yaml").replace("OrderedReady", policy);
+        assert_eq!(drilled(Run::new(&manifest, &["--scenario", "cold-start"]))["verdict"], verdict);
+    }
+}
+
+#[test]
 fn a_pod_with_nowhere_to_go_holds_a_drain_up_only_through_a_budget() {
-    let seen = seen_in(Run::new(include_str!("drills/pinned-pods.yaml"), &["--scenario", "drain"]));
+    let seen = drilled(Run::new(include_str!("drills/pinned-pods.yaml"), &["--scenario", "drain"]));
     assert_eq!(trials(&seen), json!([["Node/first", "recovers"], ["Node/second", "deadlock"]]), "{seen:#}");
     assert_eq!(seen["notDrained"], json!(["Deployment/default/pair"]));
 }
 
 #[test]
 fn a_finalizer_stays_once_its_controller_has_lost_its_permission() {
-    let seen = seen_in(Run::new(include_str!("drills/finalizers.yaml"), &["--scenario", "uninstall"]));
+    let seen = drilled(Run::new(include_str!("drills/finalizers.yaml"), &["--scenario", "uninstall"]));
     assert_eq!(
         trials(&seen),
         json!([["Namespace/first", "recovers"], ["Namespace/second", "deadlock"]]),

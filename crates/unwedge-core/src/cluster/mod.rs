@@ -149,7 +149,7 @@ pub struct Cluster {
     limit_ranges: FxHashMap<Text, Vec<Arc<Object>>>,
     quotas: FxHashMap<Text, Vec<Arc<Object>>>,
     /// The PriorityClasses that are marked as `globalDefault`.
-    default_priority_classes: Vec<Arc<Object>>,
+    pub(crate) default_priority_classes: Vec<Arc<Object>>,
     backends_by_service: FxHashMap<ObjectId, Vec<BackendId>>,
     workload_ids: FxHashMap<ObjectId, WorkloadId>,
     workloads_by_namespace: FxHashMap<Text, Vec<WorkloadId>>,

@@ -74,7 +74,7 @@ impl Cluster {
             }
             ("apps", "StatefulSet") if has_other_name => return Some("serviceName"),
             ("apps", _) => "selector",
-            ("", "PersistentVolumeClaim") => return self.refuses_growth(old, new).then_some("resources"),
+            ("", "PersistentVolumeClaim") => return self.refuses_growth(id, old, new).then_some("resources"),
             // A Job with a time to live is long gone, and a server adds to the template of its own copy.
             ("batch", "Job") if old["ttlSecondsAfterFinished"].is_null() && old["selector"].is_null() => {
                 "template"
@@ -86,16 +86,17 @@ impl Cluster {
         (!is_same).then_some(field)
     }
 
-    /// Whether a claim grows, and is known to have no class that lets it:
+    /// Whether a claim grows beyond a quota, or is known to have no class that lets it grow:
     /// <https://kubernetes.io/docs/concepts/storage/persistent-volumes/#expanding-persistent-volumes-claims>
-    fn refuses_growth(&self, old: &Value, new: &Value) -> bool {
+    fn refuses_growth(&self, id: &ObjectId, old: &Value, new: &Value) -> bool {
         let size = |claim: &Value| Quantity::read(&claim["resources"]["requests"]["storage"]);
         let is_fixed = |class: &str| {
             let object = self.objects.get(&ObjectId::of("StorageClass", "", class));
             class.is_empty() || object.is_some_and(|it| it.body["allowVolumeExpansion"] != true.into())
         };
         size(old).zip(size(new)).is_some_and(|(old, new)| new > old)
-            && old["storageClassName"].as_str().is_some_and(is_fixed)
+            && (old["storageClassName"].as_str().is_some_and(is_fixed)
+                || self.has_too_much_storage(&id.namespace))
     }
 
     /// Whether `id` is an old version, which does not declare the Service's target port while the new one does.

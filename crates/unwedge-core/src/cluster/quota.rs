@@ -1,9 +1,11 @@
 //! Whether the pods of a namespace leave one another room in its ResourceQuotas.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashSet;
 
 use super::{Cluster, Workload, WorkloadId};
-use crate::model::quota::{covers_pod, hard, pod_charges};
+use crate::model::quota::{claim_charges, covers_claim, covers_pod, hard, pod_charges};
 use crate::model::{Object, ObjectId, Quantity};
 use crate::value::Text;
 
@@ -105,6 +107,41 @@ impl Cluster {
             }
         }
         None
+    }
+
+    /// The quota, and its entry, that has no room for the ReplicaSet of a new version beside one for each Deployment.
+    pub(crate) fn quota_without_room_for_replica_set(&self, id: WorkloadId) -> Option<(ObjectId, Text)> {
+        const RESOURCE: &str = "count/replicasets.apps";
+        let own = &self[id].object.id;
+        let is_deployment = |it: &WorkloadId| self[*it].object.id.kind == "Deployment";
+        let in_use = || {
+            Quantity::whole(
+                self.workloads_in(&own.namespace).iter().copied().filter(is_deployment).count() as i64
+            )
+        };
+        let is_full = |quota: &&Arc<Object>| hard(quota).get(RESOURCE).is_some_and(|most| *most <= in_use());
+        let quota = self.quotas(&own.namespace).iter().filter(|_| is_deployment(&id)).find(is_full)?;
+        Some((quota.id.clone(), RESOURCE.into()))
+    }
+
+    /// Whether the claims of a namespace ask for more storage than a quota allows, in all or of one class.
+    pub(super) fn has_too_much_storage(&self, namespace: &str) -> bool {
+        self.quotas(namespace).iter().any(|quota| {
+            let specs = self
+                .of_kind("", "PersistentVolumeClaim")
+                .filter(|it| it.id.namespace == namespace)
+                .map(|it| &it.body["spec"]);
+            let charges = Vec::from_iter(
+                specs
+                    .filter(|spec| covers_claim(quota, spec))
+                    .map(|spec| claim_charges(spec, spec["storageClassName"].str())),
+            );
+            let total =
+                |resource: &Text| charges.iter().filter_map(|it| it.get(resource).copied()).sum::<Quantity>();
+            hard(quota)
+                .iter()
+                .any(|(resource, most)| resource.ends_with("requests.storage") && total(resource) > *most)
+        })
     }
 
     /// The quota, and its entry, that stops a rollout from `old` to `new` in which each new pod has to be there before

@@ -30,6 +30,8 @@ pub enum Refusal {
     CriticalElsewhere(Text),
     /// Its PriorityClass does not exist.
     NoPriorityClass(Text),
+    /// Its PriorityClass is one of several global defaults, of which the server stores only the first.
+    SecondDefaultClass(Text),
     /// Its RuntimeClass does not exist.
     NoRuntimeClass(Text),
     /// A field of its own says something else than its class of this kind does.

@@ -192,7 +192,13 @@ const GUESSED_READINESS: Stage = Stage {
 };
 
 /// What only the two sides of an upgrade show together.
-const UPGRADE: Stage = Stage { readers: &[("replaced-ca", kubernetes::trust::read_upgrade)], then: None };
+const UPGRADE: Stage = Stage {
+    readers: &[
+        ("replaced-ca", kubernetes::trust::read_upgrade),
+        ("refused-versions", kubernetes::refusals::read_upgrade),
+    ],
+    then: None,
+};
 
 const STAGES: [Stage; 19] = [
     PROGRAMS,

@@ -4,7 +4,9 @@ use indexmap::IndexSet;
 
 use super::pattern::Pattern;
 use super::{Finding, basis, budget, catalog, headline, labels, shortage, some_of, waits};
-use crate::cluster::{CaveatKind, Cluster, Distrust, GateName, Judge, Need, Refusal, Way, WorkloadId};
+use crate::cluster::{
+    CaveatKind, Cluster, Distrust, GateName, Judge, Need, PeerObstacle, Refusal, Way, WorkloadId,
+};
 use crate::graph::{Block, Cause, CauseKind, Needed};
 use crate::model::NAME_LABEL;
 use crate::needs::{Doubt, Fact};
@@ -128,7 +130,10 @@ fn needs_real_nodes(cluster: &Cluster, cause: &Cause) -> bool {
                     | Refusal::Object { .. }
                     | Refusal::CriticalWithoutQuota(_)
                     | Refusal::CriticalElsewhere(_)
+                    | Refusal::SecondDefaultClass(_)
             ),
+            // It has no DNS in which a peer could be missing.
+            Need::Peers(peers) => peers.obstacle != PeerObstacle::OrderedReady,
             need => {
                 !matches!(need, Need::NoNode { .. } | Need::Room(_) | Need::Neighbour(_) | Need::Volume(_))
             }

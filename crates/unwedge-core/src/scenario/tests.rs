@@ -111,6 +111,26 @@ fn a_claim_grows_only_if_its_class_allows_that() {
             ("it does", grown("disk", true), Recovers),
             ("it does not", grown("disk", false), Unknown),
             ("a class of the platform's", grown("other", false), Recovers),
+            (
+                "beyond a quota",
+                grown("disk", true).with(
+                    "v1",
+                    "ResourceQuota",
+                    "gate/most",
+                    "spec: {hard: {requests.storage: 1Gi}}",
+                ),
+                Unknown,
+            ),
+            (
+                "within one",
+                grown("disk", true).with(
+                    "v1",
+                    "ResourceQuota",
+                    "gate/most",
+                    "spec: {hard: {requests.storage: 2Gi}}",
+                ),
+                Recovers,
+            ),
         ],
     );
 }

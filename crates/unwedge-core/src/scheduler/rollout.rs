@@ -52,7 +52,11 @@ fn shortage(cluster: &Cluster, scheduler: Option<&Scheduler<'_>>, id: WorkloadId
     };
     let by_quota = cluster.quota_without_room_for_surge(id, old).filter(|_| rollout.unavailable == 0);
     let by_quota = by_quota.map(|(quota, resource)| certain(Obstacle::Quota(quota, resource)));
-    found.into_iter().chain([by_quota]).flatten().min_by_key(|it| it.proviso.is_some())
+    let by_count = cluster.quota_without_room_for_replica_set(id).map(|(quota, resource)| Shortage {
+        occasion: Occasion::Rollout,
+        ..certain(Obstacle::Quota(quota, resource))
+    });
+    [by_count].into_iter().chain(found).chain([by_quota]).flatten().min_by_key(|it| it.proviso.is_some())
 }
 
 /// The claim that an old pod of a workload holds until a new one is ready, although that needs it in order to start.

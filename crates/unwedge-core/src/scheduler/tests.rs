@@ -91,8 +91,7 @@ fn a_surge_pod_has_to_fit_beside_the_old_ones() {
     let three = || app().replicas(3).nodes(3);
     let neighbour =
         |cpus| Fixture::default().workload("Deployment", "other/big", "").cpus(cpus).backend("gate");
-    let quota =
-        |pods| app().with("v1", "ResourceQuota", "gate/most", &format!("spec: {{hard: {{pods: {pods}}}}}"));
+    let quota = |hard| app().with("v1", "ResourceQuota", "gate/most", &format!("spec: {{hard: {{{hard}}}}}"));
     let pool = |used: u32| {
         let fields = format!("spec: {{limits: {{cpu: 4}}}}, status: {{resources: {{cpu: {used}}}}}");
         app().nodes(1).cpus(3).with("karpenter.sh/v1", "NodePool", "more", &fields)
@@ -118,8 +117,10 @@ fn a_surge_pod_has_to_fit_beside_the_old_ones() {
         ("an autoscaler", pool(2), Recovers),
         ("one at its limit", pool(4), Deadlock),
         ("a platform that may add nodes", app().nodes(1).cpus(3).on("gke"), Unknown),
-        ("a full quota", quota(1), Deadlock),
-        ("one with room", quota(2), Recovers),
+        ("a full quota", quota("pods: 1"), Deadlock),
+        ("one with room", quota("pods: 2"), Recovers),
+        ("no room for a ReplicaSet", quota("count/replicasets.apps: 1").in_place(), Deadlock),
+        ("room for one", quota("count/replicasets.apps: 2"), Recovers),
     ];
     assert_verdicts(
         Scenario::Upgrade,

@@ -60,6 +60,9 @@ impl Cluster {
                 format!("servers before 1.17 keep the priority class {class} for kube-system")
             }
             Refusal::NoPriorityClass(class) => format!("PriorityClass {class} is not in {place}"),
+            Refusal::SecondDefaultClass(class) => {
+                format!("PriorityClass {class} cannot be created beside another globalDefault")
+            }
             Refusal::NoRuntimeClass(class) => format!("RuntimeClass {class} is not in {place}"),
             Refusal::Contradicts { field, kind } => format!("its {field} is not what a {kind} gives it"),
             Refusal::UnlistedSecret { account, secret, .. } => {
@@ -111,6 +114,7 @@ impl Cluster {
             }
             Refusal::CriticalElsewhere(_) => format!("give {workload} a PriorityClass of its own"),
             Refusal::NoPriorityClass(class) => create("PriorityClass", class),
+            Refusal::SecondDefaultClass(_) => "leave globalDefault on one PriorityClass only".into(),
             Refusal::NoRuntimeClass(class) => create("RuntimeClass", class),
             Refusal::Contradicts { field, kind } => {
                 format!("take {field} out of the pod of {workload}, or name a {kind} that agrees with it")

@@ -24,7 +24,7 @@ impl Obstacle {
                 format!("{id:#} is ReadWriteOnce, and stays attached to an old pod's node")
             }
             Self::Quota(quota, resource) => {
-                format!("{quota:#} has too little {resource} left for one more pod")
+                format!("{quota:#} has too little {resource} left")
             }
         }
     }

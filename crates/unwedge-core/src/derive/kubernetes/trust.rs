@@ -116,9 +116,9 @@ fn may_get_ca(cluster: &Cluster, updaters: &Updaters<'_>, backend: BackendId, ob
     let is_beside = |id: WorkloadId| cluster[id].object.id.namespace == cluster[backend].service.namespace;
     // Of a known program the input need not have the roles.
     let is_known_to = || {
-        cluster.programs_of(backend).any(|(_, it)| {
-            it.certificate_secret.is_some() || !it.rewrites.is_empty() || it.converts.is_some()
-        })
+        let beside = cluster.workloads_in(&cluster[backend].service.namespace).iter();
+        cluster.programs_of(backend).any(|(_, it)| !it.rewrites.is_empty() || it.converts.is_some())
+            || beside.flat_map(|id| &cluster[*id].programs).any(|it| it.certificate_secret.is_some())
     };
     // An injector may update every such object, and does so only for those that ask.
     let would = |it: &Updater| {

@@ -6,7 +6,17 @@ use crate::fixture::{Fixture, gate};
 use crate::value::yaml;
 
 pub(super) fn tables() -> Vec<Table> {
-    vec![baseline(), restricted(), exemptions(), limit_ranges(), quotas(), objects(), classes(), accounts()]
+    vec![
+        baseline(),
+        restricted(),
+        exemptions(),
+        limit_ranges(),
+        quotas(),
+        objects(),
+        classes(),
+        refused_versions(),
+        accounts(),
+    ]
 }
 
 fn backend() -> Fixture {
@@ -262,8 +272,13 @@ fn classes() -> Table {
     let boxed = || backend().pod("runtimeClassName", "box");
     let class = "scheduling: {nodeSelector: {a: b}}, overhead: {podFixed: {cpu: 1}}";
     let with_box = || boxed().with("node.k8s.io/v1", "RuntimeClass", "box", class);
+    let default = |fixture: Fixture, name| {
+        fixture.with("scheduling.k8s.io/v1", "PriorityClass", name, "value: 1, globalDefault: true")
+    };
     table("refusals")
         .claims("a missing class", high(), "NoPriorityClass")
+        .claims("one of two defaults", default(default(high(), "low"), "high"), "SecondDefaultClass")
+        .never("the only default", default(high(), "high"), "")
         .never("a class that is there", with_high().pod("priority", "1"), "")
         .claims("another priority", with_high().pod("priority", "2"), "field: priority")
         .claims(
@@ -306,4 +321,31 @@ fn accounts() -> Table {
             strict(backend().pod("imagePullSecrets", "[{name: a}]")),
             "list: imagePullSecrets",
         )
+}
+
+fn refused_versions() -> Table {
+    let app = |level: &str, image: &str| {
+        let labels = format!("{{pod-security.kubernetes.io/enforce: {level}}}");
+        let fixture = Fixture::default().backend("shop").set("Namespace", "metadata labels", &labels);
+        fixture.pod("containers 0 image", image)
+    };
+    let on_host = |level, image| app(level, image).pod("hostPID", "true");
+    let with_class = app("baseline", "new").pod("priorityClassName", "high");
+    table("refused-versions")
+        .claims(
+            "a pod that asks for more",
+            on_host("baseline", "new").replacing(app("baseline", "old")),
+            "PodSecurity",
+        )
+        .claims(
+            "a stricter level",
+            on_host("baseline", "new").replacing(on_host("privileged", "old")),
+            "PodSecurity",
+        )
+        .never(
+            "the old one was no better",
+            on_host("baseline", "new").replacing(on_host("baseline", "old")),
+            "",
+        )
+        .never("a class from elsewhere", with_class.replacing(app("baseline", "old")), "")
 }

@@ -35,6 +35,9 @@ pub(super) fn describe(cluster: &Cluster, input: &mut lab::Input) {
             input.program(id_of(&id)).is_essential = true;
         }
         for (_, need) in cluster.dependencies(id) {
+            if let Need::Peers(peers) = need {
+                input.program(id_of(&id)).quorum = peers.needed as usize + 1;
+            }
             let Need::Volume(volume) = need else { continue };
             let class = volume.source.as_ref().filter(|source| source.kind == "StorageClass");
             for (provisioner, class) in volume.provisioners.iter().filter_map(|it| Some((it, class?))) {

@@ -19,6 +19,7 @@ pub(super) fn priority(cluster: &Cluster, workload: &Workload) -> Option<Refused
             }
             _ => return other_priority(cluster, workload),
         },
+        _ if is_second_default(cluster, class) => Refusal::SecondDefaultClass(class.into()),
         _ if class.is_empty() || cluster.objects.contains_key(&ObjectId::of("PriorityClass", "", class)) => {
             return other_priority(cluster, workload);
         }
@@ -26,6 +27,12 @@ pub(super) fn priority(cluster: &Cluster, workload: &Workload) -> Option<Refused
         _ => Refusal::NoPriorityClass(class.into()),
     };
     Some((Path::of("spec.priorityClassName"), refusal))
+}
+
+/// In the worst order, another comes first.
+fn is_second_default(cluster: &Cluster, class: &str) -> bool {
+    let defaults = &cluster.default_priority_classes;
+    defaults.len() > 1 && defaults.iter().any(|it| it.id.name == class && !it.is_from_server())
 }
 
 fn is_of_a_platform(cluster: &Cluster, class: &str) -> bool {

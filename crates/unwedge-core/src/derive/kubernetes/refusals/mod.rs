@@ -1,6 +1,7 @@
 //! Pods that the API server's own admission plugins refuse, with no webhook or policy at fault.
 //!
-//! Only what recovery depends on is looked at: a plugin that refuses an application is doing its job.
+//! Only what recovery depends on is looked at, since a plugin that refuses an application is doing its job; and the new
+//! version of a workload that runs, since its rollout would never end.
 
 mod account;
 mod classes;
@@ -15,7 +16,7 @@ use rustc_hash::FxHashMap;
 use self::objects::Inventory;
 use crate::cluster::{Basis, Cluster, Need, Refusal, Workload, WorkloadId};
 use crate::derive::claim::{About, Claim, What};
-use crate::model::{Controller, Origin};
+use crate::model::{Controller, ObjectId, Origin};
 use crate::profile::Capability;
 use crate::value::Path;
 
@@ -49,6 +50,45 @@ pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
         for (field, refusal) in if is_written { inventory.refusals(id) } else { Vec::new() } {
             let (what, site) = (What::Needs(Need::Permission(refusal)), Some(workload.object.site(field)));
             claims.push(Claim { about: About::Workload(id), what, site, basis: Basis::Enforced });
+        }
+    }
+    claims
+}
+
+/// The other workloads whose old pods were admitted, and whose new ones are not.
+pub(in crate::derive) fn read_upgrade(cluster: &Cluster) -> Vec<Claim> {
+    let mut claims = Vec::new();
+    for (id, workload) in cluster
+        .workloads()
+        .filter(|(_, it)| !it.is_essential && it.is_kept_running() && it.rollout().is_some())
+    {
+        let Some(old) = workload.predecessor.map(|it| &cluster[it]).filter(|it| it.pods > 0) else {
+            continue;
+        };
+        // If a rule that stays as it is refuses the old pod too, something that the input does not show lets both in.
+        let namespace = ObjectId::of("Namespace", "", &workload.object.id.namespace);
+        let is_new =
+            |(_, refusal): &Refused| cluster.is_written_by_upgrade(refusal.rule().unwrap_or(&namespace));
+        if !by_itself(cluster, old).iter().all(is_new) {
+            continue;
+        }
+        for (field, refusal) in by_itself(cluster, workload) {
+            // The classes of applications are seldom in their own manifests.
+            if cluster.is_whole()
+                || !matches!(
+                    refusal,
+                    Refusal::NoPriorityClass(_) | Refusal::NoRuntimeClass(_) | Refusal::Contradicts { .. }
+                )
+            {
+                let basis = basis_of(cluster, &refusal);
+                claims.push(Claim::of_pod(
+                    cluster,
+                    id,
+                    &field,
+                    What::Needs(Need::Permission(refusal)),
+                    basis,
+                ));
+            }
         }
     }
     claims
