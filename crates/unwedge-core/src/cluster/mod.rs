@@ -57,6 +57,7 @@ pub use input::{Input, Installed, ListFailure, NodeState, Observed, PodState, Se
 pub(crate) use nodes::NodeClues;
 pub use nodes::{Fit, NodePool, Remover, StartupTaint};
 pub use previous::Version;
+pub(crate) use quota::QuotaUse;
 pub use readiness::{Judge, Prerequisite, Requisite};
 pub use refusal::{Refusal, Room};
 pub use release::{BootstrapStep, Caveat, CaveatKind, Conduct, Installer, Release};

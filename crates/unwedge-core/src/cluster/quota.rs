@@ -1,7 +1,5 @@
 //! Whether the pods of a namespace leave one another room in its ResourceQuotas.
 
-use std::sync::Arc;
-
 use rustc_hash::FxHashSet;
 
 use super::{Cluster, Workload, WorkloadId};
@@ -26,11 +24,11 @@ struct Bounds<'a>(Vec<Bound<'a>>);
 type Usage = Vec<Quantity>;
 
 impl<'a> Bounds<'a> {
-    fn of(cluster: &'a Cluster, workload: &Workload) -> Self {
+    fn of(cluster: &'a Cluster, namespace: &str) -> Self {
         let entries = |quota: &'a Object| {
             hard(quota).into_iter().map(move |(resource, most)| Bound { quota, resource, most })
         };
-        Self(cluster.quotas(&workload.object.id.namespace).iter().flat_map(|it| entries(it)).collect())
+        Self(cluster.quotas(namespace).iter().flat_map(|it| entries(it)).collect())
     }
 
     fn unused(&self) -> Usage {
@@ -57,12 +55,16 @@ fn with_pods(used: &Usage, pod: &Usage, count: u32) -> Usage {
     used.iter().zip(pod).map(|(used, each)| *used + *each * count).collect()
 }
 
+/// Whether a workload's pods stay. Too little is known of a sketch to count it.
+fn is_counted(workload: &Workload) -> bool {
+    workload.is_kept_running() && !workload.object.is_sketch()
+}
+
 impl Cluster {
-    /// The other workloads whose pods stay in the namespace of `id`. Too little is known of a sketch to count it.
+    /// The other workloads that count in the namespace of `id`.
     pub(crate) fn neighbours(&self, id: WorkloadId) -> impl Iterator<Item = WorkloadId> {
         let own = &self[id].object.id;
-        let counts =
-            move |it: &Workload| it.object.id != *own && it.is_kept_running() && !it.object.is_sketch();
+        let counts = move |it: &Workload| it.object.id != *own && is_counted(it);
         self.workloads_in(&own.namespace).iter().copied().filter(move |other| counts(&self[*other]))
     }
 
@@ -73,7 +75,7 @@ impl Cluster {
 
     /// The quota, and its entry, that has no room for one pod of `workload` even in an empty namespace.
     pub(crate) fn quota_without_room(&self, workload: &Workload) -> Option<(ObjectId, Text)> {
-        let bounds = Bounds::of(self, workload);
+        let bounds = Bounds::of(self, &workload.object.id.namespace);
         bounds.refusing(&bounds.unused(), &bounds.charges(workload))
     }
 
@@ -81,7 +83,7 @@ impl Cluster {
     ///
     /// Not every overbooked quota is at fault: pods of 4 CPUs each always leave 2 of 10.
     pub(crate) fn quota_used_up_by(&self, id: WorkloadId, rivals: &[WorkloadId]) -> Option<(ObjectId, Text)> {
-        let bounds = Bounds::of(self, &self[id]);
+        let bounds = Bounds::of(self, &self[id].object.id.namespace);
         let own = bounds.charges(&self[id]);
         let rivals: Vec<(Usage, u32)> =
             rivals.iter().map(|it| (bounds.charges(&self[*it]), self.charged_pods(&self[*it]))).collect();
@@ -109,21 +111,6 @@ impl Cluster {
         None
     }
 
-    /// The quota, and its entry, that has no room for the ReplicaSet of a new version beside one for each Deployment.
-    pub(crate) fn quota_without_room_for_replica_set(&self, id: WorkloadId) -> Option<(ObjectId, Text)> {
-        const RESOURCE: &str = "count/replicasets.apps";
-        let own = &self[id].object.id;
-        let is_deployment = |it: &WorkloadId| self[*it].object.id.kind == "Deployment";
-        let in_use = || {
-            Quantity::whole(
-                self.workloads_in(&own.namespace).iter().copied().filter(is_deployment).count() as i64
-            )
-        };
-        let is_full = |quota: &&Arc<Object>| hard(quota).get(RESOURCE).is_some_and(|most| *most <= in_use());
-        let quota = self.quotas(&own.namespace).iter().filter(|_| is_deployment(&id)).find(is_full)?;
-        Some((quota.id.clone(), RESOURCE.into()))
-    }
-
     /// Whether the claims of a namespace ask for more storage than a quota allows, in all or of one class.
     pub(super) fn has_too_much_storage(&self, namespace: &str) -> bool {
         self.quotas(namespace).iter().any(|quota| {
@@ -143,24 +130,74 @@ impl Cluster {
                 .any(|(resource, most)| resource.ends_with("requests.storage") && total(resource) > *most)
         })
     }
+}
 
-    /// The quota, and its entry, that stops a rollout from `old` to `new` in which each new pod has to be there before
-    /// an old one goes, while the namespace's other workloads run at their replicas. The two may be the same workload.
-    pub fn quota_without_room_for_surge(&self, new: WorkloadId, old: WorkloadId) -> Option<(ObjectId, Text)> {
-        let bounds = Bounds::of(self, &self[new]);
-        if bounds.0.is_empty() {
-            return None;
+/// What the workloads of one namespace take of its quotas, once all run at their replicas.
+/// Each question is answered with the quota, and its entry, that is in the way.
+pub(crate) struct QuotaUse<'a> {
+    cluster: &'a Cluster,
+    bounds: Bounds<'a>,
+    by_all: Usage,
+    deployments: i64,
+}
+
+impl<'a> QuotaUse<'a> {
+    pub fn in_namespace(cluster: &'a Cluster, namespace: &str) -> Self {
+        let bounds = Bounds::of(cluster, namespace);
+        let (mut by_all, mut deployments) = (bounds.unused(), 0);
+        let workloads = cluster.workloads_in(namespace).iter().map(|id| &cluster[*id]);
+        for workload in workloads.filter(|it| !bounds.0.is_empty() && is_counted(it)) {
+            by_all = with_pods(&by_all, &bounds.charges(workload), cluster.charged_pods(workload));
+            deployments += i64::from(workload.object.id.kind == "Deployment");
         }
-        let by_others = self.neighbours(new).fold(bounds.unused(), |used, other| {
-            with_pods(&used, &bounds.charges(&self[other]), self.charged_pods(&self[other]))
-        });
-        let (new_pod, old_pod) = (bounds.charges(&self[new]), bounds.charges(&self[old]));
-        let pods = self.charged_pods(&self[new]).min(self.charged_pods(&self[old]));
+        Self { cluster, bounds, by_all, deployments }
+    }
+
+    /// For the ReplicaSet of a new version, beside the one that each Deployment has.
+    pub fn refusing_replica_set(&self, id: WorkloadId) -> Option<(ObjectId, Text)> {
+        let is_full = |it: &&Bound<'_>| {
+            it.resource == "count/replicasets.apps" && it.most <= Quantity::whole(self.deployments)
+        };
+        let bound =
+            self.bounds.0.iter().filter(|_| self.cluster[id].object.id.kind == "Deployment").find(is_full)?;
+        Some((bound.quota.id.clone(), bound.resource.clone()))
+    }
+
+    /// For the last pod of `new`, if it takes more in all than `old_pods` pods of `old` did.
+    pub fn refusing_growth(
+        &self,
+        new: WorkloadId,
+        old: WorkloadId,
+        old_pods: u32,
+    ) -> Option<(ObjectId, Text)> {
+        let (by_others, [new_pod, old_pod]) = self.beside(new, old)?;
+        let (before, pods) = (with_pods(&by_others, &old_pod, old_pods), self.cluster[new].pods);
+        let after = with_pods(&by_others, &new_pod, pods);
+        let mut entries = self.bounds.0.iter().zip(before.into_iter().zip(after));
+        let (bound, _) = entries.find(|(bound, (before, after))| after > before && *after > bound.most)?;
+        Some((bound.quota.id.clone(), bound.resource.clone()))
+    }
+
+    /// For a rollout from `old` to `new` in which each new pod has to be there before an old one goes.
+    pub fn refusing_surge(&self, new: WorkloadId, old: WorkloadId) -> Option<(ObjectId, Text)> {
+        let (cluster, (by_others, [new_pod, old_pod])) = (self.cluster, self.beside(new, old)?);
+        let pods = cluster.charged_pods(&cluster[new]).min(cluster.charged_pods(&cluster[old]));
         // The most is in use either at the first step or at the last.
         [0, pods.saturating_sub(1)].into_iter().find_map(|replaced| {
             let used = with_pods(&with_pods(&by_others, &old_pod, pods - replaced), &new_pod, replaced);
-            bounds.refusing(&used, &new_pod)
+            self.bounds.refusing(&used, &new_pod)
         })
+    }
+
+    /// What the other workloads take, and what one pod of each version does.
+    fn beside(&self, new: WorkloadId, old: WorkloadId) -> Option<(Usage, [Usage; 2])> {
+        let cluster = self.cluster;
+        if self.bounds.0.is_empty() || !is_counted(&cluster[new]) {
+            return None;
+        }
+        let pods = [new, old].map(|id| self.bounds.charges(&cluster[id]));
+        let count = cluster.charged_pods(&cluster[new]);
+        Some((self.by_all.iter().zip(&pods[0]).map(|(all, own)| *all - *own * count).collect(), pods))
     }
 }
 
@@ -209,7 +246,7 @@ mod tests {
             let mut cluster = Cluster::indexing(&namespace(&[new, (1, 4)]).input());
             let before = Cluster::indexing(&namespace(&[old]).input()).workloads.remove(WorkloadId::new(0));
             let old = cluster.workloads.push(before);
-            let found = cluster.quota_without_room_for_surge(WorkloadId::new(0), old);
+            let found = super::QuotaUse::in_namespace(&cluster, "a").refusing_surge(WorkloadId::new(0), old);
             let found = found.map(|(quota, resource)| format!("{} {resource}", quota.name));
             assert_eq!(found.as_deref(), expected.then_some("most cpu"), "{name}");
         }

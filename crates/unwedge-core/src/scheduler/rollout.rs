@@ -4,9 +4,11 @@
 
 use std::cell::LazyCell;
 
+use rustc_hash::FxHashMap;
+
 use super::filters::{Filters, Layout, Side};
 use super::{Pod, Scheduler, nodes};
-use crate::cluster::{Access, Cluster, Need, Obstacle, Occasion, Proviso, Shortage, WorkloadId};
+use crate::cluster::{Access, Cluster, Need, Obstacle, Occasion, Proviso, QuotaUse, Shortage, WorkloadId};
 use crate::model::{Controller, Rollout};
 
 /// One way in which the scheduler and the controller may use their freedom.
@@ -30,10 +32,41 @@ pub(crate) fn rollout_shortages(cluster: &Cluster) -> Vec<(WorkloadId, Shortage)
         cluster[*id].is_kept_running() && cluster.is_written_by_upgrade(&cluster[*id].object.id)
     };
     let changed = cluster.workloads().map(|(id, _)| id).filter(is_changed);
-    changed.filter_map(|id| Some((id, shortage(cluster, scheduler.as_ref(), id)?))).collect()
+    let mut quotas: FxHashMap<&str, QuotaUse<'_>> = FxHashMap::default();
+    let shortage = |id: WorkloadId| {
+        let namespace = cluster[id].object.id.namespace.as_str();
+        let quotas = quotas.entry(namespace).or_insert_with(|| QuotaUse::in_namespace(cluster, namespace));
+        let found = [in_quota(cluster, quotas, id), on_nodes(cluster, scheduler.as_ref(), id)];
+        Some((id, found.into_iter().flatten().min_by_key(|it| it.proviso.is_some())?))
+    };
+    changed.filter_map(shortage).collect()
 }
 
-fn shortage(cluster: &Cluster, scheduler: Option<&Scheduler<'_>>, id: WorkloadId) -> Option<Shortage> {
+fn in_quota(cluster: &Cluster, quotas: &QuotaUse<'_>, id: WorkloadId) -> Option<Shortage> {
+    let certain = |occasion: Occasion| {
+        move |(quota, resource)| Shortage {
+            obstacle: Obstacle::Quota(quota, resource),
+            occasion,
+            proviso: None,
+        }
+    };
+    // How many nodes a DaemonSet gets is often only assumed.
+    let growth = |old, pods| {
+        quotas
+            .refusing_growth(id, old, pods)
+            .filter(|_| cluster[id].template.controller != Controller::DaemonSet)
+    };
+    let Some(old) = cluster[id].predecessor else {
+        return growth(id, cluster.previous.as_ref()?.pods.get(&id).copied().unwrap_or(0))
+            .map(certain(Occasion::Rollout));
+    };
+    let rollout = cluster[id].rollout().filter(|_| cluster[old].pods > 0)?;
+    let in_any_order = quotas.refusing_replica_set(id).or_else(|| growth(old, cluster[old].pods));
+    let in_surge = || quotas.refusing_surge(id, old).filter(|_| rollout.unavailable == 0);
+    in_any_order.map(certain(Occasion::Rollout)).or_else(|| in_surge().map(certain(Occasion::Surge)))
+}
+
+fn on_nodes(cluster: &Cluster, scheduler: Option<&Scheduler<'_>>, id: WorkloadId) -> Option<Shortage> {
     let by_nodes = scheduler.filter(|it| it.can_judge(id));
     let Some(old) = cluster[id].predecessor else { return by_nodes?.shortage_of_added_pods(id) };
     let rollout = cluster[id].rollout().filter(|_| cluster[old].pods > 0)?;
@@ -50,13 +83,7 @@ fn shortage(cluster: &Cluster, scheduler: Option<&Scheduler<'_>>, id: WorkloadId
             by_nodes.and_then(|it| it.shortage_of_rollout(old, id, rollout)),
         ]
     };
-    let by_quota = cluster.quota_without_room_for_surge(id, old).filter(|_| rollout.unavailable == 0);
-    let by_quota = by_quota.map(|(quota, resource)| certain(Obstacle::Quota(quota, resource)));
-    let by_count = cluster.quota_without_room_for_replica_set(id).map(|(quota, resource)| Shortage {
-        occasion: Occasion::Rollout,
-        ..certain(Obstacle::Quota(quota, resource))
-    });
-    [by_count].into_iter().chain(found).chain([by_quota]).flatten().min_by_key(|it| it.proviso.is_some())
+    found.into_iter().flatten().min_by_key(|it| it.proviso.is_some())
 }
 
 /// The claim that an old pod of a workload holds until a new one is ready, although that needs it in order to start.

@@ -141,12 +141,24 @@ fn new_pods_have_to_fit_on_their_own_too() {
             strategy,
         )
     };
+    let under_quota = || {
+        app().replicas(2).cpus(1).in_place().with(
+            "v1",
+            "ResourceQuota",
+            "gate/most",
+            "spec: {hard: {cpu: 3}}",
+        )
+    };
     let rolled_agent = |strategy| agent("new", strategy).replacing(agent("old", strategy));
     assert_verdicts(
         Scenario::Upgrade,
         vec![
             ("more replicas than nodes", two().replicas(3).replacing(two()), Deadlock),
             ("fewer", two().replicas(1).replacing(two()), Recovers),
+            ("more than a quota holds", under_quota().replicas(4).replacing(under_quota()), Deadlock),
+            ("as many as it holds", under_quota().replicas(3).replacing(under_quota()), Recovers),
+            ("too large for it together", under_quota().cpus(2).replacing(under_quota()), Deadlock),
+            ("a quota that was too small before", under_quota().replicas(4).rolled(), Recovers),
             ("larger than any node", two().cpus(5).replacing(two()), Deadlock),
             (
                 "a DaemonSet's port, with a surge",
