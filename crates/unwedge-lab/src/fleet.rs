@@ -82,7 +82,13 @@ impl Fleet {
             labels.remove(HOSTNAME);
             let is_named =
                 self.named_hosts.contains(node.hostname()) || self.named_hosts.contains(&node.name);
-            let kind = (labels, node.taints(), node.allocatable(), is_named.then_some(&node.name));
+            let kind = (
+                labels,
+                node.taints(),
+                node.is_cordoned(),
+                node.allocatable(),
+                is_named.then_some(&node.name),
+            );
             if !kinds.contains(&kind) {
                 kinds.push(kind);
                 names.push(node.name.as_str());
@@ -103,6 +109,10 @@ impl Node {
 
     pub(crate) fn taints(&self) -> &[Value] {
         self.description.items("/spec/taints")
+    }
+
+    pub(crate) fn is_cordoned(&self) -> bool {
+        self.description["spec"]["unschedulable"] == true
     }
 
     /// Of what the input gives no amount, there is plenty.

@@ -6,7 +6,7 @@ use super::{Admission, Outcome, Rejection, RejectionKind, Request, Skip};
 use crate::cel::{Bindings, Stop};
 use crate::cluster::{BoundPolicy, Cluster};
 use crate::model::{MatchResources, ObjectId, Rule, Truth, resources};
-use crate::value::{Text, Value, text};
+use crate::value::{Path, Text, Value, text};
 
 /// The one object without which a binding refuses `request`.
 pub(crate) fn required_param(cluster: &Cluster, bound: &BoundPolicy, request: &Request) -> Option<ObjectId> {
@@ -187,8 +187,16 @@ impl Admission<'_> {
         if validations.is_empty() && annotations.is_empty() {
             return Outcome::Called;
         }
-        let namespace =
-            (!request.is_cluster_scoped()).then(|| self.cluster.namespace_object(&request.namespace));
+        let namespace = (!request.is_cluster_scoped()).then(|| {
+            let active = self.cluster.namespace_object(&request.namespace);
+            if !request.is_in_terminating_namespace {
+                return active;
+            }
+            let deleted = Value::unknown_text("the time of the deletion", "");
+            active
+                .with_at(&Path::of("metadata.deletionTimestamp"), deleted)
+                .with_at(&Path::of("status.phase"), "Terminating")
+        });
         let mut bindings = bindings.with("namespaceObject", namespace);
         for variable in &policy.variables {
             bindings.bind(&text!("variables.{}", variable.name), variable.expression.evaluate(&bindings));

@@ -36,6 +36,8 @@ pub struct Request {
     pub old_object: Value,
     /// Whether the server generates the name, which it does between the two stages.
     pub generates_name: bool,
+    /// Whether its namespace has been deleted, which a policy can read off `namespaceObject`.
+    pub is_in_terminating_namespace: bool,
     /// Whether nothing is stored.
     pub dry_run: bool,
     /// The `options`, if they are not the defaults.
@@ -87,6 +89,7 @@ impl Request {
             old_object: request["oldObject"].clone(),
             generates_name: written.operation == Operation::Create
                 && !request["object"]["metadata"]["generateName"].is_null(),
+            is_in_terminating_namespace: false,
             dry_run: written.dry_run,
             options: request["options"].clone(),
             bindings: Default::default(),

@@ -44,7 +44,7 @@ pub enum Way {
         /// Why that route is believed.
         basis: Basis,
     },
-    /// By a `url` on the API server's own node.
+    /// By a `url` with a node's address, which may be the API server's own.
     HostPort,
 }
 
@@ -55,8 +55,17 @@ pub enum Absence {
     Service,
     /// The Service does not offer this port, or it leads nowhere.
     Port(i64),
+    /// The Service is headless, and the API server dials a cluster IP.
+    ClusterIp,
     /// The Service selects no workload.
     Workload,
+}
+
+impl Absence {
+    /// Whether the Service itself is at fault, so that no further manifest could help.
+    pub fn is_in_service(self) -> bool {
+        matches!(self, Self::Port(_) | Self::ClusterIp)
+    }
 }
 
 /// How an operator fills a Secret.
@@ -157,8 +166,9 @@ impl Cluster {
         if address.is_literal() {
             let by_node_port =
                 self.service_at("localhost", port).map(|(service, port)| (service, port, Way::Service));
-            let by_host_port =
-                || Some((self.at_host_port(port).filter(|_| address.is_loopback())?, port, Way::HostPort));
+            let is_node = address.is_loopback()
+                || self.of_kind("", "Node").any(|node| node.node_addresses().any(|it| it == address.host));
+            let by_host_port = || Some((self.at_host_port(port).filter(|_| is_node)?, port, Way::HostPort));
             return by_node_port.or_else(by_host_port);
         }
         // A snapshot keeps no path, and most hosts lead to one Service anyway.
@@ -232,8 +242,11 @@ impl Cluster {
         {
             selected.retain(has_port);
         }
-        if selected.is_empty() || (self.dials_cluster_ip() && spec["clusterIP"].str() == "None") {
+        if selected.is_empty() {
             return Err(Absence::Port(port));
+        }
+        if self.dials_cluster_ip() && spec["clusterIP"].str() == "None" {
+            return Err(Absence::ClusterIp);
         }
         Ok(preferring(selected, |id| self[id].pods > 0))
     }

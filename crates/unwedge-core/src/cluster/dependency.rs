@@ -20,6 +20,14 @@ pub struct Dependency {
     pub basis: Basis,
 }
 
+impl Dependency {
+    /// Whether the pod runs without it, and is only not ready.
+    pub(crate) fn is_for_readiness(&self) -> bool {
+        let field = self.field.to_string();
+        field.contains(".readinessProbe") || field.contains(".readinessGates")
+    }
+}
+
 /// Names a [`Dependency`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct DependencyId {
@@ -95,6 +103,8 @@ pub enum Outsider {
     Neighbour,
     /// To resume its Job, or to run it in the place of the Job controller.
     JobManager,
+    /// To resume its Deployment, which makes no first pod while it is paused.
+    Resumption,
 }
 
 /// Why a kubelet does not start a pod.
@@ -107,6 +117,10 @@ pub enum Defect {
     MissingKey { object: ObjectId, key: Text },
     /// It has both `runAsNonRoot` and `runAsUser: 0`.
     RootUser,
+    /// A probe names a port that its container does not declare.
+    UndeclaredPort(Text),
+    /// It has an inline volume of a driver whose CSIDriver does not allow those.
+    PersistentDriver(Text),
 }
 
 /// The pods of its own StatefulSet without which a pod is not ready.
@@ -127,6 +141,10 @@ pub enum PeerObstacle {
     OrderedReady,
     /// This headless Service gives a name only to ready pods.
     Unlisted(ObjectId),
+    /// This Service is not the set's `serviceName`, and so gives its pods no names.
+    OtherService(ObjectId),
+    /// The set has too few replicas for the one that it waits for.
+    TooFew,
 }
 
 /// Where requests from outside for one host name go.

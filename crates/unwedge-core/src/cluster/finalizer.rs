@@ -1,7 +1,7 @@
 //! Finalizers that Kubernetes' own controllers do not take off.
 
 use super::{Basis, WorkloadId};
-use crate::model::Site;
+use crate::model::{ObjectId, Site};
 use crate::value::Text;
 
 /// One such finalizer of one object.
@@ -9,7 +9,9 @@ use crate::value::Text;
 pub struct Finalizer {
     /// Its name.
     pub name: Text,
-    /// Where the object lists it.
+    /// The object that has it. A workload's pods are one that has no name.
+    pub object: ObjectId,
+    /// Where that object, or the template of those pods, lists it.
     pub site: Site,
     /// The workloads that may update the object, and so take it off. There is at least one.
     pub controllers: Vec<WorkloadId>,

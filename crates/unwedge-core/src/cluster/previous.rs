@@ -5,7 +5,8 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    BackendId, BoundPolicy, Cluster, Objects, Registration, Way, Workload, WorkloadId, service_port,
+    BackendId, BoundPolicy, Cluster, Need, Objects, Outsider, Registration, Way, Workload, WorkloadId,
+    service_port,
 };
 use crate::model::{Object, ObjectId, Quantity};
 use crate::value::Value;
@@ -36,6 +37,8 @@ pub(crate) struct Previous {
     pub dropped_workloads: FxHashMap<ObjectId, WorkloadId>,
     /// How many pods a workload had, where only that number changes.
     pub pods: FxHashMap<WorkloadId, u32>,
+    /// The programs that each workload's old pods waited for, and that so are known to do their work.
+    pub outsiders: FxHashMap<ObjectId, Vec<Outsider>>,
     /// The workloads of both versions that each backend's Service selects, before and after.
     pub selections: FxHashMap<BackendId, [Vec<WorkloadId>; 2]>,
 }
@@ -60,30 +63,53 @@ impl Cluster {
         self.settings.before.in_crds_folder.contains(id) && self.settings.templated_definitions.contains(id)
     }
 
-    /// The field that the upgrade changes although the server does not allow that: a selector, a Job's template,
-    /// the size of a claim, or how a StatefulSet makes and names its pods.
+    /// The field that the upgrade changes although the server does not allow that.
     pub(crate) fn immutable_change(&self, id: &ObjectId) -> Option<&'static str> {
-        let [old, new] = [self.previous_object(id)?, self.applied.get(id)?].map(|it| &it.body["spec"]);
+        let (before, after) = (self.previous_object(id)?, self.applied.get(id)?);
+        let (old, new) = (&before.body["spec"], &after.body["spec"]);
+        // A server's own copy has its defaults and what somebody else has set, which an apply that leaves a field out keeps.
+        let is_kept = |field: &str| old[field].is_null() || new[field].is_null();
+        let sets_anew = |field: &str| !is_kept(field) && !new[field].is_within(&old[field]);
+        let differs =
+            |field: &str| sets_anew(field) || (!is_kept(field) && !old[field].is_within(&new[field]));
         let is_parallel = |spec: &Value| spec["podManagementPolicy"].str() == "Parallel";
-        // A server's own copy has what somebody else has set, which an apply that leaves the field out keeps.
-        let is_kept = new["podManagementPolicy"].is_null() && self.previous_object(id)?.is_from_server();
-        let has_other_name = !new["serviceName"].is_null() && old["serviceName"] != new["serviceName"];
-        let field = match (id.group.as_str(), id.kind.as_str()) {
-            ("apps", "StatefulSet") if is_parallel(old) != is_parallel(new) && !is_kept => {
-                return Some("podManagementPolicy");
+        let is_written = !before.is_from_server();
+        match (id.group.as_str(), id.kind.as_str()) {
+            ("apps", "StatefulSet")
+                if is_parallel(old) != is_parallel(new)
+                    && (is_written || !is_kept("podManagementPolicy")) =>
+            {
+                Some("spec.podManagementPolicy")
             }
-            ("apps", "StatefulSet") if has_other_name => return Some("serviceName"),
-            ("apps", _) => "selector",
-            ("", "PersistentVolumeClaim") => return self.refuses_growth(id, old, new).then_some("resources"),
+            ("apps", "StatefulSet")
+                if !new["serviceName"].is_null() && old["serviceName"] != new["serviceName"] =>
+            {
+                Some("spec.serviceName")
+            }
+            ("apps", "StatefulSet") if is_written && sets_anew("volumeClaimTemplates") => {
+                Some("spec.volumeClaimTemplates")
+            }
+            ("apps", _) if differs("selector") => Some("spec.selector"),
+            ("", "PersistentVolumeClaim") if differs("accessModes") => Some("spec.accessModes"),
+            ("", "PersistentVolumeClaim") if differs("storageClassName") => Some("spec.storageClassName"),
+            ("", "PersistentVolumeClaim") if self.refuses_growth(id, old, new) => Some("spec.resources"),
+            ("", "ConfigMap")
+                if is_written
+                    && before.body["immutable"] == true.into()
+                    && before.body["data"] != after.body["data"] =>
+            {
+                Some("data")
+            }
             // A Job with a time to live is long gone, and a server adds to the template of its own copy.
-            ("batch", "Job") if old["ttlSecondsAfterFinished"].is_null() && old["selector"].is_null() => {
-                "template"
+            ("batch", "Job")
+                if old["ttlSecondsAfterFinished"].is_null()
+                    && old["selector"].is_null()
+                    && differs("template") =>
+            {
+                Some("spec.template")
             }
-            _ => return None,
-        };
-        let [old, new] = [old, new].map(|spec| &spec[field]);
-        let is_same = old.is_null() || new.is_null() || (old.is_within(new) && new.is_within(old));
-        (!is_same).then_some(field)
+            _ => None,
+        }
     }
 
     /// Whether a claim grows beyond a quota, or is known to have no class that lets it grow:
@@ -179,6 +205,11 @@ impl Cluster {
     /// Adds `old` as a workload of its own, unless its pods stay as they are.
     fn add_previous_workload(&mut self, old: &Workload, previous: &mut Previous) -> Option<WorkloadId> {
         let successor = self.workload(&old.object.id);
+        let outsiders = old.dependencies.iter().filter_map(|it| match &it.need {
+            Need::Outsider(outsider) if old.is_kept_running() => Some(outsider.clone()),
+            _ => None,
+        });
+        previous.outsiders.insert(old.object.id.clone(), outsiders.collect());
         if let Some(id) = successor {
             let (new, stored) = (&self[id].template.body, &old.template.body);
             if if old.object.is_from_server() { new.is_within(stored) } else { new == stored } {

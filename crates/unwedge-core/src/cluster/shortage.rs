@@ -15,6 +15,8 @@ pub enum Obstacle {
     Affinity(Text),
     /// Another pod has this port of the node.
     HostPort(i64),
+    /// Another pod has the disk that is behind its volume of this name.
+    Disk(Text),
     /// A required anti-affinity, its own or another pod's, over this topology key.
     AntiAffinity(Text),
     /// The node has too little left of this resource.
@@ -32,7 +34,7 @@ impl Obstacle {
     pub(crate) fn field(&self) -> Path {
         Path::of(match self {
             Self::Selection => "spec.nodeSelector",
-            Self::Topology(_) | Self::Claim { .. } => "spec.volumes",
+            Self::Topology(_) | Self::Disk(_) | Self::Claim { .. } => "spec.volumes",
             Self::Affinity(_) | Self::AntiAffinity(_) => "spec.affinity",
             Self::HostPort(_) | Self::Room(_) | Self::Quota(..) => "spec.containers",
             Self::Spread(_) => "spec.topologySpreadConstraints",

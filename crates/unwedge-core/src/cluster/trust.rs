@@ -24,6 +24,8 @@ pub enum DistrustReason {
     ReplacedCa,
     /// The same, and the pod gets its certificate in a way that a kubelet never updates.
     ReplacedCaForGood,
+    /// An upgrade replaces its CA, and none of the pod's Secrets.
+    KeptCertificate,
 }
 
 impl Cluster {

@@ -196,6 +196,7 @@ const UPGRADE: Stage = Stage {
     readers: &[
         ("replaced-ca", kubernetes::trust::read_upgrade),
         ("refused-versions", kubernetes::refusals::read_upgrade),
+        ("defective-versions", kubernetes::defects::read_upgrade),
     ],
     then: None,
 };

@@ -4,8 +4,8 @@
 
 use super::claim::{About, Claim, What};
 use super::routing::{is_headless, service_named};
-use crate::cluster::{Awaited, Basis, Cluster, Need, PeerObstacle, Peers, WorkloadId};
-use crate::model::{Address, Controller, Object};
+use crate::cluster::{Awaited, Basis, Cluster, Need, PeerObstacle, Peers, Wait, Workload, WorkloadId};
+use crate::model::{Address, Controller, Object, PodTemplate};
 use crate::value::Path;
 
 /// One pod of a set, as its peers name it.
@@ -18,16 +18,25 @@ struct Member<'a> {
 pub(super) fn read(cluster: &Cluster) -> Vec<Claim> {
     let mut claims = Vec::new();
     for (id, workload) in
-        cluster.workloads().filter(|(_, it)| it.template.controller == Controller::StatefulSet)
+        cluster.workloads().filter(|(_, it)| it.template.controller == Controller::StatefulSet && it.pods > 0)
     {
-        for wait in workload.waits.iter().filter(|wait| wait.basis == Basis::Stated) {
+        for wait in workload
+            .waits
+            .iter()
+            .filter(|wait| wait.basis == Basis::Stated && holds_up_readiness(workload, wait))
+        {
             let (Awaited::Answer { address } | Awaited::Lookup { host: address }) = &wait.awaited else {
                 continue;
             };
-            // A script that waits for the first pod tells that one apart, perhaps in a way that is not read here.
-            if let Some(member) = member(cluster, id, address).filter(|it| it.position > 0) {
-                claims.extend(obstacles(cluster, id, 1, Some(member.service), &wait.basis));
-            }
+            let obstacles = match member(cluster, id, address) {
+                Some(member) if member.position >= workload.pods.into() => vec![PeerObstacle::TooFew],
+                Some(member) => {
+                    let in_order = in_order(workload).filter(|_| member.position > 0);
+                    in_order.into_iter().chain(to_member(workload, member.service)).collect()
+                }
+                None => Vec::from_iter(own_service(cluster, id, address).and_then(unlisted)),
+            };
+            claims.extend(obstacles.into_iter().map(|it| claim(cluster, id, 1, it, &wait.basis)));
         }
         for program in &workload.programs {
             let Some(quorum) = &program.machinery.quorum else { continue };
@@ -39,20 +48,27 @@ pub(super) fn read(cluster: &Cluster) -> Vec<Claim> {
             };
             // Of three members, each needs one more. Members that are not in this set are taken to run.
             let needed = (members / 2).saturating_sub(elsewhere) as u32;
-            let governing = || {
-                service_named(
-                    cluster,
-                    workload.object.body["spec"]["serviceName"].str(),
-                    &workload.object.id.namespace,
-                )
-            };
-            if needed > 0 {
-                let service = own.first().map(|it| it.service).or_else(governing);
-                claims.extend(obstacles(cluster, id, needed, service, &Basis::of_program(program)));
-            }
+            let governing = || service_named(cluster, service_name(workload), &workload.object.id.namespace);
+            let service = own.first().map(|it| it.service).or_else(governing);
+            let obstacles =
+                in_order(workload).into_iter().chain(service.and_then(|it| to_member(workload, it)));
+            claims.extend(
+                obstacles
+                    .filter(|_| needed > 0)
+                    .map(|it| claim(cluster, id, needed, it, &Basis::of_program(program))),
+            );
         }
     }
     claims
+}
+
+/// A container with no probe is ready as soon as it runs, whatever its command waits for.
+fn holds_up_readiness(workload: &Workload, wait: &Wait) -> bool {
+    let template = PodTemplate::path_in(&workload.object.id.kind);
+    let mut containers = workload.template.all_containers();
+    containers
+        .find(|it| wait.field.0.starts_with(&template.join(&it.path()).0))
+        .is_none_or(|it| it.runs_first() || it.handlers_before_ready().next().is_some())
 }
 
 /// The pod of the set `id` that `address` names, as in `db-2.peers.data.svc`.
@@ -65,29 +81,44 @@ fn member<'a>(cluster: &'a Cluster, id: WorkloadId, address: &str) -> Option<Mem
     Some(Member { position: ordinal - set.body["spec"]["ordinals"]["start"].as_int().unwrap_or(0), service })
 }
 
-/// What keeps a pod from finding `needed` peers, once none is ready.
-fn obstacles(
-    cluster: &Cluster,
-    id: WorkloadId,
-    needed: u32,
-    service: Option<&Object>,
-    basis: &Basis,
-) -> Vec<Claim> {
-    let set = &cluster[id].object;
-    let mut found = Vec::new();
-    if set.body["spec"]["podManagementPolicy"].str() != "Parallel" {
-        found.push((PeerObstacle::OrderedReady, "spec.podManagementPolicy"));
+/// The Service of the set `id` that `address` names as a whole.
+fn own_service<'a>(cluster: &'a Cluster, id: WorkloadId, address: &str) -> Option<&'a Object> {
+    let service = service_named(cluster, Address::parse(address).host, &cluster[id].object.id.namespace)?;
+    (cluster.behind(&service.id) == [id]).then_some(service)
+}
+
+fn service_name(set: &Workload) -> &str {
+    set.object.body["spec"]["serviceName"].str()
+}
+
+fn in_order(set: &Workload) -> Option<PeerObstacle> {
+    (set.object.body["spec"]["podManagementPolicy"].str() != "Parallel").then_some(PeerObstacle::OrderedReady)
+}
+
+/// What keeps the name of one pod under `service` from being found.
+fn to_member(set: &Workload, service: &Object) -> Option<PeerObstacle> {
+    if service.id.name != service_name(set) {
+        return Some(PeerObstacle::OtherService(service.id.clone()));
     }
-    if let Some(service) =
-        service.filter(|it| is_headless(it) && it.body["spec"]["publishNotReadyAddresses"] != true.into())
-    {
-        found.push((PeerObstacle::Unlisted(service.id.clone()), "spec.serviceName"));
-    }
-    let claim = |(obstacle, field)| Claim {
+    unlisted(service)
+}
+
+fn unlisted(service: &Object) -> Option<PeerObstacle> {
+    let is_hidden = is_headless(service) && service.body["spec"]["publishNotReadyAddresses"] != true.into();
+    is_hidden.then(|| PeerObstacle::Unlisted(service.id.clone()))
+}
+
+/// That `obstacle` keeps a pod from finding `needed` peers, once none is ready.
+fn claim(cluster: &Cluster, id: WorkloadId, needed: u32, obstacle: PeerObstacle, basis: &Basis) -> Claim {
+    let field = match obstacle {
+        PeerObstacle::OrderedReady => "spec.podManagementPolicy",
+        PeerObstacle::Unlisted(_) | PeerObstacle::OtherService(_) => "spec.serviceName",
+        PeerObstacle::TooFew => "spec.replicas",
+    };
+    Claim {
         about: About::Workload(id),
         what: What::Needs(Need::Peers(Peers { set: id, needed, obstacle })),
-        site: Some(set.site(Path::of(field))),
+        site: Some(cluster[id].object.site(Path::of(field))),
         basis: basis.clone(),
-    };
-    found.into_iter().map(claim).collect()
+    }
 }

@@ -68,7 +68,8 @@ pub(super) fn absent(cluster: &Cluster, id: BackendId) -> Option<Finding> {
     let scaled_down = cluster.scaled_to_zero(id).filter(|_| !cluster.is_whole());
     let scaled_down =
         scaled_down.map(|workload| format!("{:#} is at zero replicas", cluster[workload].object.id));
-    let is_shown_by_manifest = scaled_down.is_some() || matches!(cluster[id].absence, Some(Absence::Port(_)));
+    let is_shown_by_manifest =
+        scaled_down.is_some() || cluster[id].absence.is_some_and(Absence::is_in_service);
     let reason = cluster.describe_absence(id).or(scaled_down)?;
     let names = some_of(cluster.webhooks_of(id).map(|webhook| &webhook.spec.name));
     let gate = cluster.gate_of(id)?;
@@ -105,6 +106,7 @@ fn advice(cluster: &Cluster, id: BackendId) -> String {
                 shell_word(&service.namespace)
             )
         }
+        Some(Absence::ClusterIp) => "give the Service a cluster IP".into(),
         Some(Absence::Port(port)) => {
             format!("have the Service offer port {port}, with a targetPort that its pods declare")
         }

@@ -213,6 +213,11 @@ impl Object {
         &self.body["metadata"]["labels"]
     }
 
+    /// The addresses of a Node.
+    pub(crate) fn node_addresses(&self) -> impl Iterator<Item = &str> {
+        self.body["status"]["addresses"].items().iter().map(|it| it["address"].str())
+    }
+
     /// The value of one annotation.
     pub fn annotation(&self, key: &str) -> Option<&str> {
         self.body["metadata"]["annotations"][key].as_str()

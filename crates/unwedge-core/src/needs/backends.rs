@@ -48,7 +48,7 @@ impl Needs<'_> {
             .chain(after_upgrade)
             .find(|it| self.state.is_registered(self.cluster, it.gate))?;
         Some(match distrust.reason {
-            DistrustReason::ReplacedCa => Doubt::Reloads(id).into(),
+            DistrustReason::ReplacedCa | DistrustReason::KeptCertificate => Doubt::Reloads(id).into(),
             _ => Fact::Trusted(id).on(&distrust.basis),
         })
     }

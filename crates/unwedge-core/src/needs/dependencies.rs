@@ -5,7 +5,8 @@ use std::rc::Rc;
 use super::{Doubt, Edges, Fact, Needs};
 use crate::admission::Outcome;
 use crate::cluster::{
-    Basis, DependencyId, Gate, Need, NodeState, Outsider, PodState, Proxy, Route, Volume, WorkloadId,
+    BackendId, Basis, DependencyId, Gate, Need, NodeState, Outsider, PodState, Proxy, Route, Volume,
+    WorkloadId,
 };
 use crate::model::Operation::{Create, Update};
 use crate::model::{ObjectId, Stage};
@@ -17,7 +18,7 @@ impl Needs<'_> {
     pub(super) fn dependencies(&self, id: WorkloadId, stage: PodState) -> impl Iterator<Item = Fact> {
         let stage_of = |need: &Need| match need {
             Need::Permission(_) => PodState::Created,
-            Need::Outsider(Outsider::JobManager) => PodState::Created,
+            Need::Outsider(Outsider::JobManager | Outsider::Resumption) => PodState::Created,
             Need::Outsider(Outsider::ReadinessGate(_)) => PodState::Reported,
             Need::Outsider(Outsider::Signer(_)) => PodState::Started,
             Need::Node(_) | Need::NoNode { .. } | Need::Room(_) => PodState::Bound,
@@ -26,7 +27,7 @@ impl Needs<'_> {
         };
         self.cluster
             .dependencies(id)
-            .filter(move |(_, need)| stage_of(need) == stage)
+            .filter(move |(id, need)| stage_of(need) == stage && !self.is_beside_the_point(*id))
             .map(|(id, _)| Fact::Has(id).on(&self.cluster[id].basis))
     }
 
@@ -45,6 +46,12 @@ impl Needs<'_> {
             Need::Outsider(_) if cluster[id.workload].waits.iter().any(|it| it.basis == Basis::Declared) => {
                 Vec::new()
             }
+            Need::Outsider(Outsider::Resumption)
+                if !state.is_new(cluster, &cluster[id.workload].object.id) =>
+            {
+                Vec::new()
+            }
+            Need::Outsider(outsider) if self.has_served_old_pods(id.workload, outsider) => Vec::new(),
             Need::Outsider(_) => vec![Doubt::Outsider(id).into()],
             Need::Peers(peers) if self.ready_pods(peers.set) >= peers.needed => Vec::new(),
             Need::Peers(_) => return Edges::NEVER,
@@ -95,6 +102,33 @@ impl Needs<'_> {
             }
             Need::Proxy(_) => Vec::new(),
         })
+    }
+
+    /// An upgrade starts from a cluster that works.
+    fn has_served_old_pods(&self, id: WorkloadId, outsider: &Outsider) -> bool {
+        let previous = self.cluster.previous.as_ref().filter(|_| self.state.is_upgrade());
+        previous
+            .and_then(|it| it.outsiders.get(&self.cluster[id].object.id))
+            .is_some_and(|it| it.contains(outsider))
+    }
+
+    /// Whether a dependency only keeps a pod from being ready, while every backend of its takes calls without that.
+    /// An installer and a rollout still wait for it.
+    fn is_beside_the_point(&self, id: DependencyId) -> bool {
+        let (cluster, workload) = (self.cluster, &self.cluster[id.workload]);
+        let publishes = |it: BackendId| {
+            cluster
+                .objects
+                .get(&cluster[it].service)
+                .is_some_and(|it| it.body["spec"]["publishNotReadyAddresses"] == true.into())
+        };
+        let own = [id.workload];
+        let mut backends = cluster.backends_served_by(&own).peekable();
+        backends.peek().is_some()
+            && backends.all(publishes)
+            && cluster[id].is_for_readiness()
+            && !self.state.is_upgrade()
+            && !self.state.is_new(cluster, &workload.object.id)
     }
 
     /// Of both versions.

@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 
-use super::{Edges, Fact, Needs};
+use super::{Doubt, Edges, Fact, Needs};
 use crate::cluster::{BackendId, Cluster, FinalizerId};
 use crate::model::{Controller, Object, ObjectId, Operation, Origin, Spec};
 use crate::value::text;
@@ -15,7 +15,7 @@ impl Needs<'_> {
         let cluster = self.cluster;
         let running = cluster.workloads_in(name).iter().filter(|id| cluster[**id].pods > 0);
         let pods =
-            running.flat_map(|id| [PodStep::Collect, PodStep::Delete].map(|step| Write::Pod(*id, step)));
+            running.flat_map(|id| [PodStep::Collect, PodStep::Purge].map(|step| Write::Pod(*id, step)));
         let mut needs: Vec<Fact> = pods.map(Fact::from).collect();
         for id in content(cluster, name) {
             needs.push(Write::to(id.clone(), Operation::Delete, Actor::NAMESPACE_CONTROLLER).into());
@@ -29,7 +29,10 @@ impl Needs<'_> {
         // It first asks every API what it holds, and an APIService that does not answer stops it. One whose backend
         // is merely not in the input is taken to answer.
         let is_shown = |id: &BackendId| cluster[*id].absence.is_none() || cluster.is_whole();
-        needs.extend(cluster.api_services().map(|it| it.backend).filter(is_shown).map(Fact::Serves));
+        for backend in cluster.api_services().map(|it| it.backend).filter(is_shown) {
+            needs.push(Fact::Serves(backend));
+            needs.extend(cluster.scaled_to_zero(backend).map(|id| Fact::from(Doubt::ScaledUp(id))));
+        }
         Edges::all(needs)
     }
 
@@ -49,13 +52,21 @@ impl Needs<'_> {
     /// The namespace's own pods are the first to go, so it takes a controller that runs elsewhere.
     pub(super) fn to_take_off(&self, id: FinalizerId) -> Edges {
         let (cluster, finalizer) = (self.cluster, &self.cluster[id]);
-        let object = &finalizer.site.object;
+        let object = &finalizer.object;
         let elsewhere = finalizer
             .controllers
             .iter()
             .filter(|it| Some(&cluster[**it].object.id.namespace) != object.home());
         Edges::any(elsewhere.map(|it| {
-            Write::taking_off(finalizer.name.clone(), object.clone(), Actor::of_workload(cluster, *it)).into()
+            match cluster[*it].pods {
+                0 => Doubt::ScaledUp(*it).into(),
+                _ => Write::taking_off(
+                    finalizer.name.clone(),
+                    object.clone(),
+                    Actor::of_workload(cluster, *it),
+                )
+                .into(),
+            }
         }))
     }
 }

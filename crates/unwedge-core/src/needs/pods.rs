@@ -120,7 +120,12 @@ impl Needs<'_> {
 
     fn to_bind(&self, id: WorkloadId) -> Vec<Fact> {
         let workload = &self.cluster[id];
-        let Some(binding) = self.binding(id) else { return vec![Fact::Node(NodeState::Registered)] };
+        let Some(binding) = self.binding(id) else {
+            return [Fact::Node(NodeState::Registered)]
+                .into_iter()
+                .chain(self.dependencies(id, PodState::Bound))
+                .collect();
+        };
         let is_early = workload.tolerates(&Taint::NOT_READY) || self.is_chained_plugin(id);
         let node = Fact::Node(if is_early { NodeState::Registered } else { NodeState::Schedulable });
         let mut needs = Vec::from_iter(self.cluster.own_scheduler(id).is_none().then_some(Fact::Scheduler));

@@ -75,7 +75,7 @@ fn make_room(cluster: &Cluster, id: WorkloadId, shortage: &Shortage) -> Option<(
     let (object, _) = written(cluster, id).filter(|_| shortage.occasion == Occasion::Surge)?;
     let in_place = map! { "type" => "RollingUpdate", "rollingUpdate" => map! { "maxSurge" => 0, "maxUnavailable" => 1 } };
     let (remedy, field, strategy) = match (cluster[id].template.controller, &shortage.obstacle) {
-        (Controller::Deployment, Obstacle::Claim { .. }) => {
+        (Controller::Deployment, Obstacle::Claim { .. } | Obstacle::Disk(_)) => {
             (Remedy::Recreate(object.id.clone()), "spec.strategy", map! { "type" => "Recreate" })
         }
         (Controller::Deployment, _) => (Remedy::RollInPlace(object.id.clone()), "spec.strategy", in_place),

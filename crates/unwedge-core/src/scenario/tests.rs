@@ -93,6 +93,76 @@ fn a_rule_refuses_only_the_objects_that_come_after_it() {
 }
 
 #[test]
+fn an_upgrade_may_change_what_it_cannot_do_without() {
+    let backend = || gate("CREATE", "ingresses");
+    let settings = |level: &str| {
+        backend().with(
+            "v1",
+            "ConfigMap",
+            "gate/settings",
+            &format!("immutable: true, data: {{level: {level}}}"),
+        )
+    };
+    let set = |size: &str| {
+        let claims =
+            format!("[{{metadata: {{name: data}}, spec: {{resources: {{requests: {{storage: {size}}}}}}}}}]");
+        backend().workload("StatefulSet", "data/db", "").set(
+            "StatefulSet",
+            "spec volumeClaimTemplates",
+            &claims,
+        )
+    };
+    let gated = |image: &str| {
+        backend()
+            .pod("readinessGates", "[{conditionType: example.com/in-service}]")
+            .pod("containers 0 image", image)
+    };
+    assert_verdicts(
+        Scenario::Upgrade,
+        [
+            (
+                "the Service's port",
+                backend().set("Service", "spec ports 0 port", "8443").replacing(backend()),
+                Deadlock,
+            ),
+            ("an immutable ConfigMap", settings("high").replacing(settings("low")), Unknown),
+            ("a set's claim template", set("2Gi").replacing(set("1Gi")), Unknown),
+            ("a new readiness gate", gated("new").replacing(backend()), Unknown),
+            ("one that the old pods got past", gated("new").replacing(gated("old")), Recovers),
+        ],
+    );
+}
+
+#[test]
+fn a_claim_is_bound_only_to_a_volume_that_satisfies_it() {
+    let claiming = |spec: &str| {
+        let backend = gate("CREATE", "ingresses")
+            .pod("volumes", "[{name: v, persistentVolumeClaim: {claimName: data}}]");
+        backend
+            .with(
+                "v1",
+                "PersistentVolume",
+                "disk",
+                "spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce]}",
+            )
+            .with(
+                "v1",
+                "PersistentVolumeClaim",
+                "gate/data",
+                &format!("spec: {{storageClassName: '', {spec}}}"),
+            )
+    };
+    assert_verdicts(
+        Scenario::Install,
+        [
+            ("as large", claiming("resources: {requests: {storage: 1Gi}}"), Recovers),
+            ("larger, by name", claiming("volumeName: disk, resources: {requests: {storage: 2Gi}}"), Unknown),
+            ("another mode", claiming("accessModes: [ReadWriteMany]"), Unknown),
+        ],
+    );
+}
+
+#[test]
 fn a_claim_grows_only_if_its_class_allows_that() {
     let grown = |class: &str, allows: bool| {
         let with_size = |size: &str| {
@@ -324,6 +394,26 @@ fn any_namespace_may_stick() {
                 elsewhere(guarded("UPDATE", "buckets", "has(object.metadata.deletionTimestamp)")),
                 Recovers,
             ),
+            (
+                "one that spares a deleted namespace",
+                guarded("DELETE", "buckets", "has(namespaceObject.metadata.deletionTimestamp)"),
+                Recovers,
+            ),
+            ("a controller at zero replicas", elsewhere(bucket()).replicas(0), Unknown),
+            (
+                "a finalizer on the controller's own pods",
+                granting(
+                    Fixture::default(),
+                    "store/operator",
+                    &BUCKET_RULE.replace("example.com", "''").replace("buckets", "pods"),
+                )
+                .set(
+                    "Deployment",
+                    "spec template metadata finalizers",
+                    "[example.com/clean-up]",
+                ),
+                Deadlock,
+            ),
             ("one on a claim's protection", guarded("UPDATE", "persistentvolumeclaims", "false"), Deadlock),
         ],
     );
@@ -341,6 +431,16 @@ fn a_url_may_lead_back_into_the_cluster() {
             ("the host of an Ingress", routed("https://gate.example.org/check"), Deadlock),
             ("another host", routed("https://other.example.org/check"), Recovers),
             ("a host port", on_host("https://127.0.0.1:8443/check"), Deadlock),
+            (
+                "a node's address",
+                on_host("https://10.0.0.1:8443").with(
+                    "v1",
+                    "Node",
+                    "a",
+                    "status: {addresses: [{address: 10.0.0.1}]}",
+                ),
+                Deadlock,
+            ),
             ("another port", on_host("https://127.0.0.1:9443/check"), Recovers),
             (
                 "a node port",
@@ -365,6 +465,11 @@ fn a_pod_waits_for_what_its_fields_name() {
     assert_verdicts(
         Scenario::ColdStart,
         [
+            (
+                "a Service that does not wait for the probe",
+                probing.clone().service("gate/gate").set("Service", "spec publishNotReadyAddresses", "true"),
+                Recovers,
+            ),
             ("a probe's peer", probing, Deadlock),
             ("a scheduling gate", gated(), Unknown),
             ("who lifts it", declared, Recovers),

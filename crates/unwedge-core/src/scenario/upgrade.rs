@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashSet;
 
 use super::{Scenario, Trial, Trials, Verdict, install, kinds, targets};
-use crate::cluster::Registration;
+use crate::cluster::{Absence, Registration};
 use crate::event::{Event, Pace};
 use crate::graph::Engine;
 use crate::installer::{self, Action, Awaited, Procedure, Removals, Runner};
@@ -63,7 +63,7 @@ fn deleted<'a>(procedure: &'a Procedure, order: &'a Order) -> FxHashSet<&'a Obje
     writes.filter(|(action, _)| **action == Action::Delete).map(|(_, id)| id).collect()
 }
 
-/// Every backend serves, also that of a webhook which stays while its Service or its old program goes.
+/// Every backend serves, also that of a webhook which stays while its Service, that one's port or its old program goes.
 fn serving(engine: &Engine, deleted: &FxHashSet<&ObjectId>) -> Vec<Fact> {
     let cluster = &engine.cluster;
     let left_behind = cluster.all_webhooks().map(|(_, webhook)| webhook).filter(|webhook| {
@@ -75,7 +75,13 @@ fn serving(engine: &Engine, deleted: &FxHashSet<&ObjectId>) -> Vec<Fact> {
             && !deleted.contains(id)
     });
     let orphaned = cluster.running_webhooks().map(|(_, webhook)| webhook).filter(|webhook| {
-        webhook.spec.fails_closed && webhook.backend.is_some_and(|id| deleted.contains(&cluster[id].service))
+        let is_cut_off = |id| {
+            let selections = cluster.previous.as_ref().map(|it| &it.selections[&id]);
+            selections.is_some_and(|[before, after]| !before.is_empty() && after.is_empty())
+                && cluster[id].absence.is_some_and(Absence::is_in_service)
+        };
+        webhook.spec.fails_closed
+            && webhook.backend.is_some_and(|id| deleted.contains(&cluster[id].service) || is_cut_off(id))
     });
     targets::backends(cluster)
         .chain(left_behind.chain(orphaned).filter_map(|webhook| webhook.backend).map(Fact::Serves))

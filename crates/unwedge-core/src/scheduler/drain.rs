@@ -58,7 +58,8 @@ impl Scheduler<'_> {
             let node = &self.nodes.all[at];
             let suits: Vec<bool> =
                 classes.values().map(|id| self.suitabilities.for_workload(*id)[at].is_whole()).collect();
-            (suits, Vec::from_iter(keys.iter().map(|key| node.labels[*key].as_str())), &node.allocatable)
+            let domains = Vec::from_iter(keys.iter().map(|key| node.labels[*key].as_str()));
+            (suits, domains, &node.allocatable, node.is_cordoned)
         };
         one_of_each((0..self.nodes.all.len()).map(|at| (kind(at), &self.nodes.all[at].name)))
     }
@@ -74,7 +75,7 @@ impl Scheduler<'_> {
         let mut all = vec![Vec::new(); nodes.len()];
         for (id, _) in self.cluster.workloads() {
             let is_judged = is_awaited(self.cluster, id) && self.can_judge(id);
-            let mut filters = is_judged.then(|| Filters::new(self, id, id).ignoring_cordons());
+            let mut filters = is_judged.then(|| Filters::new(self, id, id));
             for (evictions, node) in all.iter_mut().zip(&nodes) {
                 let judged = filters.as_mut().and_then(|filters| {
                     filters.drained = None;

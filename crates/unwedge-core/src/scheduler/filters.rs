@@ -1,4 +1,4 @@
-//! The filters that look at other pods: NodePorts, NodeResourcesFit, InterPodAffinity and PodTopologySpread.
+//! The filters that look at other pods: NodePorts, VolumeRestrictions, NodeResourcesFit, InterPodAffinity and PodTopologySpread.
 
 use indexmap::IndexSet;
 
@@ -31,7 +31,7 @@ pub(super) struct Filters<'a> {
     barred: [Vec<Option<Obstacle>>; 2],
     /// How many of its own pods the occupancy of each node includes.
     counted: Vec<u32>,
-    heeds_cordons: bool,
+
     /// A node that is cordoned, besides those that are so already.
     pub drained: Option<usize>,
 }
@@ -68,15 +68,9 @@ impl<'a> Filters<'a> {
             counted[*node] += count;
         }
         let barred = [Vec::new(), Vec::new()];
-        let mut filters =
-            Self { scheduler, ids: [old, new], barred, counted, heeds_cordons: true, drained: None };
+        let mut filters = Self { scheduler, ids: [old, new], barred, counted, drained: None };
         filters.barred = SIDES.map(|side| filters.barred_by_others(side));
         filters
-    }
-
-    #[must_use]
-    pub fn ignoring_cordons(self) -> Self {
-        Self { heeds_cordons: false, ..self }
     }
 
     fn id(&self, side: Side) -> WorkloadId {
@@ -115,9 +109,10 @@ impl<'a> Filters<'a> {
     }
 
     fn is_cordoned_for(&self, side: Side, node: usize) -> bool {
-        let is_cordoned = self.drained == Some(node)
-            || (self.heeds_cordons && side == Side::New && self.scheduler.nodes.all[node].is_cordoned);
-        is_cordoned && !self.scheduler.cluster[self.id(side)].tolerates(&Taint::UNSCHEDULABLE)
+        let is_cordoned =
+            self.drained == Some(node) || (side == Side::New && self.scheduler.nodes.all[node].is_cordoned);
+        let workload = &self.scheduler.cluster[self.id(side)];
+        is_cordoned && workload.is_scheduled() && !workload.tolerates(&Taint::UNSCHEDULABLE)
     }
 
     fn barred_by_others(&self, side: Side) -> Obstacles {
@@ -125,10 +120,10 @@ impl<'a> Filters<'a> {
             (self.scheduler, self.pod(side));
         let mut obstacles: Obstacles =
             suitabilities.for_workload(self.id(side)).iter().map(|it| it.obstacle()).collect();
-        let with_ports = if pod.ports.is_empty() { &[][..] } else { &occupancy.with_ports };
+        let holders = if pod.holds_anything() { &occupancy.holders[..] } else { &[] };
         let avoided = pod.anti_affinity.iter().flat_map(|term| term.candidates(cluster));
         let others: IndexSet<WorkloadId> =
-            with_ports.iter().copied().chain(occupancy.avoiding(pod.namespace)).chain(avoided).collect();
+            holders.iter().copied().chain(occupancy.avoiding(pod.namespace)).chain(avoided).collect();
         for other in others.into_iter().filter(|id| !self.ids.contains(id) && !pod.displaces(&pods[*id])) {
             let places = occupancy.places_of(other).iter().map(|(node, _)| *node);
             self.by_conflict(side, &pods[other], places, &mut obstacles);
@@ -145,9 +140,9 @@ impl<'a> Filters<'a> {
         obstacles: &mut Obstacles,
     ) {
         let pod = self.pod(side);
-        if let Some(port) = pod.shared_port(other) {
+        if let Some(held) = pod.held_by(other) {
             for node in places.clone() {
-                obstacles[node].get_or_insert(Obstacle::HostPort(port));
+                obstacles[node].get_or_insert_with(|| held.clone());
             }
         }
         for key in pod.keys_apart_from(other) {

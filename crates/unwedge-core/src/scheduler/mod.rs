@@ -1,7 +1,8 @@
 //! The filters of kube-scheduler, for the pods of one workload at a time.
 //!
 //! Nothing is packed. Other workloads count only where they are sure to be: see [`occupancy`]. A workload is judged
-//! only if all nodes that it could get are known, as Node objects or by the names that it asks for.
+//! only if all nodes that it could get are known, as Node objects or by the names that it asks for. A pod with a
+//! `nodeName` meets only what its kubelet checks: its selector, `NoExecute` taints, ports and room.
 //!
 //! <https://github.com/kubernetes/kubernetes/blob/v1.34.0/pkg/scheduler/apis/config/v1/default_plugins.go>
 
@@ -67,7 +68,7 @@ impl<'a> Scheduler<'a> {
             if self.nodes.are_all { !may_get_another } else { !nodes::named_by(cluster, id).is_empty() };
         is_bounded
             && is_as_predicted
-            && workload.is_scheduled()
+            && workload.template.controller != Controller::Static
             && !workload.object.is_sketch()
             && workload.pods <= MOST_PODS
     }
@@ -88,9 +89,11 @@ impl<'a> Scheduler<'a> {
         {
             return None;
         }
-        let filters = Filters::new(self, id, id).ignoring_cordons();
+        let filters = Filters::new(self, id, id);
         let obstacle = filters.nodes_for(Side::New, &Layout::empty(&self.nodes)).err()?;
-        (obstacle != Obstacle::Selection).then_some(obstacle)
+        // That no kind of node suits a scheduled pod is told elsewhere, with more to go on.
+        let suits_none = self.cluster[id].is_scheduled() && self.suitabilities.nodes_for(id).is_empty();
+        (obstacle != Obstacle::Selection || !suits_none).then_some(obstacle)
     }
 
     /// The name of the one node that a workload's pods can get, if there is just one.

@@ -46,6 +46,16 @@ impl Nodes {
                 cluster.workloads.indices().flat_map(|id| named_by(cluster, id)).collect();
             all = names.into_iter().map(Node::named).collect();
         }
+        // A device that only some nodes show is not on the others.
+        let devices: IndexSet<Text> = all
+            .iter()
+            .flat_map(|it| it.allocatable.keys())
+            .filter(|name| name.contains('/'))
+            .cloned()
+            .collect();
+        for node in &mut all {
+            devices.iter().for_each(|name| _ = node.allocatable.entry(name.clone()).or_default());
+        }
         let positions = all.iter().enumerate().map(|(at, node)| (node.name.clone(), at)).collect();
         let have_all_labels = are_all && cluster.of_kind("", "Node").all(|it| it.is_from_server());
         (!all.is_empty()).then(|| Self {
@@ -107,6 +117,9 @@ impl Node {
 
 /// The nodes to which a workload's selector, its affinity or one of its volumes confines it by name; none if nothing does.
 pub(super) fn named_by(cluster: &Cluster, id: WorkloadId) -> Vec<&str> {
+    if let Some(name) = cluster[id].pod_spec()["nodeName"].as_str().filter(|_| !cluster[id].is_scheduled()) {
+        return vec![name];
+    }
     let of_volumes = selection::of_volumes(cluster, id).map(|(_, alternatives)| alternatives);
     for alternatives in [selection::alternatives(&cluster[id])].into_iter().chain(of_volumes) {
         let each = alternatives.iter().map(|all| all.iter().find_map(|requirement| requirement.node_names()));

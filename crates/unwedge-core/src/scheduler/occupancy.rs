@@ -22,8 +22,8 @@ pub(super) struct Occupancy {
     pub by_node: Vec<Usage>,
     /// Of the pods that may be on any node that suits their class, by that class.
     pub unplaced: Vec<Usage>,
-    /// The placed workloads that take a port of their node.
-    pub with_ports: Vec<WorkloadId>,
+    /// The placed workloads that take a port of their node, or a disk.
+    pub holders: Vec<WorkloadId>,
     /// Those with an anti-affinity, by the namespace that it is about; the empty one stands for several.
     avoiding: FxHashMap<Text, Vec<WorkloadId>>,
 }
@@ -39,7 +39,7 @@ impl Occupancy {
             places: observed(cluster, nodes),
             by_node: vec![Usage::default(); nodes.all.len()],
             unplaced: vec![Usage::default(); suits.classes.len()],
-            with_ports: Vec::new(),
+            holders: Vec::new(),
             avoiding: FxHashMap::default(),
         };
         for (id, workload) in cluster.workloads() {
@@ -59,8 +59,8 @@ impl Occupancy {
             if occupancy.places[id].is_empty() {
                 continue;
             }
-            if !pod.ports.is_empty() {
-                occupancy.with_ports.push(id);
+            if pod.holds_anything() {
+                occupancy.holders.push(id);
             }
             if !pod.anti_affinity.is_empty() {
                 let is_local = pod.anti_affinity.iter().all(|term| term.stays_in(pod.namespace));

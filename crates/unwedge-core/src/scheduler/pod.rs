@@ -18,7 +18,8 @@ pub(crate) struct Pod<'a> {
     pub(super) requests: Amounts,
     pub(super) priority: i64,
     pub(super) preempts: bool,
-    pub(super) ports: Vec<HostPort<'a>>,
+    ports: Vec<HostPort<'a>>,
+    disks: Vec<Disk<'a>>,
     pub(crate) affinity: Vec<PodTerm<'a>>,
     pub(super) anti_affinity: Vec<PodTerm<'a>>,
     pub(super) spreads: Vec<Spread<'a>>,
@@ -31,6 +32,34 @@ pub(super) struct HostPort<'a> {
     /// None for all of the node's addresses.
     address: Option<&'a str>,
 }
+
+/// A volume with no claim, of a kind that the filter VolumeRestrictions lets only one pod of a node write to.
+struct Disk<'a> {
+    name: &'a str,
+    kind: &'static DiskKind,
+    source: &'a Value,
+}
+
+struct DiskKind {
+    field: &'static str,
+    /// The field of its source that tells one disk from another.
+    identity: &'static str,
+    has_many_readers: bool,
+    /// Whether a cloud attaches it to one node at a time, unless it has only readers.
+    is_attached: bool,
+}
+
+const DISK_KINDS: [DiskKind; 4] = [
+    DiskKind {
+        field: "awsElasticBlockStore",
+        identity: "volumeID",
+        has_many_readers: false,
+        is_attached: true,
+    },
+    DiskKind { field: "gcePersistentDisk", identity: "pdName", has_many_readers: true, is_attached: true },
+    DiskKind { field: "iscsi", identity: "iqn", has_many_readers: true, is_attached: false },
+    DiskKind { field: "rbd", identity: "image", has_many_readers: true, is_attached: false },
+];
 
 /// Some pods, and the topology over which they are counted.
 pub(crate) struct PodTerm<'a> {
@@ -64,11 +93,12 @@ impl<'a> Pod<'a> {
             }
             _ => workload.pod_labels(),
         };
+        let for_scheduler = if workload.is_scheduled() { spec } else { &Value::Null };
         let terms = |field: &str| {
-            let required = spec["affinity"][field][REQUIRED].items().iter();
+            let required = for_scheduler["affinity"][field][REQUIRED].items().iter();
             required.map(|term| PodTerm::of_affinity(cluster, term, namespace, &labels)).collect()
         };
-        let constraints = spec["topologySpreadConstraints"].items().iter();
+        let constraints = for_scheduler["topologySpreadConstraints"].items().iter();
         let hard = constraints.filter(|it| it["whenUnsatisfiable"].str() == "DoNotSchedule");
         let mut requests = pod_requests(spec);
         requests.retain(|_, amount| *amount > Quantity::ZERO);
@@ -78,8 +108,9 @@ impl<'a> Pod<'a> {
             namespace,
             requests,
             priority: spec["priority"].as_int().unwrap_or(0),
-            preempts: spec["preemptionPolicy"].str() != "Never",
+            preempts: workload.is_scheduled() && spec["preemptionPolicy"].str() != "Never",
             ports: host_ports(spec),
+            disks: spec["volumes"].items().iter().filter_map(Disk::read).collect(),
             affinity: terms("podAffinity"),
             anti_affinity: terms("podAntiAffinity"),
             spreads: hard.map(|it| Spread::read(cluster, it, namespace, &labels)).collect(),
@@ -92,8 +123,27 @@ impl<'a> Pod<'a> {
         self.preempts && self.priority > other.priority
     }
 
-    /// A port that both take.
-    pub(super) fn shared_port(&self, other: &Self) -> Option<i64> {
+    /// Whether it takes something of its node that no other pod there can have.
+    pub(super) fn holds_anything(&self) -> bool {
+        !self.ports.is_empty() || !self.disks.is_empty()
+    }
+
+    /// Such a thing that both take.
+    pub(super) fn held_by(&self, other: &Self) -> Option<Obstacle> {
+        let disk = || self.shared_disks(other).next().map(|it| Obstacle::Disk(it.name.into()));
+        self.shared_port(other).map(Obstacle::HostPort).or_else(disk)
+    }
+
+    /// A disk that `other` keeps from it on every node.
+    pub(super) fn attached_for(&self, other: &Self) -> Option<Obstacle> {
+        self.shared_disks(other).find(|it| it.kind.is_attached).map(|it| Obstacle::Disk(it.name.into()))
+    }
+
+    fn shared_disks(&self, other: &Self) -> impl Iterator<Item = &Disk<'a>> {
+        self.disks.iter().filter(move |own| other.disks.iter().any(|it| own.conflicts_with(it)))
+    }
+
+    fn shared_port(&self, other: &Self) -> Option<i64> {
         let is_taken = |own: &&HostPort<'_>| {
             other.ports.iter().any(|it| {
                 let is_same_address = own.address.zip(it.address).is_none_or(|(own, other)| own == other);
@@ -119,7 +169,7 @@ impl<'a> Pod<'a> {
     /// What keeps the two from sharing a node, whichever node that is.
     pub fn conflict_with(&self, other: &Self) -> Option<Obstacle> {
         let apart = || self.keys_apart_from(other).next().map(|key| Obstacle::AntiAffinity(key.into()));
-        self.shared_port(other).map(Obstacle::HostPort).or_else(apart)
+        self.held_by(other).or_else(apart)
     }
 
     /// Whether `other` is such a pod as its required affinity asks for. One pod has to meet all terms.
@@ -130,6 +180,21 @@ impl<'a> Pod<'a> {
     /// Whether it goes only to a node that has some other pod.
     pub(super) fn follows_to_node(&self) -> bool {
         self.affinity.iter().any(|term| term.key == HOSTNAME)
+    }
+}
+
+impl<'a> Disk<'a> {
+    fn read(volume: &'a Value) -> Option<Self> {
+        DISK_KINDS
+            .iter()
+            .find_map(|kind| Some(Self { name: volume["name"].str(), kind, source: volume.get(kind.field)? }))
+    }
+
+    fn conflicts_with(&self, other: &Self) -> bool {
+        let is_read_only = |it: &Self| it.source["readOnly"] == true.into();
+        self.kind.field == other.kind.field
+            && [self.kind.identity, "pool"].iter().all(|field| self.source[*field] == other.source[*field])
+            && !(self.kind.has_many_readers && is_read_only(self) && is_read_only(other))
     }
 }
 

@@ -36,7 +36,11 @@ pub(crate) fn rollout_shortages(cluster: &Cluster) -> Vec<(WorkloadId, Shortage)
     let shortage = |id: WorkloadId| {
         let namespace = cluster[id].object.id.namespace.as_str();
         let quotas = quotas.entry(namespace).or_insert_with(|| QuotaUse::in_namespace(cluster, namespace));
-        let found = [in_quota(cluster, quotas, id), on_nodes(cluster, scheduler.as_ref(), id)];
+        let found = [
+            in_quota(cluster, quotas, id),
+            claim_for_one_pod(cluster, id),
+            on_nodes(cluster, scheduler.as_ref(), id),
+        ];
         Some((id, found.into_iter().flatten().min_by_key(|it| it.proviso.is_some())?))
     };
     changed.filter_map(shortage).collect()
@@ -66,6 +70,22 @@ fn in_quota(cluster: &Cluster, quotas: &QuotaUse<'_>, id: WorkloadId) -> Option<
     in_any_order.map(certain(Occasion::Rollout)).or_else(|| in_surge().map(certain(Occasion::Surge)))
 }
 
+/// A workload gets more replicas, which all mount one `ReadWriteOncePod` claim.
+fn claim_for_one_pod(cluster: &Cluster, id: WorkloadId) -> Option<Shortage> {
+    let before = cluster[id]
+        .predecessor
+        .map(|old| cluster[old].pods)
+        .or_else(|| cluster.previous.as_ref()?.pods.get(&id).copied());
+    let grows = cluster[id].pods > before.unwrap_or(0).max(1);
+    cluster.dependencies(id).filter(|_| grows).find_map(|(_, need)| match need {
+        Need::Volume(volume) if volume.access == Access::OnePod => {
+            let obstacle = Obstacle::Claim { id: volume.claim.clone()?, is_for_one_pod: true };
+            Some(Shortage { obstacle, occasion: Occasion::Rollout, proviso: None })
+        }
+        _ => None,
+    })
+}
+
 fn on_nodes(cluster: &Cluster, scheduler: Option<&Scheduler<'_>>, id: WorkloadId) -> Option<Shortage> {
     let by_nodes = scheduler.filter(|it| it.can_judge(id));
     let Some(old) = cluster[id].predecessor else { return by_nodes?.shortage_of_added_pods(id) };
@@ -78,8 +98,11 @@ fn on_nodes(cluster: &Cluster, scheduler: Option<&Scheduler<'_>>, id: WorkloadId
             new_pod.conflict_with(&old_pod).filter(|_| rollout.surges && !new_pod.displaces(&old_pod));
         [conflict.map(certain), by_nodes.and_then(|it| it.shortage_on_each_node(old, id, rollout))]
     } else {
+        let disk = Pod::of(cluster, id)
+            .attached_for(&Pod::of(cluster, old))
+            .filter(|_| rollout.unavailable < cluster[id].pods);
         [
-            claim_in_the_way(cluster, || scheduler, id),
+            disk.map(certain).or_else(|| claim_in_the_way(cluster, || scheduler, id)),
             by_nodes.and_then(|it| it.shortage_of_rollout(old, id, rollout)),
         ]
     };

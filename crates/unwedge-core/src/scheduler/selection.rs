@@ -38,7 +38,10 @@ pub(crate) type Alternatives<'a> = Vec<Vec<Requirement<'a>>>;
 /// Those of a pod's selector and its affinity.
 pub(crate) fn alternatives(workload: &Workload) -> Alternatives<'_> {
     let spec = workload.pod_spec();
-    let selector = spec["nodeSelector"].entries().iter();
+    // The scheduler does not read `os`, but a kubelet of another system turns the pod away.
+    let system = spec["os"].get("name").map(|name| ("kubernetes.io/os", name));
+    let selector =
+        spec["nodeSelector"].entries().iter().map(|(key, value)| (key.as_str(), value)).chain(system);
     let by_selector =
         selector.map(|(key, value)| Requirement { key, operator: "In", values: std::slice::from_ref(value) });
     let required = &spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];

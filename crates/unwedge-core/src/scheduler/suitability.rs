@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::nodes::{Node, Nodes};
 use super::selection::{self, Alternatives, Requirement};
 use crate::cluster::{Cluster, Obstacle, WorkloadId};
-use crate::model::ObjectId;
+use crate::model::{ObjectId, Taint, TaintEffect};
 
 /// How one node suits a pod.
 pub(super) struct Suitability {
@@ -54,6 +54,7 @@ impl Suitabilities {
                 &spec["affinity"]["nodeAffinity"],
                 &spec["tolerations"],
                 &spec["nodeName"],
+                &spec["os"],
             ];
             let volumes: Vec<&ObjectId> =
                 selection::of_volumes(cluster, id).map(|(source, _)| source).collect();
@@ -88,9 +89,10 @@ impl Class {
         let (own, volumes) =
             (selection::alternatives(workload), Vec::from_iter(selection::of_volumes(cluster, id)));
         let pinned_to = workload.pod_spec()["nodeName"].as_str().filter(|name| !name.is_empty());
+        let is_heeded = |taint: &&Taint| workload.is_scheduled() || taint.effect == TaintEffect::NoExecute;
         let suitability = |node: &Node| Suitability {
             is_selected: allow(&own, nodes, node) && pinned_to.is_none_or(|name| node.name == name),
-            is_tolerated: node.taints.iter().all(|taint| workload.tolerates(taint)),
+            is_tolerated: node.taints.iter().filter(is_heeded).all(|taint| workload.tolerates(taint)),
             barred_by: volumes
                 .iter()
                 .find(|(_, it)| !allow(it, nodes, node))

@@ -106,6 +106,16 @@ fn a_surge_pod_has_to_fit_beside_the_old_ones() {
         ("nodes that are not shown", app().replicas(3).apart(""), Recovers),
         ("a node that is named", app().on_first_node().host_port(), Deadlock),
         ("a host port", three().host_port(), Deadlock),
+        ("one that a kubelet refuses", app().pod("nodeName", "node-0").host_port(), Deadlock),
+        ("an anti-affinity that it does not read", app().pod("nodeName", "node-0").apart(""), Recovers),
+        (
+            "the only device",
+            app()
+                .nodes(2)
+                .set("Node", "status allocatable", "{a.io/gpu: 1}")
+                .pod("containers 0 resources", "{limits: {a.io/gpu: 1}}"),
+            Deadlock,
+        ),
         ("an even spread", three().spread(""), Recovers),
         ("a tainted node as an empty domain", three().tainted_node().spread(""), Deadlock),
         ("taints that are honoured", three().tainted_node().spread("nodeTaintsPolicy: Honor"), Recovers),
@@ -149,6 +159,7 @@ fn new_pods_have_to_fit_on_their_own_too() {
             "spec: {hard: {cpu: 3}}",
         )
     };
+    let for_one_pod = || app().claim("ReadWriteOncePod", "ebs.csi.aws.com");
     let rolled_agent = |strategy| agent("new", strategy).replacing(agent("old", strategy));
     assert_verdicts(
         Scenario::Upgrade,
@@ -159,6 +170,7 @@ fn new_pods_have_to_fit_on_their_own_too() {
             ("as many as it holds", under_quota().replicas(3).replacing(under_quota()), Recovers),
             ("too large for it together", under_quota().cpus(2).replacing(under_quota()), Deadlock),
             ("a quota that was too small before", under_quota().replicas(4).rolled(), Recovers),
+            ("two on a claim for one pod", for_one_pod().replicas(2).replacing(for_one_pod()), Deadlock),
             ("larger than any node", two().cpus(5).replacing(two()), Deadlock),
             (
                 "a DaemonSet's port, with a surge",
@@ -183,6 +195,22 @@ fn an_old_pod_keeps_its_volume() {
         ("a node that is named", app().disk().on_first_node(), Recovers),
         ("an affinity for its own pods", app().disk().pod("affinity", &together), Recovers),
         ("many nodes at once", app().claim("ReadWriteMany", "ebs.csi.aws.com"), Recovers),
+        (
+            "a cloud's disk with no claim",
+            app().pod("volumes", "[{name: v, gcePersistentDisk: {pdName: a}}]"),
+            Deadlock,
+        ),
+        (
+            "one that is only read",
+            app().pod("volumes", "[{name: v, gcePersistentDisk: {pdName: a, readOnly: true}}]"),
+            Recovers,
+        ),
+        (
+            "a target on the only node",
+            app().nodes(1).pod("volumes", "[{name: v, iscsi: {iqn: a}}]"),
+            Deadlock,
+        ),
+        ("one with a second node", app().nodes(2).pod("volumes", "[{name: v, iscsi: {iqn: a}}]"), Recovers),
         ("a folder of the node", app().claim("ReadWriteOnce", "rancher.io/local-path"), Recovers),
         ("a driver that is not known", app().claim("ReadWriteOnce", "csi.example.com"), Unknown),
         ("one pod at a time", app().claim("ReadWriteOncePod", "rancher.io/local-path").nodes(1), Deadlock),
@@ -235,6 +263,11 @@ fn an_evicted_pod_needs_somewhere_to_go() {
             (
                 "a local volume",
                 backend().disk().with("v1", "PersistentVolume", "data", local).nodes(2),
+                Deadlock,
+            ),
+            (
+                "a cordon on the other node",
+                backend().nodes(2).set("Node", "spec unschedulable", "true"),
                 Deadlock,
             ),
             ("a taint on the other node", backend().nodes(1).tainted_node(), Deadlock),

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::admission::{Outcome, required_param};
-use crate::cluster::{BackendId, Cluster, Finalizer, Gate, Judge, NodeState, WorkloadId};
+use crate::cluster::{BackendId, Cluster, Gate, Judge, NodeState, WorkloadId};
 use crate::graph::{Block, Cause, CauseKind, Step};
 use crate::model::Operation;
 use crate::needs::{Call, Fact};
@@ -139,8 +139,8 @@ impl Place<'_> {
                 &format!("whose new pod gets no place, because {}", shortage.obstacle.describe()),
             ),
             Fact::TakenOff(id) => {
-                let Finalizer { name, site, .. } = &self.cluster[*id];
-                link(name, &format!("{:#} goes only once its finalizer {name} is taken off", site.object))
+                let (name, holder) = (&self.cluster[*id].name, self.cluster.holder_of(*id));
+                link(name, &format!("{holder} goes only once its finalizer {name} is taken off"))
             }
             Fact::OneIsBound(_) => link("a first consumer", "which is bound only for its first pod"),
             Fact::Wave if is_first => link("the installer", "the installer has to finish a wave"),
@@ -192,7 +192,7 @@ fn write_link(cluster: &Cluster, write: &Write, opens: bool) -> Link {
     let (summary, actor) = (write.request(cluster).summary(), write.actor(cluster));
     let who = actor.name();
     let action = match write {
-        Write::Pod(id, PodStep::Collect | PodStep::Delete) if opens => {
+        Write::Pod(id, PodStep::Collect | PodStep::Delete | PodStep::Purge) if opens => {
             format!("{who} has to delete the stopped pods of {:#}", cluster[*id].object.id)
         }
         Write::Pod(_, step) | Write::AbsentPod(_, step) => match step {
@@ -204,7 +204,7 @@ fn write_link(cluster: &Cluster, write: &Write, opens: bool) -> Link {
             PodStep::Relabel => "whose pod labels itself before it serves".to_owned(),
             PodStep::Status => format!("whose pod is reported ready by {who}"),
             PodStep::Evict => "for which they are evicted".to_owned(),
-            PodStep::ScaleDown | PodStep::Collect | PodStep::Delete => {
+            PodStep::ScaleDown | PodStep::Collect | PodStep::Delete | PodStep::Purge => {
                 format!("for which {who} deletes them")
             }
         },

@@ -24,6 +24,10 @@ impl Cluster {
                 PeerObstacle::Unlisted(service) => {
                     format!("is not ready without its peers, and {service:#} gives a name only to those that are")
                 }
+                PeerObstacle::OtherService(service) => {
+                    format!("is not ready without its peers, and {service:#} gives them no names, as it is not its serviceName")
+                }
+                PeerObstacle::TooFew => "waits for a peer beyond its number of replicas".into(),
             }),
             Need::Volume(volume) => needs(match (&volume.claim, &volume.source) {
                 (_, Some(source)) => format!("a volume from {source:#}"),
@@ -104,6 +108,7 @@ impl Cluster {
                     self.place()
                 )
             }
+            Outsider::Resumption => format!("who resumes {workload:#}, which is paused"),
             Outsider::JobManager => format!("what runs {workload:#}, which the Job controller leaves alone"),
         }
     }
@@ -153,10 +158,20 @@ impl Cluster {
             Need::Mending(Defect::MissingKey { object, key }) => {
                 format!("add {key} to {object:#}, or ask for it as optional")
             }
+            Need::Mending(Defect::UndeclaredPort(name)) => {
+                format!("declare the port {name} in that container of {workload}")
+            }
+            Need::Mending(Defect::PersistentDriver(name)) => format!(
+                "give {workload} a claim, or add Ephemeral to the volumeLifecycleModes of CSIDriver {name}"
+            ),
             Need::Mending(Defect::RootUser) => {
                 format!("give {workload} another runAsUser, or drop runAsNonRoot")
             }
             Need::Peers(peers) => match &peers.obstacle {
+                PeerObstacle::OtherService(service) => {
+                    format!("make {service:#} the serviceName of {workload}")
+                }
+                PeerObstacle::TooFew => format!("give {workload} more replicas, or wait for fewer"),
                 PeerObstacle::OrderedReady => format!("set podManagementPolicy: Parallel on {workload}"),
                 PeerObstacle::Unlisted(service) => {
                     format!("set publishNotReadyAddresses: true on {service:#}")
@@ -222,6 +237,8 @@ fn describe_defect(defect: &Defect) -> String {
             format!("from Kubernetes 1.{since} no kubelet mounts a {source} volume")
         }
         Defect::MissingKey { object, key } => format!("{object:#} has no key {key}"),
+        Defect::UndeclaredPort(name) => format!("its probe names the port {name}, which it does not declare"),
+        Defect::PersistentDriver(name) => format!("CSIDriver {name} allows no inline volume"),
         Defect::RootUser => "it has both runAsNonRoot and runAsUser: 0".into(),
     }
 }

@@ -1,7 +1,7 @@
 //! A guess in words: what is in question, the clue behind it, and what settles it.
 
 use super::some_of;
-use crate::cluster::{Cluster, Finalizer, Guess, Need, WorkloadId};
+use crate::cluster::{Cluster, Guess, Need, WorkloadId};
 use crate::graph::Cause;
 use crate::model::ObjectId;
 
@@ -42,8 +42,7 @@ pub(super) fn question(cluster: &Cluster, guess: &Guess) -> String {
             format!("whether Namespace {namespace} is there before {:#} runs", name(workload))
         }
         Guess::Finalizer(id) => {
-            let Finalizer { name, site, .. } = &cluster[*id];
-            format!("who takes the finalizer {name} off {:#}", site.object)
+            format!("who takes the finalizer {} off {}", cluster[*id].name, cluster.holder_of(*id))
         }
         Guess::Unread(kind) => format!("whether a {kind} that would help is in what was not read"),
         Guess::ApiServerOnNodes => "whether the API server calls from a node of the cluster".into(),

@@ -40,9 +40,18 @@ impl Cluster {
 
     /// Says why a finalizer stays on an object of a deleted namespace.
     pub(crate) fn describe_finalizer(&self, id: FinalizerId) -> String {
-        let Finalizer { name, site, controllers, .. } = &self[id];
+        let Finalizer { name, controllers, .. } = &self[id];
         let controllers = super::some_of(controllers.iter().map(|it| &self[*it].object.id));
-        format!("only {controllers} may take the finalizer {name} off {:#}, and pods go first", site.object)
+        format!(
+            "only {controllers} may take the finalizer {name} off {}, and pods go first",
+            self.holder_of(id)
+        )
+    }
+
+    /// What has a finalizer.
+    pub(super) fn holder_of(&self, id: FinalizerId) -> String {
+        let Finalizer { object, site, .. } = &self[id];
+        format!("{}{:#}", if *object == site.object { "" } else { "a pod of " }, site.object)
     }
 
     /// Says which link is missing between a backend's callers and a pod, if one is.
@@ -52,6 +61,7 @@ impl Cluster {
         Some(match self[backend].absence? {
             Absence::Service => format!("{service:#} is not in {place}"),
             Absence::Port(port) => format!("port {port} of {service:#} leads to no container"),
+            Absence::ClusterIp => format!("{service:#} is headless, and this API server dials a cluster IP"),
             Absence::Workload => format!("{service:#} selects no workload in {place}"),
         })
     }
@@ -129,7 +139,7 @@ pub fn doubts(cluster: &Cluster, cause: &Cause) -> Vec<String> {
         Doubt::Outsider(id) => cluster.describe_outsider(*id),
         Doubt::Replaced(object) => {
             let field = cluster.immutable_change(object).unwrap_or_default();
-            format!("whether the installer deletes {object:#} first, as its spec.{field} cannot be changed")
+            format!("whether the installer deletes {object:#} first, as its {field} cannot be changed")
         }
         Doubt::OwnCheck(object) => {
             format!("whether a check or an expression of your own waits for {object:#}")

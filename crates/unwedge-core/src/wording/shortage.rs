@@ -11,6 +11,7 @@ impl Obstacle {
             Self::Topology(source) => format!("{source:#} is for no node that it could get"),
             Self::Affinity(key) => format!("its pod affinity over {key} leaves it no node"),
             Self::HostPort(port) => format!("host port {port} is taken on each node that it could get"),
+            Self::Disk(name) => format!("another pod holds the disk of its volume {name}"),
             Self::AntiAffinity(key) => format!("a required anti-affinity over {key} leaves it no node"),
             Self::Room(resource) if resource == "pods" => {
                 "no node that it could get takes one more pod".into()
@@ -18,7 +19,7 @@ impl Obstacle {
             Self::Room(resource) => format!("no node that it could get has enough {resource} left"),
             Self::Spread(key) => format!("its DoNotSchedule spread over {key} leaves it no node"),
             Self::Claim { id, is_for_one_pod: true } => {
-                format!("an old pod holds {id:#}, which is ReadWriteOncePod")
+                format!("another pod holds {id:#}, which is ReadWriteOncePod")
             }
             Self::Claim { id, .. } => {
                 format!("{id:#} is ReadWriteOnce, and stays attached to an old pod's node")
@@ -40,7 +41,9 @@ impl Obstacle {
             Self::HostPort(port) => format!("add a node, or do without host port {port}"),
             Self::Room(resource) => format!("add a node, or request less {resource}"),
             Self::Spread(_) => "give the constraint nodeTaintsPolicy: Honor, or a greater maxSkew".into(),
-            Self::Claim { .. } => "run one replica, or give each its own claim in a StatefulSet".into(),
+            Self::Claim { .. } | Self::Disk(_) => {
+                "run one replica, or give each its own claim in a StatefulSet".into()
+            }
             Self::Quota(quota, resource) => format!("raise {resource} in {quota:#}"),
         }
     }
@@ -70,7 +73,7 @@ impl Cluster {
     pub(crate) fn instruction_for_shortage(&self, id: WorkloadId, shortage: &Shortage) -> String {
         let workload = &self[id];
         match (&shortage.occasion, &shortage.obstacle) {
-            (Occasion::Surge, Obstacle::Claim { .. })
+            (Occasion::Surge, Obstacle::Claim { .. } | Obstacle::Disk(_))
                 if workload.template.controller == Controller::Deployment =>
             {
                 format!("set the strategy of {:#} to Recreate", workload.object.id)

@@ -14,7 +14,9 @@ impl Cluster {
             DistrustReason::NoCa => {
                 format!("every call to {gate} fails: it has no caBundle, and nothing injects one")
             }
-            DistrustReason::ReplacedCa | DistrustReason::ReplacedCaForGood => {
+            DistrustReason::ReplacedCa
+            | DistrustReason::ReplacedCaForGood
+            | DistrustReason::KeptCertificate => {
                 format!(
                     "{gate} gets a new caBundle, while {} keeps running with its old certificate",
                     self.workloads_of(id)
@@ -25,6 +27,12 @@ impl Cluster {
 
     /// Follows "recovery depends on".
     pub(super) fn describe_reload(&self, id: BackendId) -> String {
+        if self.distrust_of(id).is_some_and(|it| it.reason == DistrustReason::KeptCertificate) {
+            return format!(
+                "whether the new caBundle verifies the certificate of {}, whose Secrets stay as they are",
+                self.workloads_of(id)
+            );
+        }
         format!(
             "whether {} loads its new certificate while it runs, as its caBundle is replaced and its pods are not",
             self.workloads_of(id)
@@ -35,6 +43,9 @@ impl Cluster {
     pub(crate) fn instruction_for_distrust(&self, id: BackendId) -> String {
         match self.distrust_of(id).map(|it| it.reason) {
             Some(DistrustReason::NoCa) | None => HOW_TO_GIVE_CA.into(),
+            Some(DistrustReason::KeptCertificate) => {
+                "replace the certificate too, or keep the old CA in the caBundle".into()
+            }
             Some(_) => format!(
                 "put a checksum of the certificate into the pod template of {}, or keep the old CA in the caBundle",
                 self.workloads_of(id)

@@ -76,7 +76,9 @@ impl Address {
             PodStep::Relabel => Self::new(Update, pod, ""),
             PodStep::Status => Self::new(Update, pod, "status"),
             PodStep::Evict => Self::new(Create, ("policy/v1", "Eviction"), "eviction"),
-            PodStep::ScaleDown | PodStep::Collect | PodStep::Delete => Self::new(Delete, pod, ""),
+            PodStep::ScaleDown | PodStep::Collect | PodStep::Delete | PodStep::Purge => {
+                Self::new(Delete, pod, "")
+            }
         }
     }
 
@@ -118,6 +120,7 @@ impl Address {
             object: Value::Null,
             old_object: Value::Null,
             generates_name: false,
+            is_in_terminating_namespace: false,
             dry_run: false,
             options: Value::Null,
             bindings: Default::default(),

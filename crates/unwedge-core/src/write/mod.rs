@@ -54,6 +54,8 @@ pub enum PodStep {
     Collect,
     /// Its deletion, which its kubelet completes once the containers have stopped.
     Delete,
+    /// The same in a namespace that has been deleted.
+    Purge,
 }
 
 /// A write to one object.
@@ -147,7 +149,9 @@ impl Write {
             }
             Self::AbsentPod(_, PodStep::Create) => Actor::Controller("replicaset-controller"),
             Self::AbsentPod(..) => Actor::Kubelet,
-            Self::Pod(_, PodStep::Token | PodStep::Status | PodStep::Delete) => Actor::Kubelet,
+            Self::Pod(_, PodStep::Token | PodStep::Status | PodStep::Delete | PodStep::Purge) => {
+                Actor::Kubelet
+            }
             Self::Pod(workload, PodStep::Relabel) => Actor::of_workload(cluster, *workload),
             Self::Pod(workload, step) => match cluster[*workload].template.controller {
                 Controller::Deployment if *step == PodStep::Revision => {
@@ -190,6 +194,14 @@ impl Write {
         is_second_lock.then(|| Self::to(first(), write.operation, write.by.clone()))
     }
 
+    /// Whether it finishes what that controller has begun.
+    fn follows_namespace_controller(&self) -> bool {
+        match self {
+            Self::Object(write) => write.finalizer.is_some(),
+            _ => matches!(self, Self::Pod(_, PodStep::Purge)),
+        }
+    }
+
     /// The request that the API server sees.
     pub fn request(&self, cluster: &Cluster) -> Request {
         let (address, actor) = (self.address(cluster), self.actor(cluster));
@@ -225,6 +237,8 @@ impl Write {
             name: if by_collection { Value::Null } else { metadata["name"].clone() },
             user: actor.user_info(),
             generates_name: creates && !is_named && !metadata["generateName"].is_null(),
+            is_in_terminating_namespace: actor == Actor::NAMESPACE_CONTROLLER
+                || self.follows_namespace_controller(),
             object: if deletes { Value::Null } else { object },
             old_object,
             ..address.bare_request(cluster, self.namespace(cluster))

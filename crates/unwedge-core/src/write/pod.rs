@@ -22,9 +22,12 @@ pub(super) fn written(cluster: &Cluster, workload: &Workload, step: PodStep) -> 
         PodStep::Evict => {
             map! { "metadata" => map! { "name" => name(workload), "namespace" => &workload.object.id.namespace } }
         }
-        PodStep::Relabel | PodStep::Status | PodStep::ScaleDown | PodStep::Collect | PodStep::Delete => {
-            running(cluster, workload)
-        }
+        PodStep::Relabel
+        | PodStep::Status
+        | PodStep::ScaleDown
+        | PodStep::Collect
+        | PodStep::Delete
+        | PodStep::Purge => running(cluster, workload),
     }
 }
 

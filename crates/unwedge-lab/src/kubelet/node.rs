@@ -45,7 +45,7 @@ impl Kubelet {
                 "kubernetes.io/os": "linux", "beta.kubernetes.io/os": "linux",
                 "kubernetes.io/arch": "amd64", "beta.kubernetes.io/arch": "amd64",
             }},
-            "spec": {"taints": self.node.taints()},
+            "spec": {"taints": self.node.taints(), "unschedulable": self.node.is_cordoned()},
             "status": {
                 "capacity": capacity, "allocatable": capacity, "conditions": [ready_condition(false)],
                 "addresses": [{"type": "InternalIP", "address": self.address}],

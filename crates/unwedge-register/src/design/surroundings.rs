@@ -45,7 +45,7 @@ pub(super) fn stand_in_for_absent_backends(
     for backend in super::distinct(ours.filter_map(|webhook| webhook.backend)) {
         let Some(absence) = cluster.describe_absence(backend) else { continue };
         let backend = &cluster[backend];
-        if let Some(Absence::Port(_)) = backend.absence {
+        if backend.absence.is_some_and(Absence::is_in_service) {
             return Err(Error::Manifest(format!("{absence}, so its webhooks could never be called")));
         }
         notes.push(Note::Info(format!("{absence}; analysing as if a plain Deployment were behind it")));

@@ -5,6 +5,7 @@ use std::cell::LazyCell;
 use super::guessed;
 use crate::cluster::{Cluster, Guess};
 use crate::derive::claim::{About, Claim, What};
+use crate::derive::kubernetes::finalizers::possible_controllers;
 use crate::derive::kubernetes::rbac::Rights;
 
 pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
@@ -12,9 +13,8 @@ pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
     let updaters = LazyCell::new(|| rights.updaters(cluster));
     let mut claims = Vec::new();
     for (id, finalizer) in cluster.finalizers.iter_enumerated() {
-        let object = &finalizer.site.object;
-        let mut all = updaters.of(object, &cluster.resource_of(&object.group, &object.kind));
-        all.retain(|it| cluster[it.workload].is_kept_running());
+        let object = &finalizer.object;
+        let all = possible_controllers(cluster, &updaters, object);
         // An operator comes with its definitions, or with a role that names them.
         let is_operator_shown =
             all.iter().any(|it| it.is_named) || cluster.crd(&object.group, &object.kind).is_some();

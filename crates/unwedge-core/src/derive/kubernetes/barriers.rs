@@ -3,6 +3,10 @@
 //! <https://kubernetes.io/docs/concepts/services-networking/network-policies/>
 
 use std::cell::LazyCell;
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use ipnet::IpNet;
 
 use crate::cluster::{Backend, BackendId, Basis, Cluster, Sources, Way, Workload, WorkloadId, service_port};
 use crate::derive::claim::{About, Claim, What};
@@ -49,7 +53,9 @@ pub(in crate::derive) fn barriers(cluster: &Cluster, caller: Caller) -> Vec<Clai
         let only = || scheduler.as_ref()?.only_node_of(id);
         let is_alone = || cluster.of_kind("", "Node").count() == 1;
         caller == Caller::Node
-            && only().is_some_and(|node| is_alone() || control_plane_nodes(cluster) == [node])
+            && only().is_some_and(|node| {
+                is_alone() || control_plane_nodes(cluster).iter().map(|it| &it.id.name).eq([node])
+            })
     };
     let of_backend = |(id, backend): (BackendId, &Backend)| {
         let barriers = backend
@@ -69,11 +75,11 @@ pub(in crate::derive) fn barriers(cluster: &Cluster, caller: Caller) -> Vec<Clai
     cluster.backends().filter(|(_, backend)| backend.way == Way::Service).filter_map(of_backend).collect()
 }
 
-fn control_plane_nodes(cluster: &Cluster) -> Vec<&Text> {
+fn control_plane_nodes(cluster: &Cluster) -> Vec<&Arc<Object>> {
     let nodes = cluster
         .of_kind("", "Node")
         .filter(|it| CONTROL_PLANE_LABELS.iter().any(|key| it.labels().get(key).is_some()));
-    nodes.map(|node| &node.id.name).collect()
+    nodes.collect()
 }
 
 fn has_failed_call(cluster: &Cluster, id: BackendId) -> bool {
@@ -118,7 +124,8 @@ fn barrier(
     let is_allowed = rules.any(|rule| {
         let peers = rule["from"].items();
         port.is_among(rule["ports"].items())
-            && (peers.is_empty() || (!has_own_identity && may_be_api_server(cluster, namespace, peers)))
+            && (peers.is_empty()
+                || (!has_own_identity && may_be_api_server(cluster, caller, namespace, peers)))
     });
     let is_allowed_by_plugin = of_plugin.iter().flat_map(|it| &it.rules).any(|rule| {
         let is_among_sources = match rule.from {
@@ -197,8 +204,8 @@ pub(in crate::derive) fn is_enforced(cluster: &Cluster) -> Option<bool> {
 }
 
 /// The calls come from a node's address, or through a tunnel's pods. Plugins differ in which peers match those,
-/// so only a rule for named applications certainly does not.
-fn may_be_api_server(cluster: &Cluster, home: &str, peers: &[Value]) -> bool {
+/// so only a rule for named applications, or for other addresses, certainly does not.
+fn may_be_api_server(cluster: &Cluster, caller: Caller, home: &str, peers: &[Value]) -> bool {
     let is_of_system = |peer: &Value| match Selector::read(peer, &Path::of("namespaceSelector")) {
         _ if peer["namespaceSelector"].is_null() => {
             home == "kube-system" && !cluster.providers(Capability::Tunnel).is_empty()
@@ -209,7 +216,36 @@ fn may_be_api_server(cluster: &Cluster, home: &str, peers: &[Value]) -> bool {
         }
         Err(_) => true,
     };
-    peers.iter().any(|peer| !peer["ipBlock"].is_null() || is_of_system(peer))
+    peers.iter().any(|peer| match peer.get("ipBlock") {
+        Some(block) => caller == Caller::Any || may_hold_control_plane(cluster, block),
+        None => is_of_system(peer),
+    })
+}
+
+/// A node's calls carry its own address, or with an overlay its address in the pod network.
+fn may_hold_control_plane(cluster: &Cluster, block: &Value) -> bool {
+    let network = |text: &Value| text.str().parse::<IpNet>().ok();
+    let Some(range) = network(&block["cidr"]) else { return true };
+    let holes = Vec::from_iter(block["except"].items().iter().filter_map(network));
+    let may_hold = |node: &Arc<Object>| {
+        let addresses = Vec::from_iter(node.node_addresses().filter_map(|it| it.parse::<IpAddr>().ok()));
+        let mut within = addresses.iter().filter(|it| range.contains(*it)).peekable();
+        let may_be_pod_network = match network(&node.body["spec"]["podCIDR"]) {
+            Some(own) if own.contains(&range) || range.contains(&own) => {
+                !holes.iter().any(|it| it.contains(&own))
+            }
+            // Some plugins hand out addresses from a private range of their own.
+            _ => {
+                within.peek().is_none()
+                    && !matches!(range.addr(), IpAddr::V4(first) if !first.is_private() && first.octets()[0] != 100)
+            }
+        };
+        addresses.is_empty()
+            || may_be_pod_network
+            || within.any(|address| !holes.iter().any(|it| it.contains(address)))
+    };
+    let nodes = control_plane_nodes(cluster);
+    nodes.is_empty() || nodes.into_iter().any(may_hold)
 }
 
 /// Whether `term` asks for a label by which some platform means its API server.

@@ -2,10 +2,10 @@
 
 use std::cell::LazyCell;
 
-use super::rbac::{Rights, Updater};
+use super::rbac::{Rights, Updater, Updaters};
 use crate::cluster::{Basis, Cluster, Finalizer, WorkloadId};
 use crate::derive::claim::{About, Claim, What};
-use crate::model::Object;
+use crate::model::{Object, ObjectId, PodTemplate};
 use crate::value::Path;
 
 /// Kubernetes sees to these by itself. The garbage collector's two are dropped by a deletion that does not ask for them.
@@ -26,14 +26,12 @@ pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
     let updaters = LazyCell::new(|| rights.updaters(cluster));
     let mut claims = Vec::new();
     for object in cluster.applied.values().filter(|it| it.id.home().is_some()) {
-        for (field, name) in foreign_finalizers(object) {
-            let resource = cluster.resource_of(&object.id.group, &object.id.kind);
-            let mut all = updaters.of(&object.id, &resource);
-            all.retain(|it| cluster[it.workload].is_kept_running());
-            let controllers = likeliest(&all);
+        for (held, field, name) in foreign_finalizers(cluster, object) {
+            let controllers = likeliest(&possible_controllers(cluster, &updaters, &held));
             if !controllers.is_empty() {
                 let (site, basis) = (object.site(field), Basis::Enforced);
-                let finalizer = Finalizer { name: name.into(), site: site.clone(), controllers, basis };
+                let finalizer =
+                    Finalizer { name: name.into(), object: held, site: site.clone(), controllers, basis };
                 let (about, what) = (About::Object(object.id.clone()), What::IsHeldBy(Box::new(finalizer)));
                 claims.push(Claim { about, what, site: Some(site), basis: Basis::Enforced });
             }
@@ -42,14 +40,38 @@ pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
     claims
 }
 
-/// A Namespace has a second list, in its `spec`.
-fn foreign_finalizers(object: &Object) -> impl Iterator<Item = (Path, &str)> {
-    let lists: &[&str] = if object.id.is_core("Namespace") { &["metadata", "spec"] } else { &["metadata"] };
-    lists.iter().flat_map(|parent| {
-        let names = object.body[*parent]["finalizers"].items().iter().map(|name| name.str()).enumerate();
-        let foreign = names.filter(|(_, name)| !OWN.contains(name));
-        foreign.map(|(at, name)| (Path::of(parent).key("finalizers").index(at), name))
-    })
+/// The workloads that may update an object, and are there to stay.
+pub(in crate::derive) fn possible_controllers(
+    cluster: &Cluster,
+    updaters: &Updaters<'_>,
+    object: &ObjectId,
+) -> Vec<Updater> {
+    let mut all = updaters.of(object, &cluster.resource_of(&object.group, &object.kind));
+    all.retain(|it| !cluster[it.workload].template.runs_to_completion());
+    all
+}
+
+/// Each with the object that has it, and its place in `object`. A Namespace has a second list in its `spec`, and a
+/// workload one for its pods.
+fn foreign_finalizers<'a>(cluster: &Cluster, object: &'a Object) -> Vec<(ObjectId, Path, &'a str)> {
+    let id = &object.id;
+    let mut lists = vec![(id.clone(), Path::of("metadata"))];
+    if id.is_core("Namespace") {
+        lists.push((id.clone(), Path::of("spec")));
+    } else if !id.is_core("Pod") && cluster.workload(id).is_some_and(|it| cluster[it].is_kept_running()) {
+        lists.push((ObjectId::of("Pod", &id.namespace, ""), PodTemplate::path_in(&id.kind).key("metadata")));
+    }
+    let mut found = Vec::new();
+    for (held, parent) in lists {
+        let field = parent.key("finalizers");
+        let names = object.body.at(&field).items().iter().map(|name| name.str()).enumerate();
+        found.extend(
+            names
+                .filter(|(_, name)| !OWN.contains(name))
+                .map(|(at, name)| (held.clone(), field.index(at), name)),
+        );
+    }
+    found
 }
 
 /// A role for everything says nothing of what a program does, so it counts only if no role names the resource.

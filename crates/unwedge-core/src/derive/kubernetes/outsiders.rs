@@ -90,5 +90,8 @@ fn manager(workload: &Workload) -> Vec<(Path, Need)> {
     if workload.template.controller == Controller::Job && is_left_alone {
         return vec![(Path::of("spec"), Need::Outsider(Outsider::JobManager))];
     }
+    if workload.template.controller == Controller::Deployment && spec["paused"] == true.into() {
+        return vec![(Path::of("spec"), Need::Outsider(Outsider::Resumption))];
+    }
     Vec::new()
 }

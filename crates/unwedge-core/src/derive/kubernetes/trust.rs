@@ -66,6 +66,16 @@ pub(in crate::derive) fn read_upgrade(cluster: &Cluster) -> Vec<Claim> {
                     DistrustReason::ReplacedCa
                 }
             }
+            (Some(before), Some(after))
+                if !shares_a_certificate(before, after)
+                    && !asks_for_ca(cluster, object)
+                    && cluster[backend]
+                        .workloads
+                        .iter()
+                        .all(|id| keeps_its_secrets(cluster, &cluster[*id])) =>
+            {
+                DistrustReason::KeptCertificate
+            }
             _ => continue,
         };
         claims.push(claim(cluster, backend, gate, What::LosesTrust(gate, reason)));
@@ -141,6 +151,15 @@ fn shares_a_certificate(before: &str, after: &str) -> bool {
     };
     let after = certificates(after);
     certificates(before).iter().any(|it| after.contains(it))
+}
+
+/// Whether its pod mounts Secrets, all of which are in the input and stay as they are.
+fn keeps_its_secrets(cluster: &Cluster, workload: &Workload) -> bool {
+    let mut secrets = workload.template.mounts.iter().filter(|id| id.is_core("Secret")).peekable();
+    let stays = |id: &ObjectId| {
+        cluster.applied.get(id).is_some_and(|it| !it.is_from_server()) && !cluster.is_written_by_upgrade(id)
+    };
+    secrets.peek().is_some() && secrets.all(stays)
 }
 
 /// A kubelet updates a mounted Secret, but neither a `subPath` of one nor a variable:

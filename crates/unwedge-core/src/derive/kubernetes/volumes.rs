@@ -11,7 +11,7 @@ use super::in_tree;
 use crate::cluster::{Access, Basis, Cluster, Need, Player, Volume, WorkloadId};
 use crate::derive::claim::{About, Claim, What};
 use crate::derive::routing;
-use crate::model::{Object, ObjectId, PodTemplate};
+use crate::model::{Object, ObjectId, PodTemplate, Quantity};
 use crate::profile::StorageRole::{self, Attach, Mount, Provision};
 use crate::value::{Path, Text, Value, text};
 
@@ -102,6 +102,15 @@ fn servers_of(
         }
     }
     routes.into_iter().map(|(route, basis)| (Need::Service(route), basis)).collect()
+}
+
+/// Whether a PersistentVolume is large enough for a claim, and has its access modes. What it leaves out will do.
+fn satisfies(volume: &Value, claim: &Value) -> bool {
+    let sizes = Quantity::read(&volume["capacity"]["storage"])
+        .zip(Quantity::read(&claim["resources"]["requests"]["storage"]));
+    let modes = volume["accessModes"].items();
+    sizes.is_none_or(|(has, wanted)| has >= wanted)
+        && (modes.is_empty() || claim["accessModes"].items().iter().all(|it| modes.contains(it)))
 }
 
 impl<'a> Storage<'a> {
@@ -217,8 +226,16 @@ impl<'a> Storage<'a> {
         let class = self.class_of(claim);
         let bound_name = claim["spec"]["volumeName"].as_str();
         let bound = bound_name.and_then(|name| objects.get(&ObjectId::of("PersistentVolume", "", name)));
-        let free = self.free.get(class).filter(|_| bound_name.is_none()).map_or(&[][..], Vec::as_slice);
+        let of_class = self.free.get(class).filter(|_| bound_name.is_none()).into_iter().flatten();
+        let free = Vec::from_iter(
+            of_class.copied().filter(|volume| satisfies(&volume.body["spec"], &claim["spec"])),
+        );
         let from = |source: ObjectId| Volume { source: Some(source), ..Volume::default() };
+        let unbound =
+            || Source { volume: Volume { lacks_volume: true, ..Volume::default() }, ..Source::default() };
+        if bound.is_some_and(|it| !it.is_from_server() && !satisfies(&it.body["spec"], &claim["spec"])) {
+            return unbound();
+        }
         let own = bound.or(self.reserved.get(id).copied());
         if let Some(found) = own.or(free.last().copied()) {
             let spec = &found.body["spec"];
@@ -242,9 +259,7 @@ impl<'a> Storage<'a> {
                     roles: &[Provision, Attach, Mount],
                 }
             }
-            None if claim["spec"]["storageClassName"].as_str() == Some("") => {
-                Source { volume: Volume { lacks_volume: true, ..Volume::default() }, ..Source::default() }
-            }
+            None if claim["spec"]["storageClassName"].as_str() == Some("") => unbound(),
             // Platforms bring classes of their own.
             None if class.name.is_empty() || self.cluster.settings.platform.is_some() => Source::default(),
             None => Source { volume: from(class), ..Source::default() },

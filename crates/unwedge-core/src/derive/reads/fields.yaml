@@ -280,7 +280,7 @@ readers:
     pod: {spec: {dnsPolicy: value, dnsConfig: {nameservers: name}, hostAliases: {hostnames: name}}}
 
   node-pools:
-    kinds: {'': {Node: {spec: {taints: whole, unschedulable: value}, status: {allocatable capacity: whole}}}}
+    kinds: {'': {Node: {spec: {taints: whole, unschedulable podCIDR: value}, status: {allocatable capacity addresses: whole}}}}
 
   placement:
     pod: {spec: {nodeSelector affinity tolerations: whole}}

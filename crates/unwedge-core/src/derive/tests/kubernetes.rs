@@ -173,7 +173,19 @@ fn barriers() -> Table {
             "",
         )
     };
+    let from_block = |block: &str| {
+        let node = |fixture: Fixture, name: &str| {
+            fixture.with("v1", "Node", name, "status: {addresses: [{address: 10.0.0.1}]}")
+        };
+        let nodes =
+            node(node(isolated(&format!("{{from: [{{ipBlock: {{{block}}}}}]}}")), "worker"), "master");
+        nodes.set("Node", "metadata labels", "{node-role.kubernetes.io/control-plane: ''}").on("kubeadm")
+    };
     table("barriers")
+        .never("the control plane's addresses", from_block("cidr: 10.0.0.0/24"), "")
+        .claims("all but those", from_block("cidr: 10.0.0.0/16, except: [10.0.0.0/24]"), "IsBarred")
+        .claims("public ones", from_block("cidr: 203.0.113.0/24"), "IsBarred")
+        .never("what may be the pod network", from_block("cidr: 192.168.0.0/16"), "")
         .claims("no rule", isolated(""), "IsBarred(443) [stated]")
         .never("a rule for the port", isolated("{ports: [{port: 443}]}"), "")
         .never("a plugin that enforces none", plugin("flannel/flannel:v1"), "")

@@ -5,7 +5,17 @@ use super::{Table, empty, table};
 use crate::fixture::{Fixture, gate};
 
 pub(super) fn tables() -> Vec<Table> {
-    vec![peers(), probes(), neighbours(), schedulers(), outsiders(), defects(), room(), daemon_sets()]
+    vec![
+        peers(),
+        probes(),
+        neighbours(),
+        schedulers(),
+        outsiders(),
+        defects(),
+        defective_versions(),
+        room(),
+        daemon_sets(),
+    ]
 }
 
 fn backend() -> Fixture {
@@ -41,10 +51,23 @@ fn peers() -> Table {
         .claims("a later pod", waiting("db-2.db"), "OrderedReady")
         .claims("its name", parallel(waiting("db-2.db.data.svc.cluster.local")), "Unlisted")
         .never("all at once, and published", publishing(parallel(waiting("db-2.db"))), "")
-        .never("the first pod", waiting("db-0.db"), "")
+        .never("the first pod", publishing(waiting("db-0.db")), "")
         .never(
             "the same under another ordinal",
-            waiting("db-2.db").set("StatefulSet", "spec ordinals start", "2"),
+            publishing(waiting("db-2.db")).set("StatefulSet", "spec ordinals start", "2"),
+            "",
+        )
+        .claims("the first pod's own name", waiting("db-0.db"), "Unlisted")
+        .claims("the Service's name", waiting("db.data"), "Unlisted")
+        .claims("a pod beyond the replicas", waiting("db-3.db"), "TooFew")
+        .claims(
+            "another serviceName",
+            waiting("db-2.db").set("StatefulSet", "spec serviceName", "other"),
+            "OtherService",
+        )
+        .never(
+            "a wait that no probe shows",
+            set("db", "command: [sh, -c, 'until nslookup db-2.db; do sleep 1; done; db']", ""),
             "",
         )
         .claims("a quorum", etcd(READY_WITH_QUORUM), "needed: 1, obstacle: OrderedReady")
@@ -134,6 +157,7 @@ fn outsiders() -> Table {
         )
         .claims("a suspended Job", job("true"), "JobManager")
         .never("any other", job("false"), "")
+        .claims("a paused Deployment", backend().set("Deployment", "spec paused", "true"), "Resumption")
 }
 
 fn defects() -> Table {
@@ -153,7 +177,25 @@ fn defects() -> Table {
             .pod("volumes", "[{name: v, cephfs: {monitors: [a]}}]")
             .pod("containers 0 volumeMounts", "[{name: v, mountPath: /v}]")
     };
+    let probing = || backend().pod("containers 0 readinessProbe", "{tcpSocket: {port: health}}");
+    let inline = |modes: &str| {
+        let driver = format!("spec: {{volumeLifecycleModes: [{modes}]}}");
+        mounting().pod("volumes", "[{name: v, csi: {driver: disk}}]").with(
+            "storage.k8s.io/v1",
+            "CSIDriver",
+            "disk",
+            &driver,
+        )
+    };
     table("defects")
+        .claims("a probe's port", probing(), "UndeclaredPort(health)")
+        .never(
+            "one that is declared",
+            probing().pod("containers 0 ports", "[{name: health, containerPort: 80}]"),
+            "",
+        )
+        .claims("a driver with no inline volumes", inline("Persistent"), "PersistentDriver")
+        .never("one with them", inline("Ephemeral"), "")
         .claims("a missing key", asking("colour"), "MissingKey")
         .never("one that is there", asking("level"), "")
         .never("one that a program may add", granting(asking("colour"), "a/writer", writer), "")
@@ -162,17 +204,41 @@ fn defects() -> Table {
         .claims("root", backend().pod("securityContext", "{runAsNonRoot: true, runAsUser: 0}"), "RootUser")
 }
 
+fn defective_versions() -> Table {
+    let app = |image: &str, key: &str| {
+        let variable = "[{name: A, valueFrom: {configMapKeyRef: {name: settings, key: level}}}]";
+        let fixture =
+            empty().backend("shop").pod("containers 0 image", image).pod("containers 0 env", variable);
+        fixture.with("v1", "ConfigMap", "shop/settings", &format!("data: {{{key}: high}}"))
+    };
+    table("defective-versions")
+        .claims("a key that is renamed", app("new", "grade").replacing(app("old", "level")), "MissingKey")
+        .never("one that was never there", app("new", "grade").replacing(app("old", "grade")), "")
+}
+
 fn room() -> Table {
     let asking = |cpus: u32| {
         let sized = backend().with("v1", "Node", "a", "status: {allocatable: {cpu: 4}}");
         let beside = sized.running("DaemonSet", "a/agent", "agent", "resources: {requests: {cpu: 1}}", "");
         beside.pod("containers 0 resources", &format!("{{requests: {{cpu: {cpus}}}}}"))
     };
-    table("room").claims("more than a node has left", asking(4), "Room(Room(cpu))").never(
-        "as much",
-        asking(3),
-        "",
-    )
+    let pinned =
+        |spec: &str| backend().pod("nodeName", "a").with("v1", "Node", "a", &format!("spec: {{{spec}}}"));
+    table("room")
+        .claims("a taint that a kubelet heeds", pinned("taints: [{key: k, effect: NoExecute}]"), "Selection")
+        .never(
+            "what only the scheduler does",
+            pinned("unschedulable: true, taints: [{key: k, effect: NoSchedule}]"),
+            "",
+        )
+        .claims("a node that is not there", pinned("").pod("nodeName", "b"), "Selection")
+        .claims(
+            "a cordon on every node",
+            backend().with("v1", "Node", "a", "spec: {unschedulable: true}"),
+            "Selection",
+        )
+        .claims("more than a node has left", asking(4), "Room(Room(cpu))")
+        .never("as much", asking(3), "")
 }
 
 fn daemon_sets() -> Table {

@@ -60,6 +60,11 @@ fn replaced_ca() -> Table {
         )
         .claims("none any more", after(certified(&old, "").hook("clientConfig caBundle", "''"), ""), "NoCa")
         .never("the old one kept beside it", after(certified(&both, ""), ""), "")
+        .claims(
+            "the CA alone",
+            after(restarted.clone().set("Secret", "stringData", &format!("{{tls.crt: '{old}'}}")), ""),
+            "KeptCertificate",
+        )
         .never("a restart", after(restarted, ""), "")
 }
 

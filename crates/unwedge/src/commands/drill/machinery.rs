@@ -20,6 +20,7 @@ pub(super) fn nodes(cluster: &Cluster) -> Vec<Value> {
     let of_objects = cluster.of_kind("", "Node").map(|it| {
         let mut node = node(it.labels().to_json(), Taint::all_in(&it.body["spec"]["taints"]));
         node["metadata"]["name"] = it.id.name.as_str().into();
+        node["spec"]["unschedulable"] = it.body["spec"]["unschedulable"].to_json();
         node["status"] = it.body["status"].to_json();
         node
     });
