@@ -218,6 +218,12 @@ fn a_pod_with_nowhere_to_go_holds_a_drain_up_only_through_a_budget() {
 }
 
 #[test]
+fn a_cordoned_node_takes_no_evicted_pod() {
+    let flags = ["--scenario", "drain", "--lose", "Node/first"];
+    assert_eq!(drilled(Run::new(include_str!("drills/cordon.yaml"), &flags))["verdict"], "deadlock");
+}
+
+#[test]
 fn a_finalizer_stays_once_its_controller_has_lost_its_permission() {
     let seen = drilled(Run::new(include_str!("drills/finalizers.yaml"), &["--scenario", "uninstall"]));
     assert_eq!(

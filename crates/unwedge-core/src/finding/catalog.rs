@@ -34,9 +34,9 @@ kinds! {
     UPGRADE_DEADLOCK = "upgrade-deadlock", Enforced: "An upgrade can never finish, or leaves a webhook behind with no backend.";
     DELETED_HOOK = "deleted-hook", Enforced: "A pod needs an object that its installer deletes as a finished hook.";
     STARTUP_CYCLE = "startup-cycle", Enforced: "Workloads wait for each other, with no webhook on the way.";
-    POD_REFUSED = "pod-refused", Enforced: "Pod Security, a quota or another built-in plugin refuses a pod that recovery needs.";
+    POD_REFUSED = "pod-refused", Enforced: "Pod Security, a quota or another built-in plugin refuses a pod that recovery or a rollout needs.";
     UNSCHEDULABLE = "unschedulable", Enforced: "No kind of node takes a pod that recovery needs.";
-    CANNOT_START = "cannot-start", Enforced: "A kubelet does not start a pod that recovery needs.";
+    CANNOT_START = "cannot-start", Enforced: "A kubelet does not start a pod that recovery or a rollout needs.";
     PEERS_WAIT = "peers-wait", Stated: "The pods of a StatefulSet are not ready without peers that come only once they are.";
     ROLLOUT_STUCK = "rollout-stuck", Enforced: "A rollout waits for a new pod that gets no place.";
     ROLLOUT_AT_RISK = "rollout-at-risk", Enforced: "A rolling update keeps the old pod that holds the new pod's volume.";

@@ -52,6 +52,10 @@ impl Finalizer {
         if self.place.id.namespace.is_empty() {
             return namespace.items("/spec/finalizers").is_empty();
         }
+        // It looks at nothing else while a pod is left.
+        if self.place.id.kind == "Pod" {
+            return true;
+        }
         let remaining = namespace.condition("NamespaceFinalizersRemaining");
         remaining.is_some_and(|it| it.text("/message").split(' ').any(|word| word == self.name))
     }

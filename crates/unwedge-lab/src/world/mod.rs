@@ -271,8 +271,11 @@ impl State {
 
     /// Whether every node is usable, or would be if it were not cordoned.
     pub(crate) fn has_all_nodes(&self) -> bool {
-        self.unusable_nodes()
-            <= self.nodes.values().filter(|node| node["spec"]["unschedulable"] == true).count()
+        let drained = self
+            .nodes
+            .values()
+            .filter(|node| node["spec"]["unschedulable"] == true && !self.comes_cordoned(node));
+        self.unusable_nodes() <= drained.count()
     }
 
     pub(crate) fn unusable_nodes(&self) -> usize {
@@ -283,10 +286,18 @@ impl State {
     pub(crate) fn usable_nodes(&self) -> usize {
         let lasting = || self.input.fleet.nodes.iter().flat_map(|node| node.taints());
         let is_lasting = |taint: &Value| lasting().any(|it| it["key"] == taint["key"]);
-        self.nodes
-            .values()
-            .filter(|node| node.is_ready() && node.items("/spec/taints").iter().all(is_lasting))
-            .count()
+        let is_usable = |node: &&Arc<Value>| {
+            let is_expected = |taint: &Value| {
+                is_lasting(taint)
+                    || (taint["key"] == "node.kubernetes.io/unschedulable" && self.comes_cordoned(node))
+            };
+            node.is_ready() && node.items("/spec/taints").iter().all(is_expected)
+        };
+        self.nodes.values().filter(is_usable).count()
+    }
+
+    fn comes_cordoned(&self, node: &Value) -> bool {
+        self.input.fleet.nodes.iter().any(|it| it.name == node.name() && it.is_cordoned())
     }
 
     pub(crate) fn service(&self, id: &ObjectId) -> Option<&Value> {
