@@ -24,9 +24,9 @@ pub(in crate::derive) struct Rights {
 /// The rules that let workloads update something, by the namespace that they hold in, which is empty for all, and
 /// by resource. A built-in role that the input does not spell out has no rule.
 #[derive(Default)]
-pub(in crate::derive) struct Updaters<'a>(
-    FxHashMap<(&'a str, &'a str), Vec<(WorkloadId, Option<Grant<'a>>)>>,
-);
+pub(in crate::derive) struct Updaters<'a>(FxHashMap<(&'a str, &'a str), Grants<'a>>);
+
+type Grants<'a> = Vec<(WorkloadId, Option<Grant<'a>>)>;
 
 /// A workload that may update an object.
 pub(in crate::derive) struct Updater {
