@@ -9,7 +9,7 @@ use std::fs;
 use control_plane::{binaries, records, seeds_from, setting, tally};
 use serde_json::json;
 use unwedge_core::Analysis;
-use unwedge_core::cluster::{Input, Settings};
+use unwedge_core::cluster::{Input, Need, Settings};
 use unwedge_core::model::{Container, Document, KubeVersion, ObjectId, Origin, Place, amounts, read_objects};
 use unwedge_core::scenario::{Scenario, Selection, Verdict};
 use unwedge_core::value::{Path, Value, yaml};
@@ -59,10 +59,16 @@ fn additions(spec: &Value) -> serde_json::Value {
 
 /// How the analysis differs from the server, if it does.
 fn disagreement(analysis: &Analysis, namespace: &str, decision: &Decision) -> Option<String> {
-    let verdict = analysis.trials(&Selection::only(Scenario::ColdStart))[0].verdict();
     let cluster = analysis.cluster();
     let workload =
         &cluster[cluster.workload(&ObjectId::of("Deployment", namespace, PodRound::WORKLOAD)).unwrap()];
+    let has = |is_it: fn(&Need) -> bool| workload.dependencies.iter().any(|it| is_it(&it.need));
+    // A dry run says nothing of what a kubelet waits for, or turns away.
+    let verdict = match has(|need| matches!(need, Need::Mending(_) | Need::Outsider(_))) {
+        true if has(|need| matches!(need, Need::Permission(_))) => Verdict::Deadlock,
+        true => Verdict::Recovers,
+        false => analysis.trials(&Selection::only(Scenario::ColdStart))[0].verdict(),
+    };
     match (decision, verdict) {
         (Decision::Refused { .. }, Verdict::Deadlock) => None,
         (Decision::Refused { message, .. }, _) => Some(format!("{verdict:?}, but {message}")),
