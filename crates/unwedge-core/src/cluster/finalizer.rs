@@ -15,6 +15,8 @@ pub struct Finalizer {
     pub site: Site,
     /// The workloads that may update the object, and so take it off. There is at least one.
     pub controllers: Vec<WorkloadId>,
+    /// Those of them that outlast the object's namespace: they run elsewhere, and need no RoleBinding in it.
+    pub outlasting: Vec<WorkloadId>,
     /// Why it is believed that nobody else does.
     pub basis: Basis,
 }

@@ -146,8 +146,12 @@ fn without_ca(cluster: &Cluster, id: BackendId) -> Option<Finding> {
     Some(Finding { basis: BasisKind::Guessed, ..finding.at(cluster.site_of_ca(gate)?, "has no caBundle") })
 }
 
+/// A certificate comes as files, so a Secret in the environment is no sign of one.
 fn mounts_secret(cluster: &Cluster, id: BackendId) -> bool {
-    cluster[id].workloads.iter().flat_map(|it| &cluster[*it].template.mounts).any(|it| it.is_core("Secret"))
+    let volumes = cluster[id].workloads.iter().flat_map(|it| cluster[*it].pod_spec()["volumes"].items());
+    let mut sources =
+        volumes.flat_map(|volume| volume["projected"]["sources"].items().iter().chain([volume]));
+    sources.any(|source| !source["secret"].is_null())
 }
 
 pub(super) fn at_barrier(cluster: &Cluster, id: BackendId, finding: Finding) -> Finding {

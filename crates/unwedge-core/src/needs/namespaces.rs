@@ -49,15 +49,10 @@ impl Needs<'_> {
         needs
     }
 
-    /// The namespace's own pods are the first to go, so it takes a controller that runs elsewhere.
     pub(super) fn to_take_off(&self, id: FinalizerId) -> Edges {
         let (cluster, finalizer) = (self.cluster, &self.cluster[id]);
         let object = &finalizer.object;
-        let elsewhere = finalizer
-            .controllers
-            .iter()
-            .filter(|it| Some(&cluster[**it].object.id.namespace) != object.home());
-        Edges::any(elsewhere.map(|it| {
+        Edges::any(finalizer.outlasting.iter().map(|it| {
             match cluster[*it].pods {
                 0 => Doubt::ScaledUp(*it).into(),
                 _ => Write::taking_off(

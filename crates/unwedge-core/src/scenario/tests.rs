@@ -371,12 +371,17 @@ fn any_namespace_may_stick() {
             .with(version, "ValidatingAdmissionPolicyBinding", "own", binding)
     };
     let elsewhere = |fixture| granting(fixture, "operators/operator", BUCKET_RULE);
+    let by_binding = elsewhere(bucket())
+        .set("ClusterRoleBinding", "roleRef kind", "ClusterRole")
+        .set("ClusterRoleBinding", "metadata namespace", "store")
+        .set("ClusterRoleBinding", "kind", "RoleBinding");
     let within = || granting(bucket(), "store/operator", BUCKET_RULE);
     assert_verdicts(
         Scenario::Uninstall,
         [
             ("a controller within it", within(), Deadlock),
             ("one elsewhere", elsewhere(bucket()), Recovers),
+            ("one whose RoleBinding goes", by_binding, Deadlock),
             ("one that is not in the input", bucket(), Recovers),
             ("an administrator elsewhere", granting(within(), "gitops/agent", ANY_RULE), Unknown),
             (

@@ -40,12 +40,11 @@ impl Cluster {
 
     /// Says why a finalizer stays on an object of a deleted namespace.
     pub(crate) fn describe_finalizer(&self, id: FinalizerId) -> String {
-        let Finalizer { name, controllers, .. } = &self[id];
+        let Finalizer { name, controllers, object, .. } = &self[id];
+        let runs_there = controllers.iter().all(|it| Some(&self[*it].object.id.namespace) == object.home());
+        let first = if runs_there { "pods go first" } else { "its RoleBinding there may go first" };
         let controllers = super::some_of(controllers.iter().map(|it| &self[*it].object.id));
-        format!(
-            "only {controllers} may take the finalizer {name} off {}, and pods go first",
-            self.holder_of(id)
-        )
+        format!("only {controllers} may take the finalizer {name} off {}, and {first}", self.holder_of(id))
     }
 
     /// What has a finalizer.

@@ -92,7 +92,7 @@ pub fn instruction(cluster: &Cluster, cause: &Cause) -> String {
         (CauseKind::Unmet(id), _) => cluster.instruction_for_dependency(id),
         (CauseKind::Budget(id), _) => for_budget(cluster, id),
         (CauseKind::Finalizer(id), _) => format!(
-            "delete {:#}, and wait until it is gone, before its namespace; or run its controller in another namespace",
+            "delete {:#}, and wait until it is gone, before its namespace; or run its controller elsewhere, with a ClusterRoleBinding",
             cluster[id].site.object
         ),
         (CauseKind::Gone, block) if let Some(gate) = block.map(|it| it.gate).or(gone) => {

@@ -112,7 +112,7 @@ fn claim(dice: &mut Dice) -> [Value; 2] {
     let mode = dice.pick(&["Immediate", "WaitForFirstConsumer"]);
     let class = json!({"provisioner": "disks.example.com", "volumeBindingMode": mode});
     let spec = json!({
-        "storageClassName": "disks", "accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}},
+        "storageClassName": "disks", "accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": "1Gi"}},
     });
     [
         object("storage.k8s.io/v1", "StorageClass", "", "disks", class),

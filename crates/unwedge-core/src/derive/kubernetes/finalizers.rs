@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 
 use super::rbac::{Rights, Updater, Updaters};
-use crate::cluster::{Basis, Cluster, Finalizer, WorkloadId};
+use crate::cluster::{Basis, Cluster, Finalizer};
 use crate::derive::claim::{About, Claim, What};
 use crate::model::{Object, ObjectId, PodTemplate};
 use crate::value::Path;
@@ -27,11 +27,20 @@ pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
     let mut claims = Vec::new();
     for object in cluster.applied.values().filter(|it| it.id.home().is_some()) {
         for (held, field, name) in foreign_finalizers(cluster, object) {
-            let controllers = likeliest(&possible_controllers(cluster, &updaters, &held));
+            let likeliest = likeliest(possible_controllers(cluster, &updaters, &held));
+            let controllers = Vec::from_iter(likeliest.iter().map(|it| it.workload));
+            let outlasting =
+                likeliest.iter().filter(|it| outlasts(cluster, it, &held)).map(|it| it.workload).collect();
             if !controllers.is_empty() {
                 let (site, basis) = (object.site(field), Basis::Enforced);
-                let finalizer =
-                    Finalizer { name: name.into(), object: held, site: site.clone(), controllers, basis };
+                let finalizer = Finalizer {
+                    name: name.into(),
+                    object: held,
+                    site: site.clone(),
+                    controllers,
+                    outlasting,
+                    basis,
+                };
                 let (about, what) = (About::Object(object.id.clone()), What::IsHeldBy(Box::new(finalizer)));
                 claims.push(Claim { about, what, site: Some(site), basis: Basis::Enforced });
             }
@@ -75,7 +84,13 @@ fn foreign_finalizers<'a>(cluster: &Cluster, object: &'a Object) -> Vec<(ObjectI
 }
 
 /// A role for everything says nothing of what a program does, so it counts only if no role names the resource.
-fn likeliest(updaters: &[Updater]) -> Vec<WorkloadId> {
+fn likeliest(mut updaters: Vec<Updater>) -> Vec<Updater> {
     let is_any_named = updaters.iter().any(|it| it.is_named);
-    updaters.iter().filter(|it| it.is_named == is_any_named).map(|it| it.workload).collect()
+    updaters.retain(|it| it.is_named == is_any_named);
+    updaters
+}
+
+/// The namespace's pods are the first to go, and in the worst order its RoleBindings are the next.
+pub(in crate::derive) fn outlasts(cluster: &Cluster, updater: &Updater, object: &ObjectId) -> bool {
+    updater.is_cluster_wide && Some(&cluster[updater.workload].object.id.namespace) != object.home()
 }

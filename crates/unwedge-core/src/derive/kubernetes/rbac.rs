@@ -33,6 +33,8 @@ pub(in crate::derive) struct Updater {
     pub workload: WorkloadId,
     /// Whether its rule names the resource or its API group, and so is not one for everything.
     pub is_named: bool,
+    /// Whether it may do so everywhere, and not only by a RoleBinding beside the object.
+    pub is_cluster_wide: bool,
 }
 
 /// One rule of a role.
@@ -166,19 +168,25 @@ impl<'a> Updaters<'a> {
 
     /// Those that may update `object`, whose resource is `plural`.
     pub fn of(&self, object: &ObjectId, plural: &str) -> Vec<Updater> {
-        let mut found: IndexMap<WorkloadId, bool> = IndexMap::new();
+        let mut found: IndexMap<WorkloadId, Updater> = IndexMap::new();
         for key in
             [("", plural), ("", "*"), (object.namespace.as_str(), plural), (object.namespace.as_str(), "*")]
         {
             for (workload, grant) in self.0.get(&key).into_iter().flatten() {
                 if grant.is_none_or(|it| it.allows_change(object, plural)) {
-                    *found.entry(*workload).or_default() |= grant.is_some_and(|it| {
+                    let updater = found.entry(*workload).or_insert(Updater {
+                        workload: *workload,
+                        is_named: false,
+                        is_cluster_wide: false,
+                    });
+                    updater.is_cluster_wide |= key.0.is_empty();
+                    updater.is_named |= grant.is_some_and(|it| {
                         it.lists("resources", plural) || it.lists("apiGroups", &object.group)
                     });
                 }
             }
         }
-        found.into_iter().map(|(workload, is_named)| Updater { workload, is_named }).collect()
+        found.into_values().collect()
     }
 }
 
