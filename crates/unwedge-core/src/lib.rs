@@ -11,12 +11,14 @@
 //! - [`cel`]: expressions over such data.
 //! - `shell`: how a script can end.
 //! - [`model`]: objects, and the fields of each that matter.
+//! - `request`: a write, as admission sees it.
 //! - [`profile`]: what programs and platforms do, as data.
 //! - [`cluster`]: the cluster that an [`Input`](cluster::Input) would make.
 //! - `scheduler`: which nodes a pod may get, beside the pods that are sure to be there.
-//! - `derive`: the readers, which say what is believed of it and why; [`reads`] says what they read.
-//! - [`admission`]: which webhooks and policies a request meets.
+//! - [`admission`]: which webhooks and policies a request meets, and what they make of it.
 //! - [`mod@write`]: the writes that recovery needs, as requests.
+//! - `policy_engine`: the rules of Kyverno and Gatekeeper.
+//! - `derive`: the readers, which say what is believed of the cluster and why; [`reads`] says what they read.
 //! - `state`: a cluster at one moment.
 //! - [`needs`]: facts that need other facts.
 //! - [`graph`]: what comes back from a state, and why the rest does not.
@@ -49,9 +51,11 @@ pub mod live;
 mod memo;
 pub mod model;
 pub mod needs;
+mod policy_engine;
 pub mod profile;
 pub mod remedy;
 mod repair;
+mod request;
 pub mod scenario;
 mod scheduler;
 mod shell;

@@ -4,32 +4,52 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Admission, Outcome, Request, Skip};
-use crate::cluster::{Cluster, Gate};
+use crate::cluster::{Cluster, Gate, RuleId};
 use crate::model::{Selector, Truth};
-use crate::value::{Text, Value};
+use crate::value::{Text, Value, text};
 
 /// What happens to one request.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Explanation {
     /// The request in a few words.
     pub request: String,
+    /// What becomes of it with every backend up.
+    pub decision: Fate,
     /// Every webhook, in calling order.
     pub webhooks: Vec<Decision>,
     /// Every binding of a policy: `configuration` is the policy, and `name` the binding.
     pub policies: Vec<Decision>,
+    /// The rules of backends that change it, deny it, or could not be settled: `configuration` is the policy, and
+    /// `name` the rule.
+    pub rules: Vec<Decision>,
+    /// The object once all mutations are through.
+    #[serde(skip)]
+    pub admitted: Value,
     /// For the manifest of a workload: what happens to its pod.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pod: Option<Box<Explanation>>,
 }
 
-/// What one webhook or binding does with a request.
+/// What becomes of a request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Fate {
+    /// Nothing refuses it.
+    Allowed,
+    /// A rule that covers it was not evaluated, or reads what is not known.
+    Unknown,
+    /// Something refuses it.
+    Denied,
+}
+
+/// What one webhook, binding or rule does with a request.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Decision {
     /// The object that holds it.
     pub configuration: Text,
     /// Its name.
     pub name: Text,
-    /// `called`, `skipped`, `rejected` or `unknown`.
+    /// `called`, `skipped`, `rejected` or `unknown`; of a rule, `mutated`, `rejected` or `unknown`.
     pub outcome: &'static str,
     /// Why.
     pub reason: String,
@@ -53,8 +73,19 @@ pub(crate) fn explain(cluster: &Cluster, request: &Request) -> Explanation {
         )
     });
     let name = request.name.as_str().map(|name| format!(" ({name})")).unwrap_or_default();
+    let fate = |gate| match admission.outcome(gate) {
+        Outcome::Rejected(_) => Fate::Denied,
+        Outcome::NotEvaluated(_) | Outcome::Unknown { may_reject: true, .. } => Fate::Unknown,
+        _ => Fate::Allowed,
+    };
+    let gates = cluster.running_webhooks().map(|(id, _)| Gate::Webhook(id));
+    let gates = gates.chain(cluster.policies().map(|(id, _)| Gate::Policy(id)));
+    let gates = gates.chain(cluster.rules().map(|(id, _)| Gate::Rule(id)));
     Explanation {
         request: request.summary() + &name,
+        decision: gates.map(fate).max().unwrap_or(Fate::Allowed),
+        rules: cluster.rules().filter_map(|(id, _)| admission.decide_by_rule(id)).collect(),
+        admitted: admission.admitted().clone(),
         webhooks: webhooks.collect(),
         policies: policies.collect(),
         pod: None,
@@ -62,6 +93,25 @@ pub(crate) fn explain(cluster: &Cluster, request: &Request) -> Explanation {
 }
 
 impl Admission<'_> {
+    fn decide_by_rule(&self, id: RuleId) -> Option<Decision> {
+        let (gate, rule) = (Gate::Rule(id), &self.cluster[id]);
+        let (outcome, reason) = match self.outcome(gate) {
+            Outcome::Rejected(rejection) => ("rejected", rejection.reason.to_string()),
+            Outcome::Unknown { what, .. } => ("unknown", format!("it depends on {what}")),
+            Outcome::NotEvaluated(why) => ("unknown", format!("it was not evaluated, since {why}")),
+            _ if self.passage().mutations.iter().any(|it| it.gate == gate) => {
+                ("mutated", "it changes the object".into())
+            }
+            _ => return None,
+        };
+        Some(Decision {
+            configuration: text!("{}", rule.policy.id),
+            name: rule.name.clone(),
+            outcome,
+            reason,
+        })
+    }
+
     fn decide<const N: usize>(
         &self,
         gate: Gate,
@@ -84,6 +134,7 @@ impl Admission<'_> {
             Outcome::Called => ("called", "a rule, both selectors and all conditions match".into()),
             Outcome::Rejected(rejection) => ("rejected", rejection.reason.to_string()),
             Outcome::Unknown { what, .. } => ("unknown", format!("it depends on {what}")),
+            Outcome::NotEvaluated(why) => ("unknown", format!("it was not evaluated, since {why}")),
             Outcome::Skipped(skip) => (
                 "skipped",
                 match skip {
@@ -97,7 +148,7 @@ impl Admission<'_> {
                         let labels = &request.object.or(&request.old_object)["metadata"]["labels"];
                         format!("its objectSelector leaves out this object{}", unmet(selectors[1], labels))
                     }
-                    Skip::Rules | Skip::Namespace | Skip::Object => {
+                    Skip::Rules | Skip::Namespace | Skip::Object | Skip::Passes => {
                         format!("no rule covers {}", request.summary())
                     }
                     Skip::Condition(name) => format!("its condition {name} is false"),

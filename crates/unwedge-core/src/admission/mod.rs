@@ -1,21 +1,27 @@
 //! Which webhooks and policies a request meets, step by step as kube-apiserver decides it.
 
+mod backend;
 mod explain;
+mod order;
 mod policy;
-mod request;
 mod rules;
 mod webhook;
 
 pub(crate) use explain::explain;
-pub use explain::{Decision, Explanation};
+pub use explain::{Decision, Explanation, Fate};
+pub(crate) use order::Passage;
 pub(crate) use policy::required_param;
-pub use request::Request;
 pub(crate) use webhook::passes_conditions;
 
+use std::cell::{OnceCell, RefCell};
+
+use rustc_hash::FxHashMap;
+
 use crate::cel::Bindings;
-use crate::cluster::{Cluster, Gate};
+use crate::cluster::{Cluster, Gate, WebhookId};
 use crate::model::{Condition, Truth};
-use crate::value::{Text, Value};
+pub use crate::request::Request;
+use crate::value::{Path, Text, Value};
 
 /// What happens when a request comes to a webhook or policy.
 #[derive(Clone, Debug)]
@@ -24,8 +30,10 @@ pub enum Outcome {
     Called,
     /// It does not apply.
     Skipped(Skip),
-    /// The API server refuses the request without any call.
+    /// The API server refuses the request without any call, or a backend denies it.
     Rejected(Box<Rejection>),
+    /// A backend's rule applies, and is taken to let the request through. This is why it was not evaluated.
+    NotEvaluated(Text),
     /// The input does not settle it.
     Unknown {
         /// What it depends on.
@@ -52,9 +60,11 @@ pub enum Skip {
     Forgiven(Text),
     /// The binding has no parameter, and allows that.
     NoParam,
+    /// A backend's rule does not apply, or has nothing to deny.
+    Passes,
 }
 
-/// Why the API server refuses a request by itself.
+/// Why a request is refused with every backend up.
 #[derive(Clone, Debug)]
 pub struct Rejection {
     /// Its kind.
@@ -63,11 +73,15 @@ pub struct Rejection {
     pub reason: Text,
     /// The expression at fault.
     pub condition: Option<Condition>,
+    /// The part of a backend's policy that is at fault.
+    pub failed: Option<Path>,
+    /// The field of the object that it fails on.
+    pub field: Option<Path>,
     /// What it was evaluated with.
     bindings: Bindings,
 }
 
-/// The ways in which the API server refuses a request by itself.
+/// The ways in which a request is refused with every backend up.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum RejectionKind {
     /// A CEL expression ended in an error.
@@ -80,9 +94,20 @@ pub enum RejectionKind {
     Misconfigured,
     /// The request is a dry run, and the webhook has side effects.
     DryRun,
+    /// A backend's rule denies it.
+    Denial,
 }
 
 impl Rejection {
+    fn new(kind: RejectionKind, reason: Text) -> Self {
+        Self { kind, reason, condition: None, failed: None, field: None, bindings: Bindings::default() }
+    }
+
+    /// Whether another object could get another answer.
+    fn is_about_content(&self) -> bool {
+        matches!(self.kind, RejectionKind::Validation | RejectionKind::Denial)
+    }
+
     /// The expression at fault, rewritten so that an absent field is no error.
     pub(crate) fn guarded(&self) -> Option<(&Condition, String)> {
         let condition = self.condition.as_ref().filter(|_| self.kind == RejectionKind::Error)?;
@@ -92,7 +117,7 @@ impl Rejection {
 
 impl Outcome {
     fn rejected(kind: RejectionKind, reason: Text) -> Self {
-        Self::Rejected(Box::new(Rejection { kind, reason, condition: None, bindings: Bindings::default() }))
+        Self::Rejected(Box::new(Rejection::new(kind, reason)))
     }
 
     /// This outcome, if the selectors that may or may not hold do.
@@ -113,7 +138,10 @@ pub struct Admission<'a> {
     namespace_labels: Option<Value>,
     /// The resource's other groups and versions.
     equivalents: Vec<(Text, Text)>,
-    blurred: std::cell::OnceCell<[Bindings; 2]>,
+    blurred: OnceCell<[Bindings; 2]>,
+    passage: OnceCell<Passage>,
+    /// Whether each webhook is called, which hundreds of rules may ask.
+    called: RefCell<FxHashMap<WebhookId, Truth>>,
 }
 
 impl<'a> Admission<'a> {
@@ -124,13 +152,16 @@ impl<'a> Admission<'a> {
             request,
             namespace_labels: rules::namespace_labels(cluster, request),
             equivalents: rules::equivalents(cluster, request),
-            blurred: std::cell::OnceCell::new(),
+            blurred: OnceCell::new(),
+            passage: OnceCell::new(),
+            called: RefCell::default(),
         }
     }
 
-    /// What happens at `gate`.
-    pub fn outcome(&self, gate: Gate) -> Outcome {
+    /// What happens at `gate` if the request comes to it unchanged.
+    pub(crate) fn outcome_as_it_stands(&self, gate: Gate) -> Outcome {
         match gate {
+            Gate::Rule(id) => self.at_rule(id),
             Gate::Webhook(id) => self.at_webhook(&self.cluster[id].spec),
             Gate::Policy(id) => self.at_policy(&self.cluster[id]),
             Gate::ApiService(_) | Gate::Conversion(_) if self.could_meet(gate) => Outcome::Called,
@@ -149,6 +180,10 @@ impl<'a> Admission<'a> {
             Gate::Policy(id) => {
                 let constraints = &self.cluster[id].policy.constraints;
                 self.matching_version(&constraints.rules, constraints.matches_equivalents).is_some()
+            }
+            Gate::Rule(id) => {
+                self.cluster[id].logic.is_about(self.cluster, request)
+                    && self.cluster.webhooks_for(id).any(|it| self.could_meet(Gate::Webhook(it)))
             }
             Gate::Conversion(id) => {
                 let crd = &self.cluster[id].crd;

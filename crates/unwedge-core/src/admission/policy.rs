@@ -96,7 +96,12 @@ impl Admission<'_> {
         outcome.given(selected)
     }
 
-    fn covers(
+    /// The object after a MutatingAdmissionPolicy, if that changes it.
+    pub(super) fn mutated_by(&self, _bound: &BoundPolicy) -> Option<Value> {
+        None
+    }
+
+    pub(crate) fn covers(
         &self,
         resources: &MatchResources,
         no_rules_is_all: bool,
@@ -180,7 +185,7 @@ impl Admission<'_> {
                 return if bound.binding.denies { matched } else { Outcome::Called };
             }
             Outcome::Unknown { what, .. } => Truth::Unknown(what),
-            Outcome::Called => Truth::Yes,
+            Outcome::Called | Outcome::NotEvaluated(_) => Truth::Yes,
         };
         let validations = if bound.binding.denies { policy.validations.as_slice() } else { &[] };
         let annotations = if policy.fails_closed { policy.audit_annotations.as_slice() } else { &[] };
@@ -205,10 +210,8 @@ impl Admission<'_> {
             validations.iter().rev().map(|validation| match validation.expression.test(&bindings) {
                 Ok(true) => Outcome::Called,
                 Ok(false) => Outcome::Rejected(Box::new(Rejection {
-                    kind: RejectionKind::Validation,
-                    reason: "its validation is false".into(),
                     condition: Some(validation.clone()),
-                    bindings: Bindings::default(),
+                    ..Rejection::new(RejectionKind::Validation, "its validation is false".into())
                 })),
                 Err(Stop::Error(failure)) if policy.fails_closed => error_in(validation, &failure, &bindings),
                 Err(Stop::Error(_)) => Outcome::Called,
@@ -228,7 +231,7 @@ impl Admission<'_> {
 fn gravity(outcome: &Outcome) -> u8 {
     match outcome {
         Outcome::Skipped(_) => 0,
-        Outcome::Called => 1,
+        Outcome::Called | Outcome::NotEvaluated(_) => 1,
         Outcome::Unknown { may_reject, .. } => 2 + u8::from(*may_reject),
         Outcome::Rejected(_) => 4,
     }

@@ -32,7 +32,7 @@ pub(super) fn equivalents(cluster: &Cluster, request: &Request) -> Vec<(Text, Te
 }
 
 /// The group and version under which a rule fits, if that is not the request's own.
-pub(super) type Converted<'a> = Option<&'a (Text, Text)>;
+pub(crate) type Converted<'a> = Option<&'a (Text, Text)>;
 
 impl Admission<'_> {
     pub(super) fn selects_namespace(&self, selector: &Selector) -> Truth {

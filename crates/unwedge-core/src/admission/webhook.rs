@@ -92,9 +92,11 @@ pub(super) fn match_conditions(conditions: &[Condition], bindings: &Bindings, fa
 
 pub(super) fn error_in(condition: &Condition, failure: &Failure, bindings: &Bindings) -> Outcome {
     Outcome::Rejected(Box::new(Rejection {
-        kind: RejectionKind::Error,
-        reason: text!("its CEL expression ends in an error ({})", failure.message),
         condition: Some(condition.clone()),
         bindings: bindings.clone(),
+        ..Rejection::new(
+            RejectionKind::Error,
+            text!("its CEL expression ends in an error ({})", failure.message),
+        )
     }))
 }

@@ -1,9 +1,11 @@
-//! What stands between a write and etcd: webhooks, policies, conversion webhooks and APIServices.
+//! What stands between a write and etcd: webhooks and their rules, policies, conversion webhooks and APIServices.
 
 use std::sync::Arc;
 
-use super::{ApiServiceId, BackendId, Cluster, ConversionId, PolicyId, Version, WebhookId, WorkloadId};
-use crate::model::{Binding, CustomResourceDefinition, Object, ObjectId, Policy, Site, WebhookSpec};
+use super::{
+    ApiServiceId, BackendId, Cluster, ConversionId, PolicyId, RuleId, Version, WebhookId, WorkloadId,
+};
+use crate::model::{Binding, CustomResourceDefinition, Object, ObjectId, Policy, Site, Stage, WebhookSpec};
 use crate::value::{Path, Text};
 
 /// How a webhook comes to be as it is.
@@ -84,6 +86,8 @@ pub enum Gate {
     Webhook(WebhookId),
     /// An admission policy, through one binding.
     Policy(PolicyId),
+    /// A rule of a backend that is up.
+    Rule(RuleId),
 }
 
 /// Names a gate in a way that holds for every version of a cluster.
@@ -97,6 +101,8 @@ pub enum GateName {
     Webhook(ObjectId, Text),
     /// A binding, and the name of its policy.
     Policy(ObjectId, Text),
+    /// A backend's policy, and the name of a rule in it.
+    Rule(ObjectId, Text),
 }
 
 impl GateName {
@@ -105,7 +111,8 @@ impl GateName {
         let (Self::ApiService(object)
         | Self::Conversion(object)
         | Self::Webhook(object, _)
-        | Self::Policy(object, _)) = self;
+        | Self::Policy(object, _)
+        | Self::Rule(object, _)) = self;
         object
     }
 
@@ -164,7 +171,12 @@ impl Cluster {
         let api_services = self.api_services.indices().map(Gate::ApiService);
         let conversions = self.conversions.indices().map(Gate::Conversion);
         let webhooks = self.webhooks.indices().map(Gate::Webhook);
-        api_services.chain(conversions).chain(webhooks).chain(self.policies.indices().map(Gate::Policy))
+        let policies = self.policies.indices().map(Gate::Policy);
+        api_services
+            .chain(conversions)
+            .chain(webhooks)
+            .chain(policies)
+            .chain(self.rules.indices().map(Gate::Rule))
     }
 
     /// The backend that a gate calls.
@@ -173,7 +185,17 @@ impl Cluster {
             Gate::ApiService(id) => Some(self[id].backend),
             Gate::Conversion(id) => Some(self[id].backend),
             Gate::Webhook(id) => self[id].backend,
-            Gate::Policy(_) => None,
+            Gate::Policy(_) | Gate::Rule(_) => None,
+        }
+    }
+
+    /// Whether `gate` comes while an object can still be changed.
+    pub(crate) fn stage_of(&self, gate: Gate) -> Stage {
+        match gate {
+            Gate::ApiService(_) | Gate::Conversion(_) => Stage::Validating,
+            Gate::Webhook(id) => self[id].spec.stage,
+            Gate::Policy(id) => self[id].policy.stage,
+            Gate::Rule(id) => self[id].stage,
         }
     }
 
@@ -189,6 +211,7 @@ impl Cluster {
             Gate::Conversion(id) => self[id].site.clone(),
             Gate::Webhook(id) => self[id].site("clientConfig.service"),
             Gate::Policy(id) => self[id].binding_object.site(Path::of("spec.policyName")),
+            Gate::Rule(id) => self[id].site(),
         }
     }
 
@@ -200,6 +223,7 @@ impl Cluster {
             Gate::Webhook(id) => {
                 GateName::Webhook(self[id].configuration.id.clone(), self[id].spec.name.clone())
             }
+            Gate::Rule(id) => GateName::Rule(self[id].policy.id.clone(), self[id].name.clone()),
             Gate::Policy(id) => {
                 GateName::Policy(self[id].binding_object.id.clone(), self[id].policy_object.id.name.clone())
             }

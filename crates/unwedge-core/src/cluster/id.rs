@@ -2,7 +2,7 @@
 
 use std::ops::Index;
 
-use super::{ApiService, Backend, BoundPolicy, Budget, Cluster, ConversionWebhook};
+use super::{ApiService, Backend, BackendRule, BoundPolicy, Budget, Cluster, ConversionWebhook};
 use super::{Finalizer, NodePool, StartupTaint, Webhook, Workload};
 
 macro_rules! ids {
@@ -27,6 +27,7 @@ ids! {
     BackendId: Backend in backends;
     WebhookId: Webhook in webhooks;
     PolicyId: BoundPolicy in policies;
+    RuleId: BackendRule in rules;
     ConversionId: ConversionWebhook in conversions;
     ApiServiceId: ApiService in api_services;
     BudgetId: Budget in budgets;

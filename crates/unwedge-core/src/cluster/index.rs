@@ -49,6 +49,8 @@ impl Cluster {
             by_namespace: Default::default(),
             webhooks: Default::default(),
             policies: Default::default(),
+            rules: Default::default(),
+            mutators: Default::default(),
             conversions: Default::default(),
             api_services: Default::default(),
             budgets: Default::default(),

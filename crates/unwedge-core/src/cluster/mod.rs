@@ -24,6 +24,7 @@ mod quota;
 mod readiness;
 mod refusal;
 mod release;
+mod rule;
 mod selection;
 mod shortage;
 mod trust;
@@ -49,8 +50,8 @@ pub(crate) use dependency::{Driver, RouteRule};
 pub use finalizer::Finalizer;
 pub use gate::{ApiService, BoundPolicy, ConversionWebhook, Gate, GateName, Registration, Webhook};
 pub use id::{
-    ApiServiceId, BackendId, BudgetId, ConversionId, FinalizerId, NodePoolId, PolicyId, StartupTaintId,
-    WebhookId, WorkloadId,
+    ApiServiceId, BackendId, BudgetId, ConversionId, FinalizerId, NodePoolId, PolicyId, RuleId,
+    StartupTaintId, WebhookId, WorkloadId,
 };
 pub(crate) use ingress::{IngressRule, PluginPolicies, Sources};
 pub use input::{Input, Installed, ListFailure, NodeState, Observed, PodState, Settings};
@@ -61,6 +62,7 @@ pub(crate) use quota::QuotaUse;
 pub use readiness::{Judge, Prerequisite, Requisite};
 pub use refusal::{Refusal, Room};
 pub use release::{BootstrapStep, Caveat, CaveatKind, Conduct, Installer, Release};
+pub use rule::{BackendRule, Denial, Exception, ExceptionEdit, Logic, Ruling};
 pub use shortage::{Access, Obstacle, Occasion, Proviso, Shortage};
 pub(crate) use trust::ca_bundle;
 pub use trust::{Distrust, DistrustReason};
@@ -141,6 +143,9 @@ pub struct Cluster {
     pub(crate) finalizers_by_object: FxHashMap<ObjectId, Vec<FinalizerId>>,
     webhooks: IndexVec<WebhookId, Webhook>,
     policies: IndexVec<PolicyId, BoundPolicy>,
+    rules: IndexVec<RuleId, BackendRule>,
+    /// The mutating policies and rules, in the order of their turns.
+    mutators: Vec<Gate>,
     conversions: IndexVec<ConversionId, ConversionWebhook>,
     api_services: IndexVec<ApiServiceId, ApiService>,
     budgets: IndexVec<BudgetId, Budget>,

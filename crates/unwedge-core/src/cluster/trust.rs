@@ -37,7 +37,7 @@ impl Cluster {
                 Some((self.objects.get(&self[id].site.object)?, self[id].site.path.clone()))
             }
             Gate::ApiService(id) => Some((self.objects.get(&self[id].site.object)?, Path::of("spec"))),
-            Gate::Policy(_) => None,
+            Gate::Policy(_) | Gate::Rule(_) => None,
         }
     }
 

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use crate::cluster::{
-    Awaited, BackendId, Barrier, Basis, Cluster, Dependency, DependencyId, Distrust, DistrustReason,
-    Finalizer, FinalizerId, Gate, IngressRule, Issuance, Misnomer, Need, NodePool, Player, Prerequisite,
-    Requisite, RouteRule, Scaler, StartupTaint, Wait, WorkloadId,
+    Awaited, BackendId, BackendRule, Barrier, Basis, Cluster, Dependency, DependencyId, Distrust,
+    DistrustReason, Finalizer, FinalizerId, Gate, IngressRule, Issuance, Misnomer, Need, NodePool, Player,
+    Prerequisite, Requisite, RouteRule, Scaler, StartupTaint, Wait, WorkloadId,
 };
 use crate::model::{Object, ObjectId, Site};
 use crate::profile::{Capability, ProfileError, Program, Request, StorageRole};
@@ -38,6 +38,8 @@ pub(super) enum What {
     // Of the cluster.
     /// It has this object, or has it like this.
     Has(Arc<Object>),
+    /// A backend follows this rule.
+    HasRule(Box<BackendRule>),
     ProfileFails(ProfileError),
     Misnames(Misnomer),
     /// Requests from outside for a host name go to a Service.
@@ -215,6 +217,7 @@ pub(super) fn as_written(object: &Object) -> Basis {
 fn apply_to_cluster(cluster: &mut Cluster, what: What, basis: Basis) {
     match what {
         What::Has(object) => cluster.add(object),
+        What::HasRule(rule) => cluster.add_rule(BackendRule { basis, ..*rule }),
         What::ProfileFails(error) => cluster.profile_errors.push(error),
         What::Misnames(misnomer) => cluster.misnomers.push(misnomer),
         What::Routes { host, prefix, is_exact, service, controller } => {

@@ -77,6 +77,10 @@ const PLATFORM_ROLES: Stage = Stage {
     then: Some(Cluster::link),
 };
 
+/// What each backend denies or changes while it is up.
+const RULES: Stage =
+    Stage { readers: &[("policies", programs::policies::read)], then: Some(Cluster::order_mutators) };
+
 /// What stands between workloads, and what each is said to wait for.
 const NAMES: Stage = Stage {
     readers: &[
@@ -201,7 +205,7 @@ const UPGRADE: Stage = Stage {
     then: None,
 };
 
-const STAGES: [Stage; 19] = [
+const STAGES: [Stage; 20] = [
     PROGRAMS,
     REQUESTS,
     MADE_OBJECTS,
@@ -209,6 +213,7 @@ const STAGES: [Stage; 19] = [
     ROLES,
     PLATFORM,
     PLATFORM_ROLES,
+    RULES,
     NAMES,
     SECRETS,
     GUESSED_ROLES,

@@ -2,7 +2,7 @@
 
 use super::Finding;
 use crate::admission::Outcome;
-use crate::cluster::{Cluster, Gate, Webhook, Workload};
+use crate::cluster::{BackendRule, Cluster, Gate, Webhook, Workload};
 use crate::graph::Block;
 use crate::model::{NAME_LABEL, Term, Truth};
 use crate::value::Path;
@@ -23,6 +23,7 @@ pub(super) fn of_block(cluster: &Cluster, block: &Block, finding: Finding) -> Fi
                 rejection.map_or(format!("applies to {write}"), |it| it.reason.to_string()),
             ),
         },
+        Gate::Rule(at) => of_rule(cluster, &cluster[at], block, finding),
         Gate::Webhook(at) => {
             let webhook = &cluster[at];
             if let Some((path, text)) = failed {
@@ -41,6 +42,30 @@ pub(super) fn of_block(cluster: &Cluster, block: &Block, finding: Finding) -> Fi
                 finding
             }
         }
+    }
+}
+
+/// Points at the rule, and at the field that it denies.
+fn of_rule(cluster: &Cluster, rule: &BackendRule, block: &Block, finding: Finding) -> Finding {
+    let write = block.request.summary();
+    let Outcome::Rejected(rejection) = &block.outcome else {
+        return finding.at(rule.site(), format!("applies to {write}"));
+    };
+    let failed = rejection.failed.clone().map_or_else(|| rule.site(), |path| rule.policy.site(path));
+    let finding = finding.at(failed, format!("denies {write}"));
+    let site = match (&block.write, &rejection.field) {
+        (Write::Pod(id, PodStep::Create), Some(field)) => Some(cluster[*id].site(field)),
+        (Write::Pod(id, PodStep::Revision), Some(field)) => Some(cluster[*id].object.site(field.clone())),
+        (Write::Pod(id, _), _) => Some(cluster[*id].object.site(Path::of("metadata.name"))),
+        (Write::Object(write), field) => cluster
+            .as_written(&write.id)
+            .map(|it| it.site(field.clone().unwrap_or(Path::of("metadata.name")))),
+        _ => None,
+    };
+    match (site, &rejection.field) {
+        (Some(site), Some(field)) => finding.at(site, format!("for its {field}")),
+        (Some(site), None) => finding.at(site, "this is denied"),
+        (None, _) => finding,
     }
 }
 

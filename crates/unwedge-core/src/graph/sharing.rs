@@ -3,7 +3,7 @@
 //! Nothing depends on a workload that is not essential. Two of those fare alike if their edges lead to the same
 //! facts of others, and if every gate that could stop them treats them alike. Both are read off `needs`.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{LazyCell, OnceCell, RefCell};
 use std::hash::{Hash, Hasher};
 use std::mem::{Discriminant, discriminant};
 use std::rc::Rc;
@@ -12,12 +12,12 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet, FxHasher};
 
 use super::{Engine, Fallout, Reading};
-use crate::admission::{Admission, Outcome};
+use crate::admission::{Admission, Outcome, Skip};
 use crate::cluster::{BackendId, Gate, PodState, WorkloadId};
 use crate::model::{Controller, ObjectId};
 use crate::needs::{Fact, Needs, Rule};
 use crate::state::State;
-use crate::write::{PodStep, Write};
+use crate::write::{PodStep, Write, outcome_in};
 
 type Gates = Rc<[Gate]>;
 
@@ -197,14 +197,20 @@ impl<'a> Grouping<'a> {
         if unsure.is_empty() && suspects.is_empty() {
             return;
         }
-        let request = write.request(cluster);
-        let admission = Admission::new(cluster, &request);
+        let request = LazyCell::new(|| write.request(cluster));
+        let admission = LazyCell::new(|| Admission::new(cluster, &request));
+        // A backend's rules take long to evaluate, so their outcomes are remembered.
+        let remembered = cluster.rules().next().map(|_| outcomes.of(cluster, &write));
+        let outcome_at = |gate| match &remembered {
+            Some(matches) => outcome_in(matches, gate).cloned().unwrap_or(Outcome::Skipped(Skip::Rules)),
+            None => admission.outcome(gate),
+        };
         for (gate, is_unsure) in
             unsure.iter().map(|it| (*it, true)).chain(suspects.iter().map(|it| (*it, false)))
         {
-            let outcome = admission.outcome(gate);
+            let outcome = outcome_at(gate);
             let is_harmless = match outcome {
-                Outcome::Skipped(_) => true,
+                Outcome::Skipped(_) | Outcome::NotEvaluated(_) => true,
                 Outcome::Called | Outcome::Unknown { may_reject: false, .. } => {
                     !is_unsure && !self.is_unserved(gate)
                 }
@@ -243,7 +249,7 @@ impl<'a> Grouping<'a> {
             let request = write.request(cluster);
             let admission = Admission::new(cluster, &request);
             let is_suspect = |gate: &Gate| match gate {
-                Gate::Policy(_) => true,
+                Gate::Policy(_) | Gate::Rule(_) => true,
                 _ if !cluster.fails_closed(*gate) => {
                     cluster.backend_of(*gate).is_some_and(|it| cluster[it].barrier.is_some())
                 }

@@ -43,7 +43,7 @@ impl Problem<'_> {
         let is_editable = match self.gate {
             Gate::Webhook(id) => self.cluster[id].registration != Registration::Previous,
             Gate::Policy(id) => self.cluster[id].version == Version::Current,
-            Gate::ApiService(_) | Gate::Conversion(_) => false,
+            Gate::ApiService(_) | Gate::Conversion(_) | Gate::Rule(_) => false,
         };
         // Under Ignore an error skips the webhook even while its backend is up.
         let may_err = |it: &&Block| {
@@ -143,7 +143,7 @@ impl Problem<'_> {
         let (id, path) = match self.gate {
             Gate::Webhook(id) => (&self.cluster[id].configuration.id, self.cluster[id].spec.path.clone()),
             Gate::Policy(id) => (&self.cluster[id].policy_object.id, Path::of("spec")),
-            Gate::ApiService(_) | Gate::Conversion(_) => return None,
+            Gate::ApiService(_) | Gate::Conversion(_) | Gate::Rule(_) => return None,
         };
         Some((self.cluster.applied.get(id).filter(|object| !object.body.at(&path).is_null())?, path))
     }

@@ -55,6 +55,8 @@ fn could_stop_any_namespace(cluster: &Cluster, gate: Gate) -> bool {
     let is_unserved = cluster.backend_of(gate).is_some_and(|id| cluster.is_unserved(id));
     match gate {
         Gate::Policy(id) => is_on_the_way(&cluster[id].policy.constraints.rules),
+        // A rule about any kind of object may deny its deletion.
+        Gate::Rule(_) => true,
         Gate::Webhook(id) => {
             let spec = &cluster[id].spec;
             spec.fails_closed && is_on_the_way(&spec.rules) && (is_unserved || !spec.conditions.is_empty())

@@ -122,6 +122,12 @@ impl State {
                 let bound = &cluster[id];
                 is_as(bound.version, stored(&bound.policy_object.id).min(stored(&bound.binding_object.id)))
             }
+            Gate::Rule(id) => {
+                let rule = &cluster[id];
+                let needed = rule.template.iter().chain([&rule.policy.id]).map(stored).min();
+                needed.is_some_and(|stored| is_as(rule.version, stored))
+                    && rule.webhooks.iter().any(|it| self.is_registered(cluster, Gate::Webhook(*it)))
+            }
             Gate::Webhook(id) => match (cluster[id].registration, stored(&cluster[id].configuration.id)) {
                 (Registration::Applied, stored) => stored >= Stored::Shipped,
                 (Registration::Shipped, stored) => stored == Stored::Shipped,

@@ -1,6 +1,7 @@
 //! JSON-like data that is cheap to clone and may hold values that are not known.
 
 mod convert;
+mod patch;
 mod path;
 mod typed;
 pub mod yaml;
@@ -9,6 +10,7 @@ use std::hash::{Hash, Hasher};
 use std::ops::Index;
 use std::sync::Arc;
 
+pub(crate) use patch::{PatchError, Paths};
 pub use path::{Path, Step};
 pub use smol_str::{SmolStr as Text, format_smolstr as text};
 pub use typed::FieldError;
@@ -100,6 +102,16 @@ impl Value {
     /// What stands for the keys that an open map lacks.
     pub(crate) fn other_keys(&self) -> Option<&Unknown> {
         if let Some(Self::Unknown(unknown)) = self.get(OTHER_KEYS) { Some(unknown) } else { None }
+    }
+
+    /// The first value within it that is not known.
+    pub(crate) fn first_unknown(&self) -> Option<&Unknown> {
+        match self {
+            Self::Unknown(unknown) => Some(unknown),
+            Self::List(items) => items.iter().find_map(Self::first_unknown),
+            Self::Map(entries) => entries.iter().find_map(|(_, value)| value.first_unknown()),
+            _ => None,
+        }
     }
 
     /// Whether this is null or absent.

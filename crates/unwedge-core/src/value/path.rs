@@ -56,6 +56,11 @@ impl Path {
         Self([self.0.as_slice(), &rest.0].concat())
     }
 
+    /// The last of its steps that is a key.
+    pub(crate) fn last_key(&self) -> Option<&str> {
+        self.0.iter().rev().find_map(|step| if let Step::Key(key) = step { Some(key.as_str()) } else { None })
+    }
+
     fn then(&self, step: Step) -> Self {
         Self(self.0.iter().cloned().chain([step]).collect())
     }

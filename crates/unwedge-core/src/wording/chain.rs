@@ -263,6 +263,7 @@ fn gate_text(cluster: &Cluster, block: &Block, all: &[Block]) -> String {
                 "which waits {total} s for {name}{others} (failurePolicy: Ignore), and is given up after {deadline} s"
             )
         }
+        (Outcome::Rejected(rejection), Gate::Rule(_)) => format!("which {name} denies: {}", rejection.reason),
         (Outcome::Rejected(rejection), _) => format!("which {name} refuses, because {}", rejection.reason),
         (Outcome::Unknown { may_reject: true, .. }, _) => format!("which {name} may refuse"),
         (Outcome::Unknown { .. }, _) => {
@@ -277,6 +278,8 @@ fn gate_text(cluster: &Cluster, block: &Block, all: &[Block]) -> String {
                 param.map_or("its parameter".into(), |id| format!("{id:#}"))
             )
         }
-        (_, Gate::Webhook(_)) => format!("which {name} must approve first (failurePolicy: Fail)"),
+        (_, Gate::Webhook(_) | Gate::Rule(_)) => {
+            format!("which {name} must approve first (failurePolicy: Fail)")
+        }
     }
 }

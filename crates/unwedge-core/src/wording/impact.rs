@@ -72,7 +72,7 @@ fn writes_at(cluster: &Cluster, gate: Gate) -> Vec<String> {
             "any request to {}/{}, and the deletion of any namespace",
             cluster[id].group, cluster[id].version
         )],
-        Gate::Policy(_) => Vec::new(),
+        Gate::Policy(_) | Gate::Rule(_) => Vec::new(),
     };
     kinds.into_iter().map(|kind| format!("{kind} ({})", cluster.gate_name(gate))).collect()
 }

@@ -18,6 +18,8 @@ impl fmt::Display for GateName {
             Self::Conversion(crd) => write!(formatter, "the conversion webhook of {}", crd.name),
             Self::Webhook(_, name) => write!(formatter, "webhook {name}"),
             Self::Policy(_, name) => write!(formatter, "policy {name}"),
+            Self::Rule(policy, name) if name.is_empty() => write!(formatter, "{policy:#}"),
+            Self::Rule(policy, name) => write!(formatter, "rule {name} of {policy:#}"),
         }
     }
 }

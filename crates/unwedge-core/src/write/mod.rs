@@ -13,7 +13,7 @@ use std::rc::Rc;
 
 pub use actor::Actor;
 pub(crate) use helm::release_record;
-pub(crate) use outcomes::Outcomes;
+pub(crate) use outcomes::{Outcomes, outcome_in};
 pub(crate) use pod_spec::automounts_token;
 pub use stored::default_objects;
 pub(crate) use stored::{ROOT_CA, default_object_controller};

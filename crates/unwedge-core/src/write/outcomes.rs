@@ -105,8 +105,11 @@ impl Outcomes {
 
     /// What happens to `write` at `gate`, unless that skips it.
     pub fn at(&self, cluster: &Cluster, write: &Write, gate: Gate) -> Option<Outcome> {
-        let matches = self.of(cluster, write);
-        let found = matches.binary_search_by_key(&gate, |(met, _)| *met).ok()?;
-        Some(matches[found].1.clone())
+        outcome_in(&self.of(cluster, write), gate).cloned()
     }
+}
+
+/// What happens at `gate`, unless that skips the write.
+pub(crate) fn outcome_in(matches: &Matches, gate: Gate) -> Option<&Outcome> {
+    Some(&matches[matches.binary_search_by_key(&gate, |(met, _)| *met).ok()?].1)
 }

@@ -98,7 +98,7 @@ fn written_gates(cluster: &Cluster) -> impl Iterator<Item = (BackendId, Gate, &O
             let crd = &cluster[id].crd;
             cluster[id].version == Version::Current && crd.versions.iter().any(|it| *it != crd.stored)
         }
-        Gate::ApiService(_) | Gate::Policy(_) => true,
+        Gate::ApiService(_) | Gate::Policy(_) | Gate::Rule(_) => true,
     };
     let present = cluster.backends().filter(|(_, backend)| backend.absence.is_none());
     let gates = present.flat_map(move |(id, backend)| {

@@ -10,6 +10,7 @@ pub(super) mod needs;
 pub(super) mod network_policies;
 pub(super) mod objects;
 pub(super) mod platform;
+pub(super) mod policies;
 pub(super) mod proxies;
 pub(super) mod readiness;
 pub(super) mod recognition;

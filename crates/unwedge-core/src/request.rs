@@ -96,6 +96,12 @@ impl Request {
         })
     }
 
+    /// The same request with another object.
+    #[must_use]
+    pub fn with_object(&self, object: Value) -> Self {
+        Self { object, bindings: Default::default(), ..self.clone() }
+    }
+
     /// `pods`, or `pods/status`.
     pub fn full_resource(&self) -> Text {
         if self.subresource.is_empty() {
@@ -122,17 +128,17 @@ impl Request {
     }
 
     /// The variables of CEL, for the version that the request was made in.
-    pub(super) fn bindings(&self, stage: Stage) -> &Bindings {
+    pub(crate) fn bindings(&self, stage: Stage) -> &Bindings {
         self.bindings[stage as usize].get_or_init(|| self.bind(stage, None, false, Value::clone))
     }
 
     /// The variables of CEL after conversion. Only policies see the converted `request.resource`.
-    pub(super) fn converted_bindings(&self, stage: Stage, to: &(Text, Text), for_policy: bool) -> Bindings {
+    pub(crate) fn converted_bindings(&self, stage: Stage, to: &(Text, Text), for_policy: bool) -> Bindings {
         self.bind(stage, Some(to), for_policy, Value::clone)
     }
 
     /// The variables of CEL for all requests of this shape at once.
-    pub(super) fn blurred_bindings(&self, stage: Stage) -> Bindings {
+    pub(crate) fn blurred_bindings(&self, stage: Stage) -> Bindings {
         self.bind(stage, None, false, Value::blurred)
     }
 

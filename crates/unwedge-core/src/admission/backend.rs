@@ -1,0 +1,49 @@
+//! What a backend that is up makes of a request, by one of its rules.
+
+use super::{Admission, Outcome, Rejection, RejectionKind, Skip};
+use crate::cluster::{Gate, RuleId, Ruling};
+use crate::model::{Stage, Truth};
+use crate::value::text;
+
+impl Admission<'_> {
+    pub(super) fn at_rule(&self, id: RuleId) -> Outcome {
+        match self.ruling(id) {
+            Ruling::Passes | Ruling::Mutates(_) => Outcome::Skipped(Skip::Passes),
+            Ruling::NotEvaluated(why) => Outcome::NotEvaluated(why),
+            Ruling::Unknown(what) if self.cluster[id].stage == Stage::Mutating => {
+                Outcome::NotEvaluated(text!("it reads {what}"))
+            }
+            Ruling::Unknown(what) => Outcome::Unknown { what, may_reject: true },
+            Ruling::Denies(denial) => Outcome::Rejected(Box::new(Rejection {
+                failed: denial.failed,
+                field: denial.field,
+                ..Rejection::new(RejectionKind::Denial, denial.message)
+            })),
+        }
+    }
+
+    /// The rule's answer, if one of its webhooks is called.
+    pub(super) fn ruling(&self, id: RuleId) -> Ruling {
+        let rule = &self.cluster[id];
+        let is_called = |webhook| match self.outcome_as_it_stands(Gate::Webhook(webhook)) {
+            Outcome::Called => Truth::Yes,
+            Outcome::Unknown { what, .. } => Truth::Unknown(what),
+            _ => Truth::No,
+        };
+        if !rule.logic.is_about(self.cluster, self.request) {
+            return Ruling::Passes;
+        }
+        let mut called = self.called.borrow_mut();
+        let called = self
+            .cluster
+            .webhooks_for(id)
+            .fold(Truth::No, |any, it| any.or(|| called.entry(it).or_insert_with(|| is_called(it)).clone()));
+        if called == Truth::No {
+            return Ruling::Passes;
+        }
+        match (rule.logic.decide(self.cluster, self.request), called) {
+            (Ruling::Mutates(_) | Ruling::Denies(_), Truth::Unknown(what)) => Ruling::Unknown(what),
+            (ruling, _) => ruling,
+        }
+    }
+}
