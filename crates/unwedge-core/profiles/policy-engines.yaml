@@ -13,6 +13,8 @@ reads:
   - {as: config, kind: ConfigMap, name: "${env.?INIT_CONFIG.orValue('kyverno')}"}
   - {as: clusterPolicies, group: kyverno.io, kind: ClusterPolicy}
   - {as: policies, group: kyverno.io, kind: Policy}
+  - {as: exceptions, group: kyverno.io, kind: PolicyException}
+  - {as: celExceptions, group: policies.kyverno.io, kind: PolicyException}
   - {as: validating, group: policies.kyverno.io, kind: ValidatingPolicy}
   - {as: mutating, group: policies.kyverno.io, kind: MutatingPolicy}
   - {as: generating, group: policies.kyverno.io, kind: GeneratingPolicy}
@@ -41,6 +43,9 @@ variables:
   lenient: ${flags.?forceFailurePolicyIgnore.orValue(env.?FLAG_FORCE_FAILURE_POLICY_IGNORE.orValue('')) == 'true'}
   sparesBootstrap: ${flags.?excludeBootstrapResources.orValue('') == 'true'}
   generatesAdmissionPolicies: ${flags.?generateValidatingAdmissionPolicy.orValue('') == 'true'}
+  settings: ${config.?data.orValue({})}
+  exceptionNamespace: >-
+    ${flags.?enablePolicyException.orValue('') == 'true' ? flags.?exceptionNamespace.orValue('') : null}
   timeout: ${int(flags.?webhookTimeout.orValue('10'))}
   client: >-
     ${flags.?serverIP.orValue('') != '' ? {'url': 'https://' + flags.serverIP} : {'service': {

@@ -127,6 +127,36 @@ impl Request {
         self.namespace.is_empty() || self.is_on_namespace()
     }
 
+    /// The fields of `metadata` that the server sets between the two stages.
+    fn set_later(&self) -> impl Iterator<Item = &'static str> {
+        let is_new = self.operation == Operation::Create && self.subresource.is_empty();
+        let fields = ["uid", "creationTimestamp", "generation"]
+            .into_iter()
+            .chain(self.generates_name.then_some("name"));
+        fields.filter(move |_| is_new)
+    }
+
+    /// The new object as `stage` sees it.
+    pub(crate) fn object_in(&self, stage: Stage) -> Value {
+        let metadata = &self.object["metadata"];
+        if stage == Stage::Validating || self.set_later().all(|field| metadata[field].is_null()) {
+            return self.object.clone();
+        }
+        self.object.with(
+            "metadata",
+            self.set_later().fold(metadata.clone(), |it, field| it.with(field, Value::Null)),
+        )
+    }
+
+    /// `mutated`, with what the server sets after the mutating stage.
+    pub(crate) fn completed(&self, mutated: &Value) -> Value {
+        let (own, mut metadata) = (&self.object["metadata"], mutated["metadata"].clone());
+        for field in self.set_later().filter(|field| !own[field].is_null()) {
+            metadata = metadata.with(field, &own[field]);
+        }
+        mutated.with("metadata", metadata)
+    }
+
     /// The variables of CEL, for the version that the request was made in.
     pub(crate) fn bindings(&self, stage: Stage) -> &Bindings {
         self.bindings[stage as usize].get_or_init(|| self.bind(stage, None, false, Value::clone))
@@ -156,13 +186,7 @@ impl Request {
             Some(to) if !object.is_null() => show(&self.convert(object, to)),
             _ => show(object),
         };
-        let mut object = self.object.clone();
-        if stage == Stage::Mutating && self.operation == Operation::Create && self.subresource.is_empty() {
-            let set_later =
-                ["uid", "creationTimestamp", "generation"].into_iter().chain(unnamed.then_some("name"));
-            object = set_later
-                .fold(object, |object, field| object.with_at(&Path::of("metadata").key(field), Value::Null));
-        }
+        let object = self.object_in(stage);
         let resource =
             map! { "group" => &self.group, "version" => &self.version, "resource" => &self.resource };
         let moved = |value: &Value, to: Option<&(Text, Text)>| {

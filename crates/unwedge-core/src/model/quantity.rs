@@ -55,6 +55,25 @@ impl Quantity {
         Some(Self { thousandths: if text.starts_with('-') { -size } else { size } })
     }
 
+    /// The nearest number.
+    pub(crate) fn approximately(self) -> f64 {
+        self.thousandths as f64 / 1000.0
+    }
+
+    /// As the server writes it: a whole number with the largest suffix that allows that, binary if so asked.
+    pub(crate) fn canonical(self, is_binary: bool) -> String {
+        let binary =
+            BINARY_SUFFIXES.iter().filter(|_| is_binary).map(|(suffix, power)| (*suffix, 1000_i128 << power));
+        let is_plain = is_binary && self.thousandths % 1000 == 0 && self.thousandths.abs() >= 1_024_000;
+        let decimal = DECIMAL_SUFFIXES[2..].iter().filter(|(_, power)| !is_plain || *power <= 0);
+        let mut units =
+            decimal.map(|(suffix, power)| (*suffix, 10_i128.pow((power + 3).unsigned_abs()))).chain(binary);
+        match units.rfind(|(_, size)| self.thousandths % size == 0) {
+            Some((suffix, size)) if !self.is_zero() => format!("{}{suffix}", self.thousandths / size),
+            _ => "0".into(),
+        }
+    }
+
     /// Whether it is nothing.
     pub fn is_zero(self) -> bool {
         self == Self::ZERO

@@ -1,6 +1,7 @@
 //! Who makes a write, and how the API server knows them.
 
 use crate::cluster::{Cluster, WorkloadId};
+use crate::model::Controller;
 use crate::value::{Text, Value, text};
 use crate::{list, map};
 
@@ -21,6 +22,18 @@ pub enum Actor {
     Account(Text, Text),
     /// A controller that the input does not show.
     Stranger,
+}
+
+/// The controller of kube-controller-manager that creates such pods.
+pub(crate) fn pod_creator(controller: Controller) -> Option<&'static str> {
+    match controller {
+        Controller::Deployment | Controller::ReplicaSet => Some("replicaset-controller"),
+        Controller::Replication => Some("replication-controller"),
+        Controller::StatefulSet => Some("statefulset-controller"),
+        Controller::DaemonSet => Some("daemon-set-controller"),
+        Controller::Job => Some("job-controller"),
+        Controller::Static | Controller::Foreign | Controller::Nobody => None,
+    }
 }
 
 impl Actor {

@@ -12,6 +12,7 @@ use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
 pub use actor::Actor;
+pub(crate) use actor::pod_creator;
 pub(crate) use helm::release_record;
 pub(crate) use outcomes::{Outcomes, outcome_in};
 pub(crate) use pod_spec::automounts_token;
@@ -157,16 +158,12 @@ impl Write {
                 Controller::Deployment if *step == PodStep::Revision => {
                     Actor::Controller("deployment-controller")
                 }
-                Controller::Deployment | Controller::ReplicaSet => Actor::Controller("replicaset-controller"),
-                Controller::Replication => Actor::Controller("replication-controller"),
-                Controller::StatefulSet => Actor::Controller("statefulset-controller"),
-                Controller::DaemonSet => Actor::Controller("daemon-set-controller"),
-                Controller::Job => Actor::Controller("job-controller"),
+                controller if let Some(name) = pod_creator(controller) => Actor::Controller(name),
                 Controller::Static => Actor::Kubelet,
                 Controller::Foreign => {
                     cluster[*workload].operator.map_or(Actor::Stranger, |id| Actor::of_workload(cluster, id))
                 }
-                Controller::Nobody => Actor::Person,
+                _ => Actor::Person,
             },
         }
     }

@@ -1,10 +1,10 @@
 //! The webhooks for the kinds of `policies.kyverno.io`: `buildWebhookRules` upstream.
 
-use super::kinds::POD_CONTROLLERS;
 use super::{ALL_OPERATIONS, Hook, Setup, rule};
 use crate::cel::Expression;
 use crate::cluster::Cluster;
 use crate::model::{NAME_LABEL, Object, ObjectId, Stage, resources};
+use crate::policy_engine::kyverno::kinds::POD_CONTROLLERS;
 use crate::value::{Text, Value, text};
 use crate::{list, map};
 

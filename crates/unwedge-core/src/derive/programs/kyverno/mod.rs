@@ -5,13 +5,13 @@
 //! since no recovery writes those.
 
 mod cel_policies;
-mod kinds;
 mod policies;
 
 use indexmap::IndexMap;
 
 use crate::cluster::Cluster;
 use crate::model::{ObjectId, Stage};
+use crate::policy_engine::kyverno::minor_version;
 use crate::profile::Program;
 use crate::value::{Text, Value, text};
 use crate::{list, map};
@@ -90,7 +90,7 @@ pub(super) fn configurations(cluster: &Cluster, program: &Program) -> Vec<Value>
 
 impl Setup {
     fn of(program: &Program) -> Self {
-        let minor = if program.version == 0 { i64::MAX } else { program.version / 1000 - 1000 };
+        let minor = minor_version(program);
         let (is_on, selectors) =
             (|name| program.variable(name) == true.into(), program.variable("selectors"));
         Self {

@@ -4,10 +4,11 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::kinds::{KindSelector, POD_CONTROLLERS};
 use super::{ALL_OPERATIONS, Hook, Setup, rule};
 use crate::cluster::Cluster;
 use crate::model::{Object, Stage};
+use crate::policy_engine::kyverno::autogen::{controllers, descriptions};
+use crate::policy_engine::kyverno::kinds::KindSelector;
 use crate::value::Value;
 
 const STAGES: [(Stage, &str, &[&str]); 2] =
@@ -81,8 +82,10 @@ fn rules(cluster: &Cluster, setup: &Setup, policy: &Object, wanted: &Wanted<'_>)
     for (kind, operations) in wanted.iter().filter(|(_, operations)| !operations.is_empty()) {
         let selector = KindSelector::new(if *kind == "*" && setup.minor < 10 { "*/*" } else { kind });
         let is_confined = selector.kind == "*" && policy.id.kind == "Policy" && setup.minor >= 12;
-        let each = selector.rules(cluster, &operations.iter().copied().collect());
-        rules.extend(each.iter().map(|rule| rule.with("scope", is_confined.then_some("Namespaced"))));
+        for (group, version, resource) in selector.webhook_resources(cluster) {
+            let written = rule(operations.iter().copied().collect(), &group, version, &resource);
+            rules.push(written.with("scope", is_confined.then_some("Namespaced")));
+        }
     }
     rules
 }
@@ -112,7 +115,7 @@ fn wanted<'a>(policy: &'a Object, setup: &Setup, stage: Stage, usual: &'a [&'a s
     for rule in rules.iter().filter(|rule| runs_in(rule, stage) || !rule["generate"].is_null()) {
         let operations = if rule["generate"].is_null() { usual } else { ALL_OPERATIONS };
         for (kind, operations) in matched(rule, setup, operations) {
-            let is_pod = matches!(KindSelector::new(kind), KindSelector { kind: "Pod", subresource: "", .. });
+            let is_pod = KindSelector::new(kind).is_pod();
             for kind in controllers.iter().copied().filter(|_| is_pod).chain([kind]) {
                 all.entry(kind).or_default().extend(&operations);
             }
@@ -122,11 +125,6 @@ fn wanted<'a>(policy: &'a Object, setup: &Setup, stage: Stage, usual: &'a [&'a s
         }
     }
     all
-}
-
-/// The `resources` of a `match` or an `exclude`, however they are combined.
-fn descriptions(block: &Value) -> impl Iterator<Item = &Value> {
-    [block].into_iter().chain(block["any"].items()).chain(block["all"].items()).map(|it| &it["resources"])
 }
 
 fn texts(list: &Value) -> Vec<&str> {
@@ -163,25 +161,4 @@ fn generated_kinds(generate: &Value) -> impl Iterator<Item = &str> {
     patterns.flat_map(|it| {
         it["kind"].as_str().map_or_else(|| texts(&it["cloneList"]["kinds"]), |kind| vec![kind])
     })
-}
-
-/// The pod controllers that a policy's rules about pods are written out for.
-fn controllers(policy: &Object) -> Vec<&str> {
-    let is_particular = |description: &Value| {
-        let kinds = texts(&description["kinds"]);
-        ["name", "names", "selector", "annotations"].iter().any(|field| !description[field].is_null())
-            || (kinds.len() > 1 && kinds.iter().any(|kind| KindSelector::new(kind).kind == "Pod"))
-    };
-    let prevents = |rule: &Value| {
-        let mut mutations = [&rule["mutate"]].into_iter().chain(rule["mutate"]["foreach"].items());
-        !rule["generate"].is_null()
-            || mutations.any(|it| !it["patchesJson6902"].is_null())
-            || descriptions(&rule["match"]).chain(descriptions(&rule["exclude"])).any(is_particular)
-    };
-    if policy.body["spec"]["rules"].items().iter().any(prevents) {
-        return Vec::new();
-    }
-    let chosen = policy.annotation("pod-policies.kyverno.io/autogen-controllers").filter(|it| *it != "all");
-    let all = POD_CONTROLLERS.iter().map(|(_, kind)| *kind);
-    all.filter(|kind| chosen.is_none_or(|chosen| chosen.split(',').any(|it| it == *kind))).collect()
 }

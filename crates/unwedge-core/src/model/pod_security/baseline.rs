@@ -1,6 +1,6 @@
 //! The checks of the level `baseline`.
 
-use super::{Pod, Violation, adds_other_than};
+use super::{Control, Pod, Violation, adds_other_than};
 use crate::model::Container;
 use crate::value::{Path, Value};
 
@@ -35,24 +35,20 @@ const SYSCTLS: &Allowed = &[
     (37, &["net.ipv4.tcp_notsent_lowat", "net.ipv4.tcp_slow_start_after_idle"]),
 ];
 
-const CHECKS: [fn(&Pod<'_>) -> Option<Violation>; 12] = [
-    host_namespaces,
-    host_process,
-    privileged,
-    capabilities,
-    host_path,
-    host_port,
-    host_probes,
-    app_armor,
-    selinux,
-    proc_mount,
-    seccomp,
-    sysctls,
+pub(super) const CONTROLS: [Control; 12] = [
+    Control { name: "Host Namespaces", check: host_namespaces },
+    Control { name: "HostProcess", check: host_process },
+    Control { name: "Privileged Containers", check: privileged },
+    Control { name: "Capabilities", check: capabilities },
+    Control { name: "HostPath Volumes", check: host_path },
+    Control { name: "Host Ports", check: host_port },
+    Control { name: "Host Probes / Lifecycle Hooks", check: host_probes },
+    Control { name: "AppArmor", check: app_armor },
+    Control { name: "SELinux", check: selinux },
+    Control { name: "/proc Mount Type", check: proc_mount },
+    Control { name: "Seccomp", check: seccomp },
+    Control { name: "Sysctls", check: sysctls },
 ];
-
-pub(super) fn violation(pod: &Pod<'_>) -> Option<Violation> {
-    CHECKS.iter().find_map(|check| check(pod))
-}
 
 fn is_allowed(pod: &Pod<'_>, allowed: &Allowed, name: &Value) -> bool {
     allowed.iter().any(|(since, names)| pod.rules >= *since && names.contains(&name.str()))

@@ -1,13 +1,14 @@
 //! The resources that an entry of a rule's `kinds` stands for:
 //! <https://github.com/kyverno/kyverno/blob/v1.19.0/pkg/utils/kube/kind.go>
 
-use super::rule;
+use super::wildcard::fits;
 use crate::cluster::Cluster;
 use crate::model::resources;
-use crate::value::{Text, Value, text};
+use crate::request::Request;
+use crate::value::{Text, text};
 
 /// The kinds that Kyverno writes a policy about pods out for, each with its group.
-pub(super) const POD_CONTROLLERS: [(&str, &str); 7] = [
+pub(crate) const POD_CONTROLLERS: [(&str, &str); 7] = [
     ("apps", "DaemonSet"),
     ("apps", "Deployment"),
     ("apps", "ReplicaSet"),
@@ -28,7 +29,7 @@ const OF_SUBRESOURCES: [(&str, &str); 5] = [
 
 /// `group/version/Kind/subresource`, of which only the kind is needed. Any part may hold a `*`.
 #[derive(Debug, PartialEq)]
-pub(super) struct KindSelector<'a> {
+pub(crate) struct KindSelector<'a> {
     group: &'a str,
     version: &'a str,
     pub kind: &'a str,
@@ -57,18 +58,34 @@ impl<'a> KindSelector<'a> {
         Self { group, version, kind, subresource }
     }
 
-    /// A rule for each resource that it stands for.
-    pub fn rules(&self, cluster: &Cluster, operations: &Value) -> Vec<Value> {
-        let mut rules = Vec::new();
+    pub fn is_pod(&self) -> bool {
+        self.kind == "Pod" && self.subresource.is_empty()
+    }
+
+    /// Whether `request` is for such an object. A subresource counts as its parent's kind, or as its own.
+    pub(super) fn selects(&self, request: &Request) -> bool {
+        let own_kind = request.kind["kind"].str();
+        let is_kind = fits(self.kind, own_kind)
+            || (!request.subresource.is_empty() && resources::plural(self.kind) == request.resource);
+        let is_part = fits(self.subresource, &request.subresource)
+            || (self.is_pod() && request.subresource == "ephemeralcontainers")
+            || (self.kind == own_kind && OF_SUBRESOURCES.iter().any(|(kind, _)| *kind == own_kind));
+        is_kind && is_part && fits(self.group, &request.group) && fits(self.version, &request.version)
+    }
+
+    /// The group, version and resource of each thing that it stands for.
+    pub fn webhook_resources(&self, cluster: &Cluster) -> Vec<(Text, &'a str, Text)> {
+        let mut found = Vec::new();
         for (group, plural) in self.resources(cluster) {
             let resource =
                 if self.subresource.is_empty() { plural } else { text!("{plural}/{}", self.subresource) };
-            rules.push(rule(operations.clone(), &group, self.version, &resource));
-            if matches!(resource.as_str(), "pods" | "*") && matches!(group.as_str(), "" | "*") {
-                rules.push(rule(operations.clone(), "", "v1", "pods/ephemeralcontainers"));
+            let has_pods = matches!(resource.as_str(), "pods" | "*") && matches!(group.as_str(), "" | "*");
+            found.push((group, self.version, resource));
+            if has_pods {
+                found.push((Text::default(), "v1", "pods/ephemeralcontainers".into()));
             }
         }
-        rules
+        found
     }
 
     fn resources(&self, cluster: &Cluster) -> Vec<(Text, Text)> {
@@ -90,16 +107,6 @@ impl<'a> KindSelector<'a> {
     }
 }
 
-/// Whether `text` fits a pattern in which `*` stands for anything.
-fn fits(pattern: &str, text: &str) -> bool {
-    let Some((first, rest)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let between = text.strip_prefix(first).and_then(|text| text.strip_suffix(last));
-    between
-        .and_then(|text| middle.split('*').try_fold(text, |text, part| Some(text.split_once(part)?.1)))
-        .is_some()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -119,6 +126,5 @@ mod tests {
         for (text, [group, version, kind, subresource]) in cases {
             assert_eq!(KindSelector::new(text), KindSelector { group, version, kind, subresource });
         }
-        assert!(fits("*Role*", "ClusterRoleBinding") && fits("No*", "Node") && !fits("*Role", "RoleBinding"));
     }
 }

@@ -1,0 +1,66 @@
+//! Which pod controllers a policy's rules about pods also apply to:
+//! <https://kyverno.io/docs/policy-types/cluster-policy/autogen/>
+
+use super::kinds::{KindSelector, POD_CONTROLLERS};
+use super::matching::filters;
+use crate::model::Object;
+use crate::request::Request;
+use crate::value::{Path, Value};
+
+/// The `resources` of a `match` or an `exclude`, however they are combined.
+pub(crate) fn descriptions(block: &Value) -> impl Iterator<Item = &Value> {
+    [block].into_iter().chain(block["any"].items()).chain(block["all"].items()).map(|it| &it["resources"])
+}
+
+fn is_pod(kind: &Value) -> bool {
+    KindSelector::new(kind.str()).is_pod()
+}
+
+/// The kinds that a policy's rules about pods are written out for.
+pub(crate) fn controllers(policy: &Object) -> Vec<&'static str> {
+    let is_particular = |description: &Value| {
+        let kinds = description["kinds"].items();
+        ["name", "names", "selector", "annotations"].iter().any(|field| !description[field].is_null())
+            || (kinds.len() > 1 && kinds.iter().any(is_pod))
+    };
+    let prevents = |rule: &Value| {
+        let mut mutations = [&rule["mutate"]].into_iter().chain(rule["mutate"]["foreach"].items());
+        !rule["generate"].is_null()
+            || mutations.any(|it| !it["patchesJson6902"].is_null())
+            || descriptions(&rule["match"]).chain(descriptions(&rule["exclude"])).any(is_particular)
+    };
+    if policy.body["spec"]["rules"].items().iter().any(prevents) {
+        return Vec::new();
+    }
+    let chosen = policy.annotation("pod-policies.kyverno.io/autogen-controllers").filter(|it| *it != "all");
+    let all = POD_CONTROLLERS.iter().map(|(_, kind)| *kind);
+    all.filter(|kind| chosen.is_none_or(|chosen| chosen.split(',').any(|it| it == *kind))).collect()
+}
+
+/// Whether `rule` is one of those that are written out: it matches pods, and excludes no other kind alone.
+pub(super) fn is_extended(rule: &Value) -> bool {
+    let kinds = |block| filters(block).0.iter().flat_map(|filter| filter["resources"]["kinds"].items());
+    kinds(&rule["match"]).any(is_pod)
+        && (kinds(&rule["exclude"]).next().is_none() || kinds(&rule["exclude"]).any(is_pod))
+}
+
+/// Where the object of `request` holds its pod template, if it is of one of these kinds.
+pub(super) fn template_in(request: &Request, controllers: &[&str]) -> Option<Path> {
+    let kind = request.kind["kind"].str();
+    let is_controller =
+        request.subresource.is_empty() && POD_CONTROLLERS.contains(&(request.group.as_str(), kind));
+    (is_controller && controllers.contains(&kind))
+        .then(|| Path::of(if kind == "CronJob" { "spec.jobTemplate.spec.template" } else { "spec.template" }))
+}
+
+/// `object` as such a rule reads it: with the `metadata` and `spec` of its template.
+pub(super) fn as_pod(object: &Value, template: Option<&Path>) -> Value {
+    match template.map(|path| object.at(path)) {
+        None => object.clone(),
+        Some(_) if object.is_null() => Value::Null,
+        Some(Value::Null) if let Some(unknown) = object["spec"].first_unknown().or(object.other_keys()) => {
+            Value::opaque(&unknown.what)
+        }
+        Some(pod) => object.with("metadata", pod["metadata"].or(Value::map([]))).with("spec", &pod["spec"]),
+    }
+}
