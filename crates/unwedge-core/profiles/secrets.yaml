@@ -132,13 +132,27 @@ source: hashicorp/vault-k8s agent-inject/agent
 match:
   images: [vault-k8s, openbao-k8s]
   signs: [{args: [agent-inject], env: [AGENT_INJECT_LISTEN]}]
+variables:
+  agent:
+    image: ${env.?AGENT_INJECT_VAULT_IMAGE.orValue('hashicorp/vault')}
+    resources:
+      requests: {cpu: "${env.?AGENT_INJECT_CPU_REQUEST.orValue('250m')}", memory: "${env.?AGENT_INJECT_MEM_REQUEST.orValue('64Mi')}"}
+      limits: {cpu: "${env.?AGENT_INJECT_CPU_LIMIT.orValue('500m')}", memory: "${env.?AGENT_INJECT_MEM_LIMIT.orValue('128Mi')}"}
+    securityContext:
+      {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, readOnlyRootFilesystem: true, runAsNonRoot: true, runAsUser: 100, runAsGroup: 1000}
 facts:
-  # The agent is an init container that waits for its secrets.
+  # The agent is an init container that waits for its secrets, and then a sidecar that renews them.
   - proxy:
       injected: true
       when: >-
         ${target.annotations[?'vault.hashicorp.com/agent-inject'].orValue('') == 'true'
         && target.annotations[?'vault.hashicorp.com/agent-pre-populate'].orValue('') != 'false'}
+      initContainers: ["${merged(agent, {'name': 'vault-agent-init'})}"]
+      containers:
+        - >-
+          ${target.annotations[?'vault.hashicorp.com/agent-pre-populate-only'].orValue('') == 'true' ? null
+          : merged(agent, {'name': 'vault-agent'})}
+      endsWithPod: ${target.annotations[?'vault.hashicorp.com/agent-enable-quit'].orValue('') == 'true'}
       needsServices: ["${target.annotations[?'vault.hashicorp.com/service'].or(env.?AGENT_INJECT_VAULT_ADDR).orValue(null)}"]
 ---
 apiVersion: unwedge/v1

@@ -30,6 +30,8 @@ pub struct Request {
     pub name: Value,
     /// `username` and `groups`.
     pub user: Value,
+    /// Whether whoever applies the manifests makes it, for whom `user` only stands in.
+    pub is_by_person: bool,
     /// The new object; null on delete.
     pub object: Value,
     /// The stored object; null on create.
@@ -85,6 +87,7 @@ impl Request {
             namespace: written.namespace,
             name: written.name.filter(|name| !name.is_empty()).into(),
             user: request["userInfo"].or(Value::opaque("the request's userInfo")),
+            is_by_person: false,
             object: request["object"].clone(),
             old_object: request["oldObject"].clone(),
             generates_name: written.operation == Operation::Create
@@ -100,6 +103,17 @@ impl Request {
     #[must_use]
     pub fn with_object(&self, object: Value) -> Self {
         Self { object, bindings: Default::default(), ..self.clone() }
+    }
+
+    /// The same request by somebody who is not known. A policy may well tell an administrator from a GitOps controller.
+    pub(crate) fn by_anybody(&self) -> Self {
+        let somebody = Value::unknown_text("who applies it", "");
+        let groups = crate::list![&somebody, "system:authenticated"];
+        Self {
+            user: map! { "username" => somebody, "groups" => groups },
+            bindings: Default::default(),
+            ..self.clone()
+        }
     }
 
     /// `pods`, or `pods/status`.

@@ -41,7 +41,12 @@ impl Admission<'_> {
         if called == Truth::No {
             return Ruling::Passes;
         }
-        match (rule.logic.decide(self.cluster, self.request), called) {
+        let request = if self.request.is_by_person {
+            self.by_anybody.get_or_init(|| self.request.by_anybody())
+        } else {
+            self.request
+        };
+        match (rule.logic.decide(self.cluster, request), called) {
             (Ruling::Mutates(_) | Ruling::Denies(_), Truth::Unknown(what)) => Ruling::Unknown(what),
             (ruling, _) => ruling,
         }

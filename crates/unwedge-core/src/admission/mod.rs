@@ -140,6 +140,7 @@ pub struct Admission<'a> {
     equivalents: Vec<(Text, Text)>,
     blurred: OnceCell<[Bindings; 2]>,
     passage: OnceCell<Passage>,
+    by_anybody: OnceCell<Request>,
     /// Whether each webhook is called, which hundreds of rules may ask.
     called: RefCell<FxHashMap<WebhookId, Truth>>,
 }
@@ -154,6 +155,7 @@ impl<'a> Admission<'a> {
             equivalents: rules::equivalents(cluster, request),
             blurred: OnceCell::new(),
             passage: OnceCell::new(),
+            by_anybody: OnceCell::new(),
             called: RefCell::default(),
         }
     }

@@ -55,7 +55,7 @@ impl Passage {
             return;
         }
         let object = match gate {
-            Gate::Policy(id) => admission.mutated_by(&cluster[id]),
+            Gate::Policy(id) => admission.mutated_by(&cluster[id]).filter(|object| *object != request.object),
             Gate::Rule(id) => match admission.ruling(id) {
                 Ruling::Mutates(object) => Some(object),
                 Ruling::Unknown(why) | Ruling::NotEvaluated(why) => return self.unsettled.push((id, why)),
@@ -63,8 +63,8 @@ impl Passage {
             },
             _ => None,
         };
-        if let Some(object) = object.filter(|object| *object != request.object) {
-            let request = request.with_object(object);
+        if let Some(object) = object {
+            let request = request.with_object(cluster.defaulted_again(original, object));
             self.mutations.push(Mutation { gate, turn, request });
         }
     }

@@ -12,7 +12,7 @@ use std::cmp::Reverse;
 
 use crate::cluster::Input;
 use crate::derive;
-use crate::finding::{Acceptance, Coverage, Finding, Gravity, Report};
+use crate::finding::{Acceptance, Coverage, Finding, Gravity, Report, TakenToAllow};
 use crate::finding::{accept, backends, coverage, live, misnamed, registrar, release, scope, unused};
 use crate::graph::Engine;
 use crate::scenario::{self, Scenario, Selection, Trials, Verdict};
@@ -64,6 +64,7 @@ pub(crate) fn check(input: &Input, engine: &Engine, options: &Options) -> Report
     let older_server = versions::older_server(input, cluster, &all);
     let mut notes = scope::version_notes(cluster, older_server, scenario::under_helm_3(engine, &all));
     notes.extend(scenario::without_pruning(engine, &all).map(scope::note_on_pruning));
+    let taken_to_allow = TakenToAllow::new(cluster, &engine.unevaluated());
     Report {
         scenarios: verdicts::verdicts(cluster, &all, &findings, &webhooks),
         webhooks,
@@ -73,8 +74,8 @@ pub(crate) fn check(input: &Input, engine: &Engine, options: &Options) -> Report
             .then(|| scenario::startup_order(engine))
             .flatten()
             .unwrap_or_default(),
-        checked: scope::checked(cluster, &options.coverage),
-        assumptions: scope::assumptions(cluster, &all, &engine.consulted()),
+        assumptions: scope::assumptions(cluster, &all, &engine.consulted(), &taken_to_allow),
+        checked: scope::checked(cluster, &options.coverage, taken_to_allow),
         notes,
     }
 }

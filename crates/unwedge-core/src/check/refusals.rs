@@ -2,8 +2,8 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use crate::admission::{Admission, Outcome};
-use crate::cluster::{Cluster, Gate};
+use crate::admission::Outcome;
+use crate::cluster::Gate;
 use crate::finding::{Finding, refused};
 use crate::graph::{Block, Cause, CauseKind, Engine};
 use crate::model::ObjectId;
@@ -11,18 +11,14 @@ use crate::scenario::{self, Scenario, Trials};
 use crate::write::{PodStep, Write};
 
 /// All objects that the gate of `cause` refuses. The cause itself holds only one of each group of like workloads.
-pub(super) fn objects(cluster: &Cluster, cause: &Cause) -> Vec<ObjectId> {
+pub(super) fn objects(engine: &Engine, cause: &Cause) -> Vec<ObjectId> {
+    let cluster = &engine.cluster;
     let is_refusal = matches!(cause.kind, CauseKind::Refusal | CauseKind::Abandoned);
     let Some(last) = cause.blocks.last().filter(|_| is_refusal) else { return Vec::new() };
-    let written = cause.all_blocks().filter_map(|block| match &block.write {
-        Write::Pod(id, _) => Some(&cluster[*id].object.id),
-        Write::Object(write) if !write.id.name.is_empty() => Some(&write.id),
-        _ => None,
-    });
-    let mut objects: IndexSet<&ObjectId> = written.collect();
+    let mut objects: IndexSet<&ObjectId> =
+        cause.all_blocks().filter_map(|block| block.write.object(cluster)).collect();
     for (id, workload) in cluster.workloads().filter(|(_, it)| it.is_kept_running()) {
-        let request = Write::Pod(id, PodStep::Create).request(cluster);
-        if matches!(Admission::new(cluster, &request).outcome(last.gate), Outcome::Rejected(_)) {
+        if matches!(engine.outcome(&Write::Pod(id, PodStep::Create), last.gate), Some(Outcome::Rejected(_))) {
             objects.insert(&workload.object.id);
         }
     }

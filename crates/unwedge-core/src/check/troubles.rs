@@ -42,7 +42,7 @@ fn deadlocks<'a>(engine: &Engine, all: &[&'a Trials], selection: &Selection) -> 
     let mut troubles = Vec::new();
     for (trial, mut trouble) in deadlock::troubles(cluster, all, selection) {
         let cause = trouble.causes[0];
-        trouble.finding.refused = refusals::objects(cluster, cause);
+        trouble.finding.refused = refusals::objects(engine, cause);
         if cause.is_certain && matches!(trial.scenario, Scenario::Now | Scenario::ColdStart) {
             let stuck = stuck_in.entry(from_ref(trial)).or_insert_with(|| engine.stuck(&trial.fallout));
             let others = stuck.iter().filter(|id| !cause.workloads.contains(id));

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Access, Basis, Cluster, Fit, Obstacle, Player, Refusal, WorkloadId};
+use super::{Access, Basis, Cluster, Fit, Gate, Given, Obstacle, Player, Refusal, WorkloadId};
 use crate::model::{Address, ObjectId, Site, Taint};
 use crate::profile::StorageRole;
 use crate::value::{Path, Text};
@@ -18,6 +18,8 @@ pub struct Dependency {
     pub field: Path,
     /// Why it is believed.
     pub basis: Basis,
+    /// The pods that have it.
+    pub given: Given,
 }
 
 impl Dependency {
@@ -68,8 +70,8 @@ pub enum Need {
     PerhapsPullSecret(ObjectId),
     /// A lookup of this name in cluster DNS.
     Lookup(Text),
-    /// A lookup of a Service's name through the node, which does not know it. With an `injector`, only if that is called.
-    UnknownName { host: Text, injector: Option<WorkloadId> },
+    /// A lookup of a Service's name through the node, which does not know it.
+    UnknownName { host: Text },
     /// The API server, at its Service's address.
     ApiServer,
     /// An answer from a Service that it waits for.
@@ -84,6 +86,10 @@ pub enum Need {
     Workload { id: WorkloadId, once: bool },
     /// What a mesh's proxy for the pod needs.
     Proxy(Proxy),
+    /// That this gate changes the pod, which is refused as it is written.
+    Mutation(Gate),
+    /// That this container ends, which it never does. A pod that has to complete is not done until then.
+    Ending { container: Text, opt_out: Option<(Path, Text)> },
 }
 
 /// What a pod waits for another program to do.
@@ -213,8 +219,6 @@ pub struct Volume {
 /// A proxy that a mesh puts in a pod, or in its way.
 #[derive(Clone, Debug)]
 pub struct Proxy {
-    /// The workload whose webhook adds it; none if it is the node's.
-    pub injector: Option<WorkloadId>,
     /// The workloads that all have to run.
     pub agents: Vec<WorkloadId>,
     /// The Services that all have to answer.

@@ -50,6 +50,7 @@ impl Cluster {
             webhooks: Default::default(),
             policies: Default::default(),
             rules: Default::default(),
+            policy_engines: Default::default(),
             mutators: Default::default(),
             conversions: Default::default(),
             api_services: Default::default(),

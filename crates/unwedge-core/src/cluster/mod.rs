@@ -17,6 +17,7 @@ mod index;
 mod ingress;
 mod input;
 mod link;
+mod mutation;
 mod nodes;
 mod pod_spec;
 mod previous;
@@ -55,8 +56,10 @@ pub use id::{
 };
 pub(crate) use ingress::{IngressRule, PluginPolicies, Sources};
 pub use input::{Input, Installed, ListFailure, NodeState, Observed, PodState, Settings};
+pub use mutation::{Given, PodMutation};
 pub(crate) use nodes::NodeClues;
 pub use nodes::{Fit, NodePool, Remover, StartupTaint};
+pub(crate) use pod_spec::with_container_defaults;
 pub use previous::Version;
 pub(crate) use quota::QuotaUse;
 pub use readiness::{Judge, Prerequisite, Requisite};
@@ -144,6 +147,8 @@ pub struct Cluster {
     webhooks: IndexVec<WebhookId, Webhook>,
     policies: IndexVec<PolicyId, BoundPolicy>,
     rules: IndexVec<RuleId, BackendRule>,
+    /// The workloads whose policies are read into those rules.
+    pub(crate) policy_engines: FxHashSet<WorkloadId>,
     /// The mutating policies and rules, in the order of their turns.
     mutators: Vec<Gate>,
     conversions: IndexVec<ConversionId, ConversionWebhook>,

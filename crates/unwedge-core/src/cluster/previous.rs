@@ -211,7 +211,7 @@ impl Cluster {
         });
         previous.outsiders.insert(old.object.id.clone(), outsiders.collect());
         if let Some(id) = successor {
-            let (new, stored) = (&self[id].template.body, &old.template.body);
+            let (new, stored) = (self[id].written_template(), old.written_template());
             if if old.object.is_from_server() { new.is_within(stored) } else { new == stored } {
                 previous.pods.insert(id, old.pods);
                 return None;
@@ -223,6 +223,7 @@ impl Cluster {
             budgets,
             dependencies,
             operator: None,
+            mutations: Vec::new(),
             ..old.clone()
         });
         match successor {
@@ -240,6 +241,7 @@ impl Cluster {
             self.link_webhooks(configuration, Registration::Previous);
         }
         otherwise.values().for_each(|object| self.link_conversion(object, Version::Previous));
+        self.add_previous_rules(old, otherwise);
         for (_, bound) in old.policies() {
             if [&bound.policy_object, &bound.binding_object].iter().any(|it| otherwise.contains_key(&it.id)) {
                 self.policies.push(BoundPolicy { version: Version::Previous, ..bound.clone() });

@@ -4,7 +4,10 @@ use std::fmt::Debug;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::{Basis, Cluster, Gate, RuleId, Version, WebhookId, Workload};
+use indexmap::IndexSet;
+use rustc_hash::FxHashMap;
+
+use super::{BackendId, Basis, Cluster, Gate, GateName, Objects, RuleId, Version, WebhookId, Workload};
 use crate::model::{Object, ObjectId, Site, Stage};
 use crate::request::Request;
 use crate::value::{Path, Text, Value};
@@ -110,8 +113,40 @@ impl Cluster {
         self.rules.iter_enumerated().filter(|(_, rule)| rule.version == Version::Current)
     }
 
+    /// Whether its rules are all that `backend` decides by.
+    pub(crate) fn knows_decisions_of(&self, backend: BackendId) -> bool {
+        self.programs_of(backend).any(|(_, program)| program.injects())
+            || self[backend].workloads.iter().any(|id| self.policy_engines.contains(id))
+    }
+
     pub(crate) fn add_rule(&mut self, rule: BackendRule) {
         self.rules.push(rule);
+    }
+
+    /// Adds the rules that deny writes until the upgrade has replaced their policies, and lets the rules of both sides
+    /// act through the webhooks of both.
+    pub(super) fn add_previous_rules(&mut self, old: &Cluster, otherwise: &Objects) {
+        let mut by_name: FxHashMap<GateName, Vec<WebhookId>> = FxHashMap::default();
+        for (id, _) in self.all_webhooks() {
+            by_name.entry(self.name_of(Gate::Webhook(id))).or_default().push(id);
+        }
+        let named_like = |cluster: &Cluster, rule: &BackendRule| -> Vec<WebhookId> {
+            let names: IndexSet<GateName> =
+                rule.webhooks.iter().map(|id| cluster.name_of(Gate::Webhook(*id))).collect();
+            names.iter().filter_map(|name| by_name.get(name)).flatten().copied().collect()
+        };
+        for id in self.rules.indices() {
+            self.rules[id].webhooks = named_like(self, &self[id]);
+        }
+        for (_, rule) in old.rules().filter(|(_, rule)| rule.stage == Stage::Validating) {
+            if rule.template.iter().chain([&rule.policy.id]).any(|id| otherwise.contains_key(id)) {
+                self.add_rule(BackendRule {
+                    version: Version::Previous,
+                    webhooks: named_like(old, rule),
+                    ..rule.clone()
+                });
+            }
+        }
     }
 
     /// The webhooks whose selectors and conditions count for a rule: those on its own side of an upgrade.

@@ -1,11 +1,12 @@
 //! Workloads, with the programs that are recognised in them.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use super::{Basis, BudgetId, Dependency, Need, Scaler, Version, Wait, WorkloadId};
+use super::{Basis, BudgetId, Dependency, Need, PodMutation, Scaler, Version, Wait, WorkloadId};
 use crate::model::{Container, Controller, Object, ObjectId, PodTemplate, Rollout, Site, Taint};
 use crate::profile::{Capability, Program};
 use crate::value::{Path, Text, Value};
@@ -18,7 +19,7 @@ pub const NODES: u32 = 3;
 pub struct Workload {
     /// Its object.
     pub object: Arc<Object>,
-    /// Its pods.
+    /// Its pods, as they are once admission has changed them.
     pub template: PodTemplate,
     /// The programs recognised in them.
     pub programs: Vec<Program>,
@@ -47,6 +48,10 @@ pub struct Workload {
     pub version: Version,
     /// The same object before the upgrade, if its pod template was another.
     pub predecessor: Option<WorkloadId>,
+    /// What gates change in each of its pods, in order.
+    pub mutations: Vec<PodMutation>,
+    /// What it is before that, if any gate changes it.
+    pub(super) submitted: Option<Rc<Workload>>,
     pub(super) needs: IndexSet<ObjectId, FxBuildHasher>,
     pub(super) pod_spec: Value,
 }
@@ -72,6 +77,8 @@ impl Workload {
             dependencies: Vec::new(),
             version: Version::Current,
             predecessor: None,
+            mutations: Vec::new(),
+            submitted: None,
         };
         workload.needs.extend(workload.service_account());
         workload
@@ -86,6 +93,18 @@ impl Workload {
     /// The same workload, if its pods came out otherwise.
     pub(crate) fn with_pod_spec(&self, pod_spec: Value) -> Self {
         Self { pod_spec, ..self.clone() }
+    }
+
+    /// The same workload with another template, and with what that mounts.
+    pub(super) fn with_template(&self, template: PodTemplate) -> Self {
+        let (mut changed, account) = (Self { template, ..self.clone() }, self.service_account());
+        let others = self
+            .needs
+            .iter()
+            .filter(|id| !self.template.mounts.contains(id) && Some(*id) != account.as_ref());
+        changed.needs =
+            changed.template.mounts.iter().chain(others).cloned().chain(changed.service_account()).collect();
+        changed
     }
 
     /// Whether its pods may be scheduled to a node with `taint`, and stay there.

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use crate::cluster::{
     Awaited, BackendId, BackendRule, Barrier, Basis, Cluster, Dependency, DependencyId, Distrust,
-    DistrustReason, Finalizer, FinalizerId, Gate, IngressRule, Issuance, Misnomer, Need, NodePool, Player,
-    Prerequisite, Requisite, RouteRule, Scaler, StartupTaint, Wait, WorkloadId,
+    DistrustReason, Finalizer, FinalizerId, Gate, Given, IngressRule, Issuance, Misnomer, Need, NodePool,
+    Player, PodMutation, Prerequisite, Requisite, RouteRule, Scaler, StartupTaint, Wait, WorkloadId,
 };
-use crate::model::{Object, ObjectId, Site};
+use crate::model::{Object, ObjectId, PodTemplate, Site};
 use crate::profile::{Capability, ProfileError, Program, Request, StorageRole};
-use crate::value::{Path, Text};
+use crate::value::{Path, Text, Value};
 
 /// One thing that is believed.
 #[derive(Debug)]
@@ -67,6 +67,8 @@ pub(super) enum What {
     /// Its program creates or overwrites this object.
     Writes(Arc<Object>),
     Provides(Capability),
+    /// It decides by the policies that the input has.
+    IsPolicyEngine,
     IsMadeBy(WorkloadId),
     IsScaledBy(Scaler),
     RunsOnNodes(u32),
@@ -77,6 +79,12 @@ pub(super) enum What {
     Lifts(Text),
     WaitsFor(Awaited),
     Needs(Need),
+    /// Those of its pods have this need that this gate has changed.
+    NeedsIfMutatedBy(Gate, Need),
+    /// Those have it that were made while this gate did not act.
+    NeedsIfMissedBy(Gate, Need),
+    /// Its stored pod template and its admitted pods are these, after these changes.
+    IsMutated([Value; 2], Vec<PodMutation>),
     DoesNotNeed(ObjectId),
     /// The policy of a network plugin at the claim's site denies all calls to its pods that no rule allows.
     IsIsolated,
@@ -249,6 +257,7 @@ fn apply_to_workload(cluster: &mut Cluster, id: WorkloadId, what: What, field: P
             cluster.add(object);
         }
         What::Provides(capability) => cluster.add_provider(id, capability, &basis),
+        What::IsPolicyEngine => _ = cluster.policy_engines.insert(id),
         What::IsMadeBy(operator) => cluster.workloads[id].operator = Some(operator),
         What::IsScaledBy(scaler) => {
             let workload = &mut cluster.workloads[id];
@@ -269,13 +278,20 @@ fn apply_to_workload(cluster: &mut Cluster, id: WorkloadId, what: What, field: P
         }
         What::WaitsFor(awaited) => cluster.workloads[id].waits.push(Wait { awaited, field, basis }),
         What::Needs(need) => {
-            if let Need::Object(object) = &need
-                && object.namespace != cluster[id].object.id.namespace
-            {
-                cluster.users_elsewhere.entry(object.clone()).or_default().push(id);
-            }
-            cluster.workloads[id].add_dependency(Dependency { need, field, basis });
+            let in_pod = field.0.strip_prefix(&PodTemplate::path_in(&cluster[id].object.id.kind).0[..]);
+            let mutator = in_pod.and_then(|steps| cluster[id].mutator_of(&Path(steps.to_vec())));
+            let given = mutator
+                .filter(|_| !matches!(need, Need::Mutation(_)))
+                .map_or(Given::Always, Given::MutatedBy);
+            add_dependency(cluster, id, Dependency { need, field, basis, given });
         }
+        What::NeedsIfMutatedBy(gate, need) => {
+            add_dependency(cluster, id, Dependency { need, field, basis, given: Given::MutatedBy(gate) })
+        }
+        What::NeedsIfMissedBy(gate, need) => {
+            add_dependency(cluster, id, Dependency { need, field, basis, given: Given::MissedBy(gate) })
+        }
+        What::IsMutated(templates, mutations) => cluster.mutate(id, templates, mutations),
         What::TakesCalls(rule) => cluster.plugin_policies.entry(id).or_default().rules.push(rule),
         What::DoesNotNeed(target) => {
             let mut dependencies = std::mem::take(&mut cluster.workloads[id].dependencies);
@@ -284,4 +300,16 @@ fn apply_to_workload(cluster: &mut Cluster, id: WorkloadId, what: What, field: P
         }
         other => unreachable!("{other:?} cannot be said of a workload"),
     }
+}
+
+fn add_dependency(cluster: &mut Cluster, id: WorkloadId, mut dependency: Dependency) {
+    if let Need::Object(object) = &dependency.need
+        && object.namespace != cluster[id].object.id.namespace
+    {
+        cluster.users_elsewhere.entry(object.clone()).or_default().push(id);
+    }
+    if let Given::MutatedBy(gate) | Given::MissedBy(gate) = dependency.given {
+        dependency.basis = Basis::weakest([&dependency.basis, &cluster.basis_of_mutator(gate)]);
+    }
+    cluster.workloads[id].add_dependency(dependency);
 }

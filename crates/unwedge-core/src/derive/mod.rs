@@ -8,6 +8,7 @@ mod claim;
 mod declared;
 mod guesses;
 mod kubernetes;
+mod mutations;
 mod peers;
 mod programs;
 pub mod reads;
@@ -78,8 +79,13 @@ const PLATFORM_ROLES: Stage = Stage {
 };
 
 /// What each backend denies or changes while it is up.
-const RULES: Stage =
-    Stage { readers: &[("policies", programs::policies::read)], then: Some(Cluster::order_mutators) };
+const RULES: Stage = Stage {
+    readers: &[("policies", programs::policies::read), ("injectors", programs::injectors::read)],
+    then: Some(Cluster::order_mutators),
+};
+
+/// What those rules, and mutating policies, make of each pod.
+const MUTATIONS: Stage = Stage { readers: &[("mutations", mutations::read)], then: None };
 
 /// What stands between workloads, and what each is said to wait for.
 const NAMES: Stage = Stage {
@@ -155,6 +161,7 @@ const OBSTACLES: Stage = Stage {
     readers: &[
         ("placement", kubernetes::nodes::placement::read),
         ("refusals", kubernetes::refusals::read),
+        ("unmutated", kubernetes::unmutated::read),
         ("trust", kubernetes::trust::read),
         ("defects", kubernetes::defects::read),
         ("finalizers", kubernetes::finalizers::read),
@@ -205,7 +212,7 @@ const UPGRADE: Stage = Stage {
     then: None,
 };
 
-const STAGES: [Stage; 20] = [
+const STAGES: [Stage; 21] = [
     PROGRAMS,
     REQUESTS,
     MADE_OBJECTS,
@@ -214,6 +221,7 @@ const STAGES: [Stage; 20] = [
     PLATFORM,
     PLATFORM_ROLES,
     RULES,
+    MUTATIONS,
     NAMES,
     SECRETS,
     GUESSED_ROLES,

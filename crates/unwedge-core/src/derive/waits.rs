@@ -48,7 +48,7 @@ fn at_address(cluster: &Cluster, id: WorkloadId, wait: &Wait, text: &str) -> Vec
     // Only a command shows the very name that is dialled, and how peers go about their wait.
     let is_stated = wait.basis == Basis::Stated;
     if is_stated && cannot_resolve(cluster, workload, &host) {
-        needs.push((Need::UnknownName { host: host.clone(), injector: None }, Basis::Enforced));
+        needs.push((Need::UnknownName { host: host.clone() }, Basis::Enforced));
     }
     let is_needed = |route: &Route| {
         let is_found_anyway =

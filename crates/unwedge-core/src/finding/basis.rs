@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use super::Finding;
 use crate::admission::Outcome;
-use crate::cluster::{Basis, BasisKind, Cluster, Registration, Remover, Way};
+use crate::cluster::{Basis, BasisKind, Cluster, Gate, Registration, Remover, Way};
 use crate::graph::{Block, Cause, CauseKind, Needed};
 use crate::model::{Object, Origin};
 use crate::needs::Fact;
@@ -76,6 +76,9 @@ fn claims_on(cluster: &Cluster, cause: &Cause) -> Vec<Basis> {
 }
 
 fn of_block(cluster: &Cluster, block: &Block) -> Vec<Basis> {
+    if let Gate::Rule(id) = block.gate {
+        return vec![cluster[id].basis.clone()];
+    }
     match cluster.webhook(block.gate).map(|webhook| (webhook.registration, &webhook.configuration)) {
         Some((Registration::RunTime(owner), configuration)) => {
             let writing = cluster[owner]

@@ -37,6 +37,7 @@ kinds! {
     POD_REFUSED = "pod-refused", Enforced: "Pod Security, a quota or another built-in plugin refuses a pod that recovery or a rollout needs.";
     UNSCHEDULABLE = "unschedulable", Enforced: "No kind of node takes a pod that recovery needs.";
     CANNOT_START = "cannot-start", Enforced: "A kubelet does not start a pod that recovery or a rollout needs.";
+    JOB_NEVER_ENDS = "job-never-ends", Profile: "An injected container keeps a Job that something waits for from completing.";
     PEERS_WAIT = "peers-wait", Stated: "The pods of a StatefulSet are not ready without peers that come only once they are.";
     ROLLOUT_STUCK = "rollout-stuck", Enforced: "A rollout waits for a new pod that gets no place.";
     ROLLOUT_AT_RISK = "rollout-at-risk", Enforced: "A rolling update keeps the old pod that holds the new pod's volume.";
@@ -47,6 +48,7 @@ kinds! {
     CERTIFICATE_DEADLOCK = "certificate-deadlock", Enforced: "A webhook blocks the issuing of its own certificate.";
     CONDITION_ERROR = "condition-error", Enforced: "A CEL expression fails on a write that recovery needs, which refuses it.";
     POLICY_REFUSES = "policy-refuses", Stated: "An admission policy refuses a write that recovery needs.";
+    BACKEND_DENIES = "backend-denies", Stated: "A backend that is up denies a pod that has to be made again, or an object that has to be applied.";
     BARE_POD = "bare-pod", Enforced: "A backend is a Pod that no controller would make again.";
     NEEDS_RETRY = "needs-retry", Enforced: "A first apply fails, and repeating it succeeds.";
     UNKNOWN = "unknown", Enforced: "A verdict depends on something that the input does not show.";

@@ -87,6 +87,11 @@ pub(super) fn trouble(cluster: &Cluster, trial: &Trial, cause: &Cause, pattern: 
             format!("a CEL error in {gate} refuses {write}, even with every backend up")
         }
         Pattern::PolicyRefuses => format!("{gate} refuses {write}"),
+        Pattern::BackendDenies => match block.map(|it| (it.write.object(cluster), it.write.pod_of())) {
+            Some((Some(workload), Some(_))) => format!("{gate} denies the pods of {workload:#}"),
+            Some((Some(object), None)) => format!("{gate} denies {object:#}"),
+            _ => format!("{gate} denies {write}"),
+        },
         Pattern::UndefinedKind { object, definition } => format!(
             "Helm cannot look up the kind of {object:#}, as {definition:#} is a template of the same chart"
         ),

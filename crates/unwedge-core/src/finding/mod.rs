@@ -2,6 +2,7 @@
 
 pub(crate) mod accept;
 mod advice;
+mod allowing;
 pub(crate) mod backends;
 mod basis;
 mod budget;
@@ -32,6 +33,7 @@ use serde::Serialize;
 
 pub use accept::{ACCEPT_ANNOTATION, Acceptance};
 pub(crate) use advice::Trouble;
+pub use allowing::{TakenToAllow, UnevaluatedRule};
 pub use catalog::Kind;
 pub use coverage::{Coverage, Extent, Reason, Tally, Unread};
 pub use live::{JOURNAL_ANNOTATION, RESCUE_MARK};

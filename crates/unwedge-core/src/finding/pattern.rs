@@ -28,6 +28,7 @@ pub(super) enum Pattern<'a> {
     OrphanedGate,
     ConditionError,
     PolicyRefuses,
+    BackendDenies,
     UndefinedKind {
         object: &'a ObjectId,
         definition: &'a ObjectId,
@@ -70,6 +71,7 @@ impl<'a> Pattern<'a> {
             {
                 Self::ConditionError
             }
+            (_, Some(Block { gate: Gate::Rule(_), .. })) => Self::BackendDenies,
             (CauseKind::Refusal, _) | (_, Some(Block { gate: Gate::Policy(_), .. })) => Self::PolicyRefuses,
             (_, None) => Self::without_gate(cluster, cause),
             (_, Some(block)) => Self::with_gate(cluster, scenario, cause, block),
@@ -131,6 +133,7 @@ impl<'a> Pattern<'a> {
             Self::Unmet(id) => match cluster[id].need {
                 Need::Permission(_) => catalog::POD_REFUSED,
                 Need::Mending(_) => catalog::CANNOT_START,
+                Need::Ending { .. } => catalog::JOB_NEVER_ENDS,
                 Need::Peers(_) => catalog::PEERS_WAIT,
                 Need::UnknownName { .. } => catalog::NAME_UNRESOLVED,
                 _ => catalog::UNSCHEDULABLE,
@@ -140,6 +143,7 @@ impl<'a> Pattern<'a> {
             Self::NamespaceStuck => catalog::UNINSTALL_STUCK,
             Self::ConditionError => catalog::CONDITION_ERROR,
             Self::PolicyRefuses => catalog::POLICY_REFUSES,
+            Self::BackendDenies => catalog::BACKEND_DENIES,
             Self::ObjectNeedsItself(_) | Self::WorkloadCycle => catalog::STARTUP_CYCLE,
             Self::Timeout => catalog::SLOW_DEADLOCK,
             Self::WebhookCycle => catalog::WEBHOOK_CYCLE,

@@ -1,7 +1,7 @@
 //! What a policy, or an error in a webhook's condition, refuses with every backend up.
 
 use super::{Finding, catalog, labels, some_of};
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, Gate};
 use crate::graph::Block;
 use crate::model::ObjectId;
 use crate::scenario::Scenario;
@@ -29,8 +29,15 @@ pub(crate) fn finding(
         Some(webhook) => Finding::warning(catalog::CONDITION_ERROR, message)
             .about(&webhook.spec.name)
             .advise("guard the expression, as `unwedge fix` does in the manifests"),
-        None => Finding::warning(catalog::POLICY_REFUSES, message)
-            .advise("change the workload so that it passes; no rescue exempts it"),
+        None => {
+            let kind = if matches!(block.gate, Gate::Rule(_)) {
+                catalog::BACKEND_DENIES
+            } else {
+                catalog::POLICY_REFUSES
+            };
+            Finding::warning(kind, message)
+                .advise("change the workload so that it passes; no rescue exempts it")
+        }
     };
     let finding = Finding { refused, scenarios: vec![Scenario::Now], gates: [name].into(), ..finding };
     Some(labels::of_block(cluster, block, finding))

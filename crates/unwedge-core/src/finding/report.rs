@@ -37,12 +37,16 @@ pub struct Checked {
     pub webhooks: usize,
     /// How many bindings of admission policies.
     pub policies: usize,
+    /// How many rules of policy engines and injectors, other than those that only audit.
+    pub rules: usize,
     /// How many workloads.
     pub workloads: usize,
     /// The profiles that matched.
     pub profiles: Vec<Text>,
     /// Objects that stand for manifests that were not checked.
     pub not_rendered: Vec<ObjectId>,
+    /// The webhooks and rules of which it is not known what they decide.
+    pub taken_to_allow: super::TakenToAllow,
     /// How much was read, and what the user left out.
     pub coverage: Extent,
 }

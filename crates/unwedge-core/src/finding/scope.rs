@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use indexmap::IndexSet;
 
-use super::{Checked, Coverage, Finding, catalog, platform, some_of};
+use super::{Checked, Coverage, Finding, TakenToAllow, catalog, platform, some_of};
 use crate::cluster::{Cluster, Gate};
 use crate::model::{KubeVersion, NAME_LABEL, Spec};
 use crate::scenario::{Scenario, Trials, Verdict};
@@ -44,7 +44,7 @@ pub(crate) fn is_partial(cluster: &Cluster) -> bool {
         || cluster.observed.as_ref().is_some_and(|observed| !observed.unread.is_empty())
 }
 
-pub(crate) fn checked(cluster: &Cluster, coverage: &Coverage) -> Checked {
+pub(crate) fn checked(cluster: &Cluster, coverage: &Coverage, taken_to_allow: TakenToAllow) -> Checked {
     let programs = cluster.workloads().flat_map(|(_, workload)| &workload.programs);
     Checked {
         kube_version: cluster.version.to_string(),
@@ -58,6 +58,8 @@ pub(crate) fn checked(cluster: &Cluster, coverage: &Coverage) -> Checked {
             .collect::<IndexSet<_>>()
             .into_iter()
             .collect(),
+        rules: cluster.rules().count(),
+        taken_to_allow,
         not_rendered: coverage.not_rendered(),
         coverage: coverage.extent.clone(),
     }
@@ -95,7 +97,9 @@ pub(crate) fn assumptions(
     cluster: &Cluster,
     all: &[Trials],
     consulted: &[(Text, Rc<[Gate]>)],
+    taken_to_allow: &TakenToAllow,
 ) -> Vec<String> {
+    let [allowing_webhooks, allowing_rules] = taken_to_allow.assumptions();
     let settings = &cluster.settings;
     let is_offline = cluster.observed.is_none();
     let outside = cluster
@@ -123,10 +127,8 @@ pub(crate) fn assumptions(
         order_is_unknown
             .then(|| "the order of an install is not known, so none was tried (--installer)".to_owned()),
         assumed_labels(cluster, consulted),
-        cluster
-            .all_webhooks()
-            .next()
-            .map(|_| "a backend that is up allows everything and mutates nothing".to_owned()),
+allowing_webhooks,
+allowing_rules,
         (!outside.is_empty())
             .then(|| format!("webhook {} is served from outside the cluster, and is up", some_of(outside))),
         cluster

@@ -9,6 +9,7 @@ impl Engine {
     pub fn holds_now(&self, state: &State, fact: &Fact, reading: Reading) -> bool {
         match fact {
             Fact::Doubt(_) => reading == Reading::Best,
+            Fact::Passes(_, gate) if self.needs(state).is_unattended(*gate) => true,
             _ if fact.takes_time() => self.needs(state).is_given(fact),
             _ => self.can_happen_now(state, fact, reading),
         }

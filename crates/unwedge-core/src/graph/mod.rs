@@ -11,6 +11,7 @@ mod precedence;
 mod search;
 mod sharing;
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 pub use cause::{Block, Cause, CauseKind, Fallout, Needed, Step};
@@ -18,12 +19,13 @@ pub(crate) use fixpoint::Reading;
 
 use self::fixpoint::Graph;
 use self::search::Search;
-use crate::cluster::{Cluster, Gate, Input};
+use crate::admission::Outcome;
+use crate::cluster::{BackendId, Cluster, Gate, Input, WorkloadId};
 use crate::derive;
-use crate::needs::{Fact, Needs};
+use crate::needs::{Fact, Needs, Races};
 use crate::state::State;
 use crate::value::Text;
-use crate::write::Outcomes;
+use crate::write::{Outcomes, Write};
 
 /// One cluster, and what has been worked out about it so far.
 #[derive(Debug)]
@@ -49,12 +51,22 @@ impl Engine {
     }
 
     pub fn needs<'a>(&'a self, state: &'a State) -> Needs<'a> {
-        Needs { cluster: &self.cluster, outcomes: &self.outcomes, state }
+        Needs { cluster: &self.cluster, outcomes: &self.outcomes, state, races: Some(self) }
     }
 
     /// For each write that admission has been asked about: its namespace, and the gates with a rule for it.
     pub fn consulted(&self) -> Vec<(Text, Rc<[Gate]>)> {
         self.outcomes.asked(&self.cluster)
+    }
+
+    /// What happens to `write` at `gate`, unless that skips it.
+    pub fn outcome(&self, write: &Write, gate: Gate) -> Option<Outcome> {
+        self.outcomes.at(&self.cluster, write, gate)
+    }
+
+    /// The rules that were taken to let a write through, each with why it was not evaluated.
+    pub fn unevaluated(&self) -> BTreeMap<Gate, Text> {
+        self.outcomes.unevaluated()
     }
 
     /// Tries to bring about `targets` from `state`.
@@ -82,5 +94,19 @@ impl Engine {
         let graph = Graph::grow(self.needs(state), facts);
         let holds = graph.solve(Reading::Best, &[]);
         graph.targets().filter(|node| !holds[*node]).map(|node| graph.fact(node).clone()).collect()
+    }
+}
+
+impl Races for Engine {
+    fn may_serve_before(&self, state: &State, backend: BackendId, workload: WorkloadId) -> bool {
+        // No backend waits for an application.
+        if !self.cluster[workload].is_essential {
+            return !state.backends_held_down.contains(&backend);
+        }
+        let mut state = state.clone();
+        state.workloads_held_down.insert(workload);
+        let graph = Graph::grow(Needs { races: None, ..self.needs(&state) }, vec![Fact::Serves(backend)]);
+        let holds = graph.solve(Reading::Best, &[]);
+        graph.targets().all(|target| holds[target])
     }
 }

@@ -181,6 +181,13 @@ impl PodTemplate {
         })
     }
 
+    /// The template of the workload `id` with another body; none if no server would take that.
+    pub(crate) fn with_body(&self, body: &Value, id: &ObjectId) -> Option<Self> {
+        let object = Value::Null.with_at(&Self::path_in(&id.kind), body);
+        let read = Self::read(&object, id, self.controller).ok()?;
+        Some(Self { controller: self.controller, owner: self.owner.clone(), replicas: self.replicas, ..read })
+    }
+
     /// The labels that the template gives each pod.
     pub fn labels(&self) -> &Value {
         &self.body["metadata"]["labels"]

@@ -34,6 +34,7 @@ impl Needs<'_> {
         let backend = cluster.backend_of(gate);
         match (self.outcomes.at(cluster, write, gate), gate) {
             (None, _) => Edges::GIVEN,
+            (_, Gate::Rule(rule)) if self.escapes(write, rule) => Edges::GIVEN,
             (Some(Outcome::Rejected(_)), _) => Edges::NEVER,
             (Some(Outcome::Unknown { what, may_reject: true }), _) => {
                 Edges::all([Doubt::Value(what, gate).into()])

@@ -3,23 +3,22 @@
 use std::rc::Rc;
 
 use super::{Doubt, Edges, Fact, Needs};
-use crate::admission::Outcome;
 use crate::cluster::{
-    BackendId, Basis, DependencyId, Gate, Need, NodeState, Outsider, PodState, Proxy, Route, Volume,
+    BackendId, Basis, DependencyId, Given, Need, NodeState, Outsider, PodState, Proxy, Route, Volume,
     WorkloadId,
 };
+use crate::model::ObjectId;
 use crate::model::Operation::{Create, Update};
-use crate::model::{ObjectId, Stage};
 use crate::profile::Capability;
-use crate::write::{Actor, PodStep, Write};
+use crate::write::{Actor, Write};
 
 impl Needs<'_> {
     /// The dependencies that a pod of a workload has to have in order to reach `stage`.
     pub(super) fn dependencies(&self, id: WorkloadId, stage: PodState) -> impl Iterator<Item = Fact> {
         let stage_of = |need: &Need| match need {
-            Need::Permission(_) => PodState::Created,
+            Need::Permission(_) | Need::Mutation(_) => PodState::Created,
             Need::Outsider(Outsider::JobManager | Outsider::Resumption) => PodState::Created,
-            Need::Outsider(Outsider::ReadinessGate(_)) => PodState::Reported,
+            Need::Outsider(Outsider::ReadinessGate(_)) | Need::Ending { .. } => PodState::Reported,
             Need::Outsider(Outsider::Signer(_)) => PodState::Started,
             Need::Node(_) | Need::NoNode { .. } | Need::Room(_) => PodState::Bound,
             Need::Neighbour(_) | Need::Scheduler(_) | Need::Outsider(_) => PodState::Bound,
@@ -27,7 +26,8 @@ impl Needs<'_> {
         };
         self.cluster
             .dependencies(id)
-            .filter(move |(id, need)| stage_of(need) == stage && !self.is_beside_the_point(*id))
+            .filter(move |(id, need)| stage_of(need) == stage && !self.holds_up_no_call(*id))
+            .filter(move |(at, _)| self.may_be_such_a_pod(id, self.cluster[*at].given))
             .map(|(id, _)| Fact::Has(id).on(&self.cluster[id].basis))
     }
 
@@ -35,9 +35,14 @@ impl Needs<'_> {
         let (cluster, state) = (self.cluster, self.state);
         Edges::all(match &cluster[id].need {
             Need::Permission(refusal) if !self.is_in_force(id.workload, refusal) => Vec::new(),
-            Need::Permission(_) | Need::NoNode { .. } | Need::Room(_) | Need::Mending(_) => {
+            Need::Permission(_)
+            | Need::NoNode { .. }
+            | Need::Room(_)
+            | Need::Mending(_)
+            | Need::Ending { .. } => {
                 return Edges::NEVER;
             }
+            Need::Mutation(gate) => self.to_be_mutated(*gate),
             Need::Neighbour(others) => {
                 return Edges::any(others.iter().map(|it| self.running(*it, PodState::Bound)));
             }
@@ -69,16 +74,14 @@ impl Needs<'_> {
             Need::Image { .. } => Vec::new(),
             Need::PullSecret(secret) => vec![Fact::exists(secret.clone())],
             Need::Lookup(_) => CLUSTER_DNS.map(Fact::Provided).into(),
-            // The worst order: even a webhook that fails open is up by then.
-            Need::UnknownName { injector: Some(by), .. } if self.injecting(id.workload, *by).is_empty() => {
-                Vec::new()
-            }
             // A node may be set up to ask cluster DNS, but has no search path for a short name.
-            Need::UnknownName { host, injector: None } if host.contains('.') => CLUSTER_DNS
-                .map(Fact::Provided)
-                .into_iter()
-                .chain([Doubt::NodeResolver(host.clone()).into()])
-                .collect(),
+            Need::UnknownName { host } if host.contains('.') && cluster[id].given == Given::Always => {
+                CLUSTER_DNS
+                    .map(Fact::Provided)
+                    .into_iter()
+                    .chain([Doubt::NodeResolver(host.clone()).into()])
+                    .collect()
+            }
             Need::UnknownName { .. } => return Edges::NEVER,
             Need::ApiServer => vec![Fact::ApiRouted],
             Need::Service(route) => self.along(route),
@@ -96,7 +99,7 @@ impl Needs<'_> {
             Need::Workload { id, .. } => {
                 [self.running(*id, PodState::Reported)].into_iter().chain(self.scaled_up(&[*id])).collect()
             }
-            Need::Proxy(proxy) if self.is_in_mesh(id.workload, proxy) => {
+            Need::Proxy(proxy) if cluster[id].given != Given::Always || self.has_agents(proxy) => {
                 let agents = proxy.agents.iter().map(|agent| self.running(*agent, PodState::Reported));
                 agents.chain(proxy.routes.iter().flat_map(|route| self.along(route))).collect()
             }
@@ -114,7 +117,7 @@ impl Needs<'_> {
 
     /// Whether a dependency only keeps a pod from being ready, while every backend of its takes calls without that.
     /// An installer and a rollout still wait for it.
-    fn is_beside_the_point(&self, id: DependencyId) -> bool {
+    fn holds_up_no_call(&self, id: DependencyId) -> bool {
         let (cluster, workload) = (self.cluster, &self.cluster[id.workload]);
         let publishes = |it: BackendId| {
             cluster
@@ -186,25 +189,10 @@ impl Needs<'_> {
         Edges::any([Fact::Provided(Capability::ServiceRouting)].into_iter().chain(doubt))
     }
 
-    /// A pod starts without its proxy past a webhook that fails open, and on a node whose agents are not installed yet.
-    fn is_in_mesh(&self, workload: WorkloadId, proxy: &Proxy) -> bool {
+    /// A pod starts without the node's proxy as long as no agent of that is installed.
+    fn has_agents(&self, proxy: &Proxy) -> bool {
         let is_installed = |agent: &WorkloadId| self.state.has(self.cluster, &self.cluster[*agent].object.id);
-        match proxy.injector {
-            Some(injector) => self.injecting(workload, injector).into_iter().any(|gate| self.is_closed(gate)),
-            None => proxy.agents.is_empty() || proxy.agents.iter().any(is_installed),
-        }
-    }
-
-    /// The mutating webhooks of `injector` that a pod of `workload` is sent to.
-    fn injecting(&self, workload: WorkloadId, injector: WorkloadId) -> Vec<Gate> {
-        let cluster = self.cluster;
-        let injects = |(gate, outcome): &&(Gate, Outcome)| {
-            matches!(outcome, Outcome::Called)
-                && cluster.webhook(*gate).is_some_and(|it| it.spec.stage == Stage::Mutating)
-                && cluster.backend_of(*gate).is_some_and(|it| cluster[it].workloads.contains(&injector))
-        };
-        let outcomes = self.outcomes.of(cluster, &Write::Pod(workload, PodStep::Create));
-        outcomes.iter().filter(injects).map(|(gate, _)| *gate).collect()
+        proxy.agents.is_empty() || proxy.agents.iter().any(is_installed)
     }
 
     /// <https://kubernetes.io/docs/concepts/storage/persistent-volumes/#lifecycle-of-a-volume-and-claim>

@@ -11,6 +11,7 @@ mod backends;
 mod control_plane;
 mod dependencies;
 mod fact;
+mod mutations;
 mod namespaces;
 mod nodes;
 mod objects;
@@ -25,6 +26,7 @@ mod tests;
 
 pub(crate) use fact::{Call, Edges, Rule};
 pub use fact::{Doubt, Fact};
+pub(crate) use mutations::Races;
 
 use crate::cluster::{Cluster, NodeState, PodState};
 use crate::profile::Capability;
@@ -37,6 +39,8 @@ pub(crate) struct Needs<'a> {
     pub cluster: &'a Cluster,
     pub outcomes: &'a Outcomes,
     pub state: &'a State,
+    /// None within the answer to a race, where no other one is run.
+    pub races: Option<&'a dyn Races>,
 }
 
 impl Needs<'_> {

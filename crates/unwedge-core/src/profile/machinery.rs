@@ -116,8 +116,8 @@ pub struct NeededProgram {
 }
 
 /// A proxy or an agent without which a pod is not ready. Its expressions can also read `target`: the pod's
-/// `namespace`, `labels`, `annotations` and `hostNetwork`, and its Namespace's `namespaceLabels` and
-/// `namespaceAnnotations`.
+/// `namespace`, `labels`, `annotations` and `hostNetwork`, its containers' `commands` and names of variables as one text, its
+/// Namespace's `namespaceLabels` and `namespaceAnnotations`, and the minor `kubeVersion`.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct ProxyFacts {
@@ -127,6 +127,19 @@ pub struct ProxyFacts {
     /// Whether the program's webhook adds it. If not, the program is the proxy, on each node.
     #[serde(default)]
     pub injected: bool,
+    /// The containers that it adds. One has no `securityContext`, `resources`, `ports` or `restartPolicy` unless that is
+    /// given; any other field that is left out is unknown.
+    #[serde(default)]
+    #[schemars(with = "Template<Vec<Value>>")]
+    pub containers: Vec<Value>,
+    /// The init containers that it adds, sidecars with `restartPolicy: Always` among them.
+    #[serde(default)]
+    #[schemars(with = "Template<Vec<Value>>")]
+    pub init_containers: Vec<Value>,
+    /// Whether its `containers` end once the pod's own have. If not, a Job with such a pod never completes.
+    #[serde(default)]
+    #[schemars(with = "Template<bool>")]
+    pub ends_with_pod: bool,
     /// The profiles of other programs that have to run.
     #[serde(default)]
     #[schemars(with = "Template<Vec<Text>>")]

@@ -220,6 +220,11 @@ impl Program {
         Ok(())
     }
 
+    /// Whether its webhook adds a proxy or an agent to pods.
+    pub(crate) fn injects(&self) -> bool {
+        self.machinery.proxy.as_ref().is_some_and(|proxy| proxy.written["injected"] == true.into())
+    }
+
     /// The proxy that it gives the pod which `target` describes, if it gives that one any.
     pub(crate) fn proxy_for(&self, target: &Value) -> Result<Option<ProxyFacts>, String> {
         let Some(proxy) = &self.machinery.proxy else { return Ok(None) };

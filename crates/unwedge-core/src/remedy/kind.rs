@@ -46,6 +46,8 @@ pub enum Remedy {
     KeepApart(ObjectId),
     /// Have this disruption budget let one pod go.
     RelaxBudget(ObjectId),
+    /// Take these pods out of a backend's rule, in its engine's own terms.
+    ExceptPods { gate: GateName, pods: Vec<Text> },
     /// Let exactly these writes past a gate.
     ExemptWrites { gate: GateName, writes: Exemption },
     /// Keep a gate out of namespaces. Those that are `unlabelled` get the name label, which their server does not set.
@@ -138,6 +140,8 @@ pub enum Strategy {
     KeepApart,
     /// Have a disruption budget let one pod go.
     RelaxBudget,
+    /// Take the pods that recovery needs out of a policy engine's rule.
+    PolicyException,
     /// Exempt exactly the blocked writes.
     MatchCondition,
     /// Exempt whole namespaces.
@@ -170,6 +174,7 @@ impl Remedy {
             Self::AddBudget(_) => Strategy::AddBudget,
             Self::KeepApart(_) => Strategy::KeepApart,
             Self::RelaxBudget(_) => Strategy::RelaxBudget,
+            Self::ExceptPods { .. } => Strategy::PolicyException,
             Self::ExemptWrites { .. } | Self::Setting { effect: Effect::SkipNodes, .. } => {
                 Strategy::MatchCondition
             }
@@ -195,6 +200,7 @@ impl Remedy {
         match self {
             Self::GuardExpression { gate, .. }
             | Self::LabelNamespace { gate, .. }
+            | Self::ExceptPods { gate, .. }
             | Self::ExemptWrites { gate, .. }
             | Self::SkipNamespaces { gate, .. }
             | Self::ShortenTimeout { gate, .. }
@@ -212,7 +218,7 @@ impl Remedy {
 
 impl Strategy {
     /// All of them, in order of preference.
-    pub const ALL: [Self; 20] = [
+    pub const ALL: [Self; 21] = [
         Self::RemoveUnused,
         Self::Reorder,
         Self::GuardExpression,
@@ -227,6 +233,7 @@ impl Strategy {
         Self::AddBudget,
         Self::KeepApart,
         Self::RelaxBudget,
+        Self::PolicyException,
         Self::MatchCondition,
         Self::SkipNamespace,
         Self::AddReplica,
@@ -237,7 +244,7 @@ impl Strategy {
 
     /// Whether patches to the input's objects are enough for it, with none added or moved.
     pub fn is_a_patch(self) -> bool {
-        !matches!(self, Self::Reorder | Self::RefuseDeletion | Self::AddBudget)
+        !matches!(self, Self::Reorder | Self::RefuseDeletion | Self::AddBudget | Self::PolicyException)
     }
 }
 

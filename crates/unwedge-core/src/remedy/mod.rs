@@ -7,6 +7,7 @@
 mod change;
 mod condition;
 mod disruption;
+mod exception;
 mod exemption;
 mod fail_open;
 mod goal;

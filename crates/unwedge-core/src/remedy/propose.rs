@@ -43,7 +43,8 @@ impl Problem<'_> {
         let is_editable = match self.gate {
             Gate::Webhook(id) => self.cluster[id].registration != Registration::Previous,
             Gate::Policy(id) => self.cluster[id].version == Version::Current,
-            Gate::ApiService(_) | Gate::Conversion(_) | Gate::Rule(_) => false,
+            Gate::Rule(id) => self.cluster[id].version == Version::Current,
+            Gate::ApiService(_) | Gate::Conversion(_) => false,
         };
         // Under Ignore an error skips the webhook even while its backend is up.
         let may_err = |it: &&Block| {
@@ -55,6 +56,9 @@ impl Problem<'_> {
         let strategies = strategies.filter(move |it| is_editable && (**it != Strategy::FailOpen || !errs));
         let proposals = strategies.flat_map(|strategy| {
             let direct = match strategy {
+                Strategy::PolicyException => Vec::from_iter(self.except_workloads()),
+                // Nothing is loosened for a denial but the rule itself.
+                _ if matches!(self.gate, Gate::Rule(_)) => Vec::new(),
                 Strategy::RemoveUnused => Vec::from_iter(self.remove_unused()),
                 Strategy::GuardExpression => Vec::from_iter(self.guard_expression()),
                 Strategy::LabelNamespace => Vec::from_iter(self.label_namespace()),

@@ -2,8 +2,8 @@
 
 use super::{Change, Concern, Proposal, Remedy};
 use crate::cluster::{
-    BackendId, Cluster, DependencyId, Need, NodeState, Obstacle, Occasion, PeerObstacle, Peers, Shortage,
-    WorkloadId,
+    BackendId, Cluster, DependencyId, Need, NodeState, Obstacle, Occasion, PeerObstacle, Peers, Proxy,
+    Shortage, WorkloadId,
 };
 use crate::graph::{Cause, CauseKind};
 use crate::model::{Controller, Object, PodTemplate, Taint};
@@ -50,8 +50,8 @@ fn do_without(cluster: &Cluster, id: DependencyId) -> Option<(Remedy, Vec<Change
         // Only cluster DNS knows a Service's name.
         Need::Lookup(_) if cluster[id].field == template.keys("spec.dnsPolicy") => set_dns_policy("Default"),
         Need::UnknownName { .. } => set_dns_policy(cluster[id.workload].template.cluster_dns_policy()),
-        Need::Proxy(proxy) => {
-            let (field, value) = proxy.opt_out.as_ref()?;
+        Need::Proxy(Proxy { opt_out, .. }) | Need::Ending { opt_out, .. } => {
+            let (field, value) = opt_out.as_ref()?;
             Some((Remedy::LeaveMesh(object.id.clone()), set(Path::of("metadata").join(field), value)))
         }
         Need::Peers(Peers { obstacle: PeerObstacle::OrderedReady, .. }) => {

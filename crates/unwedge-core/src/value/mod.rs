@@ -114,6 +114,16 @@ impl Value {
         }
     }
 
+    /// This value without what is unknown in it.
+    pub(crate) fn known_part(&self) -> Self {
+        match self {
+            Self::Unknown(_) => Self::Null,
+            _ if self.first_unknown().is_none() => self.clone(),
+            Self::List(items) => items.iter().map(Self::known_part).filter(|item| !item.is_null()).collect(),
+            _ => Self::map(self.entries().iter().map(|(key, value)| (key.clone(), value.known_part()))),
+        }
+    }
+
     /// Whether this is null or absent.
     pub fn is_null(&self) -> bool {
         matches!(self, Self::Null)

@@ -1,12 +1,27 @@
 //! Dependencies and barriers in words.
 
 use super::{all_of, some_of};
-use crate::cluster::{BackendId, Cluster, Defect, DependencyId, Need, Outsider, PeerObstacle, Refusal};
+use crate::cluster::{
+    BackendId, Cluster, Defect, DependencyId, Given, Need, Outsider, PeerObstacle, Refusal,
+};
 
 impl Cluster {
     /// What a dependency is on in a few words, and as the rest of a sentence about its pod; none if the next step says it.
     pub(crate) fn describe_dependency(&self, id: DependencyId) -> Option<(String, String)> {
+        let (subject, text) = self.describe_need(id)?;
+        let text = match (self[id].given, &self[id].need) {
+            (Given::Always, _) | (_, Need::Proxy(_) | Need::UnknownName { .. } | Need::Ending { .. }) => text,
+            (Given::MutatedBy(gate), _) => format!("{text}, as {} changes it", self.gate_name(gate)),
+            (Given::MissedBy(gate), _) => {
+                format!("{text}, if it is made before {} can change it", self.gate_name(gate))
+            }
+        };
+        Some((subject, text))
+    }
+
+    fn describe_need(&self, id: DependencyId) -> Option<(String, String)> {
         let needs = |what: String| (what.clone(), format!("needs {what}"));
+        let is_injected = self[id].given != Given::Always;
         Some(match &self[id].need {
             Need::Permission(refusal) => self.describe_refusal(id.workload, refusal),
             Need::NoNode { untolerated } if untolerated.is_empty() => {
@@ -38,8 +53,8 @@ impl Cluster {
                 (format!("an image from {host}"), format!("pulls its image from {host}"))
             }
             Need::Lookup(name) => (format!("a lookup of {name}"), format!("has to look up {name}")),
-            Need::UnknownName { host, injector } => {
-                let who = if injector.is_some() { "gets a sidecar that asks" } else { "asks" };
+            Need::UnknownName { host } => {
+                let who = if is_injected { "gets a sidecar that asks" } else { "asks" };
                 (
                     format!("a lookup of {host}"),
                     format!("{who} its node's resolver for {host}, which only cluster DNS knows"),
@@ -48,7 +63,11 @@ impl Cluster {
             Need::ApiServer => {
                 ("the API server's Service".into(), "dials the API server at its Service address".into())
             }
-            Need::Proxy(proxy) if proxy.injector.is_some() => needs("its injected sidecar".into()),
+            Need::Mutation(gate) => ("a mutation".into(), format!("is refused unless {} changes it", self.gate_name(*gate))),
+            Need::Ending { container, .. } => {
+                (format!("the end of {container}"), format!("never completes, because its injected container {container} keeps running"))
+            }
+            Need::Proxy(_) if is_injected => needs("its injected sidecar".into()),
             Need::Proxy(_) => needs("its node's mesh proxy".into()),
             Need::UnseenService(service) => (
                 format!("{service:#}"),
@@ -87,6 +106,8 @@ impl Cluster {
             }
             Need::Person(_) => "this needs a person after each start",
             Need::Proxy(_) => "this pod is in the mesh",
+            Need::Mutation(_) => "as it is written, this pod is refused",
+            Need::Ending { .. } => "this pod gets a sidecar",
         }
     }
 
@@ -145,6 +166,11 @@ impl Cluster {
     pub(crate) fn instruction_for_dependency(&self, id: DependencyId) -> String {
         let workload = format!("{:#}", self[id.workload].object.id);
         match &self[id].need {
+            Need::Permission(_) | Need::NoNode { .. } | Need::Image { .. }
+                if let Given::MutatedBy(gate) = self[id].given =>
+            {
+                format!("have {} leave {workload} alone", self.gate_name(gate))
+            }
             Need::Permission(refusal) => self.instruction_for_refusal(id.workload, refusal),
             Need::Node(_) | Need::NoNode { .. } => format!(
                 "let {workload} run on nodes that are there without it, by its tolerations and its selector"
@@ -210,6 +236,12 @@ impl Cluster {
                 format!("let {workload} start without this wait")
             }
             Need::Proxy(_) => format!("take {workload} out of the mesh"),
+            Need::Mutation(gate) => format!("write into {workload} what {} gives it", self.gate_name(*gate)),
+            Need::Ending { container, .. } => {
+                format!(
+                    "have {container} injected as a native sidecar or not at all, or have {workload} stop it"
+                )
+            }
         }
     }
 
@@ -217,7 +249,7 @@ impl Cluster {
     pub(crate) fn weakest(&self, dependencies: impl Iterator<Item = DependencyId>) -> Option<DependencyId> {
         dependencies.min_by_key(|id| match self[*id].need {
             Need::Permission(_) | Need::NoNode { .. } | Need::UnknownName { .. } => 0,
-            Need::Room(_) | Need::Mending(_) | Need::Peers(_) => 0,
+            Need::Room(_) | Need::Mending(_) | Need::Peers(_) | Need::Mutation(_) | Need::Ending { .. } => 0,
             Need::Proxy(_) | Need::Lookup(_) | Need::Scheduler(_) | Need::Neighbour(_) => 1,
             Need::Image { .. } | Need::PullSecret(_) | Need::PerhapsPullSecret(_) | Need::Volume(_) => 2,
             Need::Node(_) | Need::Outsider(_) => 3,

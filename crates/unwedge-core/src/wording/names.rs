@@ -6,6 +6,7 @@ use crate::cluster::{
     Absence, BackendId, Caveat, CaveatKind, Cluster, Finalizer, FinalizerId, Gate, GateName, WorkloadId,
 };
 use crate::graph::Cause;
+use crate::model::resources::ADMISSION_GROUP;
 use crate::needs::Doubt;
 use crate::scenario::Scenario;
 use crate::state::Departure;
@@ -18,6 +19,10 @@ impl fmt::Display for GateName {
             Self::Conversion(crd) => write!(formatter, "the conversion webhook of {}", crd.name),
             Self::Webhook(_, name) => write!(formatter, "webhook {name}"),
             Self::Policy(_, name) => write!(formatter, "policy {name}"),
+            // An injector's rule, or what a dry run showed.
+            Self::Rule(configuration, name) if configuration.group == ADMISSION_GROUP => {
+                write!(formatter, "webhook {name}")
+            }
             Self::Rule(policy, name) if name.is_empty() => write!(formatter, "{policy:#}"),
             Self::Rule(policy, name) => write!(formatter, "rule {name} of {policy:#}"),
         }

@@ -52,6 +52,9 @@ impl Remedy {
                 format!("spread the pods of {workload:#} over nodes, with a DoNotSchedule constraint")
             }
             Self::RelaxBudget(budget) => format!("set maxUnavailable: 1 in {budget:#}"),
+            Self::ExceptPods { gate, pods } => {
+                format!("make an exception from {gate} for {}", pods.join(", and "))
+            }
             Self::ExemptWrites { gate, writes } => {
                 format!("add a matchConditions entry so that {gate} skips {}", writes.description())
             }
@@ -119,6 +122,9 @@ impl Remedy {
             Self::AddBudget(_) => "nothing; a drain now waits for each replacement pod".into(),
             Self::KeepApart(_) => "nothing; its pods now wait for a second node rather than share one".into(),
             Self::RelaxBudget(_) => "a drain may now take one of its pods away, even the only one".into(),
+            Self::ExceptPods { pods, .. } => {
+                format!("the rule no longer judges {}; anyone who may create such a pod can claim that", pods.join(", or "))
+            }
             Self::ExemptWrites { writes, .. } => {
                 format!("those writes are no longer checked; they can be made only by {}", writes.claimants())
             }

@@ -47,6 +47,9 @@ fn reason(cluster: &Cluster, cause: &Cause) -> String {
                     "nothing lasting lets {write} past {name}: {:#} overwrites it, and has no setting for this",
                     cluster[program].object.id
                 ),
+                (_, Outcome::Rejected(_)) if matches!(block.gate, Gate::Rule(_)) => {
+                    format!("{name} denies {write}")
+                }
                 (_, Outcome::Rejected(_)) => {
                     format!("{name} refuses {write} by itself, and an exemption would open a hole")
                 }
@@ -151,6 +154,17 @@ fn for_block(cluster: &Cluster, block: &Block) -> String {
             "configure {:#} so that the webhook that it writes leaves out {write}, or run a version that does",
             cluster[program].object.id
         ),
+        (_, Outcome::Rejected(rejection), Gate::Rule(_)) => {
+            let object = block
+                .write
+                .object(cluster)
+                .map_or(format!("what is written by {write}"), |id| format!("{id:#}"));
+            let field = rejection.field.as_ref().map(|field| format!("{field} of ")).unwrap_or_default();
+            format!(
+                "change {field}{object} so that it passes, or have the owners of {:#} make an exception",
+                name.object()
+            )
+        }
         (_, Outcome::Rejected(_), _) => {
             format!("change what is written by {write} so that it passes {name}, or change the expression")
         }

@@ -119,6 +119,7 @@ impl Address {
             user: Value::Null,
             object: Value::Null,
             old_object: Value::Null,
+            is_by_person: false,
             generates_name: false,
             is_in_terminating_namespace: false,
             dry_run: false,

@@ -21,7 +21,7 @@ pub(crate) use stored::{ROOT_CA, default_object_controller};
 
 use self::address::reads_endpoints;
 use crate::admission::Request;
-use crate::cluster::{BackendId, Cluster, WorkloadId};
+use crate::cluster::{BackendId, Cluster, Workload, WorkloadId};
 use crate::model::{Controller, ObjectId, Operation};
 use crate::value::{Path, Text, Value};
 
@@ -118,6 +118,15 @@ impl Write {
         if let Self::Pod(workload, _) = self { Some(*workload) } else { None }
     }
 
+    /// The workload or the object that it is for, if that has a name.
+    pub fn object<'a>(&'a self, cluster: &'a Cluster) -> Option<&'a ObjectId> {
+        match self {
+            Self::Pod(id, _) => Some(&cluster[*id].object.id),
+            Self::Object(write) if !write.id.name.is_empty() => Some(&write.id),
+            _ => None,
+        }
+    }
+
     /// A write to the object itself.
     pub fn to(id: ObjectId, operation: Operation, by: Actor) -> Self {
         Self::to_part(id, "", operation, by)
@@ -201,13 +210,23 @@ impl Write {
 
     /// The request that the API server sees.
     pub fn request(&self, cluster: &Cluster) -> Request {
-        let (address, actor) = (self.address(cluster), self.actor(cluster));
-        let object = address.typed(&match self {
+        let content = match self {
             Self::Pod(id, step) => pod::written(cluster, &cluster[*id], *step),
             Self::AbsentPod(id, step) => pod::absent(&cluster[*id].service.namespace, *step),
             Self::Endpoints(id, _) => stored::endpoints(cluster, &cluster[*id].service),
             Self::Object(write) => stored::object(cluster, write),
-        });
+        };
+        self.request_with(cluster, &content)
+    }
+
+    /// The request that creates a pod, if its workload were `workload`.
+    pub(crate) fn request_for(&self, cluster: &Cluster, workload: &Workload) -> Request {
+        self.request_with(cluster, &pod::written(cluster, workload, PodStep::Create))
+    }
+
+    fn request_with(&self, cluster: &Cluster, content: &Value) -> Request {
+        let (address, actor) = (self.address(cluster), self.actor(cluster));
+        let object = address.typed(content);
         let old_object = match (address.operation, self) {
             (Operation::Create, _) => Value::Null,
             (_, Self::Pod(id, PodStep::Relabel)) => {
@@ -233,6 +252,7 @@ impl Write {
         Request {
             name: if by_collection { Value::Null } else { metadata["name"].clone() },
             user: actor.user_info(),
+            is_by_person: actor == Actor::Person,
             generates_name: creates && !is_named && !metadata["generateName"].is_null(),
             is_in_terminating_namespace: actor == Actor::NAMESPACE_CONTROLLER
                 || self.follows_namespace_controller(),

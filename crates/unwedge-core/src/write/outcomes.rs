@@ -1,7 +1,7 @@
 //! Asks admission about each write once. Making the object is the costly part, so that waits for a rule to fit.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -101,6 +101,18 @@ impl Outcomes {
         let describe =
             |write: &Write| (write.namespace(cluster).clone(), self.with_a_rule_for(cluster, write));
         self.matches.borrow().keys().map(describe).collect()
+    }
+
+    /// The rules that were not evaluated for some write asked about so far, each with a reason.
+    pub fn unevaluated(&self) -> BTreeMap<Gate, Text> {
+        let mut found = BTreeMap::new();
+        for (gate, outcome) in self.matches.borrow().values().flat_map(|matches| matches.iter()) {
+            if let Outcome::NotEvaluated(why) = outcome {
+                let known: &mut Text = found.entry(*gate).or_insert_with(|| why.clone());
+                *known = why.min(known).clone();
+            }
+        }
+        found
     }
 
     /// What happens to `write` at `gate`, unless that skips it.

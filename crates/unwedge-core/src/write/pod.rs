@@ -1,7 +1,7 @@
 //! What a workload's pod, and the objects around it, look like by the time admission sees them.
 
 use super::PodStep;
-use super::pod_spec::spec;
+use super::pod_spec::{defaulted_template, spec};
 use super::stored::{LEFT_OUT, metadata, token_request, without_empty};
 use crate::cluster::{Cluster, Workload};
 use crate::model::Controller;
@@ -11,10 +11,10 @@ use crate::{list, map};
 /// The object of one step, without its type.
 pub(super) fn written(cluster: &Cluster, workload: &Workload, step: PodStep) -> Value {
     match step {
-        PodStep::Revision => revision(workload),
+        PodStep::Revision => revision(workload.as_submitted()),
         PodStep::Claim => claim(workload),
         PodStep::Scratch => scratch_claim(workload),
-        PodStep::Create => pod(cluster, workload),
+        PodStep::Create => pod(cluster, workload.as_submitted()),
         PodStep::Bind => binding(workload),
         PodStep::Token => {
             token_request((&workload.template.service_account).into(), &workload.object.id.namespace)
@@ -180,7 +180,7 @@ fn revision(workload: &Workload) -> Value {
         map! {
             "replicas" => template.replicas,
             "selector" => Value::opaque("the ReplicaSet's selector"),
-            "template" => template.body.with_at(&Path::of("metadata.labels"), &labels),
+            "template" => defaulted_template(&template.body).with_at(&Path::of("metadata.labels"), &labels),
         }
     };
     map! {

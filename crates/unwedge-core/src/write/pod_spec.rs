@@ -2,26 +2,29 @@
 
 use std::sync::LazyLock;
 
-use super::stored::LEFT_OUT;
-use super::stored::without_empty;
-use crate::cluster::{Cluster, Workload};
-use crate::map;
-use crate::model::{Controller, Image, ObjectId};
-use crate::value::{Text, Value};
+use super::stored::{LEFT_OUT, ROOT_CA, without_empty};
+use crate::cluster::{Cluster, Workload, with_container_defaults};
+use crate::model::{Controller, ObjectId};
+use crate::value::{Path, Text, Value};
+use crate::{list, map};
 
 const TOKEN_FOLDER: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
-static POD_DEFAULTS: LazyLock<Value> = LazyLock::new(|| {
+static TEMPLATE_DEFAULTS: LazyLock<Value> = LazyLock::new(|| {
     map! {
         "restartPolicy" => "Always",
         "terminationGracePeriodSeconds" => 30,
         "dnsPolicy" => "ClusterFirst",
         "securityContext" => map! {},
         "schedulerName" => "default-scheduler",
-        "enableServiceLinks" => true,
-        "priority" => 0,
-        "preemptionPolicy" => "PreemptLowerPriority",
     }
+});
+
+/// What only a pod gets, and no template.
+static POD_DEFAULTS: LazyLock<Value> = LazyLock::new(|| {
+    TEMPLATE_DEFAULTS.merged(
+        &map! { "enableServiceLinks" => true, "priority" => 0, "preemptionPolicy" => "PreemptLowerPriority" },
+    )
 });
 
 /// Whether the server gives the pod a token volume.
@@ -58,9 +61,26 @@ pub(super) fn spec(cluster: &Cluster, workload: &Workload) -> Value {
         "containers" => containers("containers"),
         "initContainers" => containers("initContainers"),
         "overhead" => quantities(&written["overhead"]),
-        "affinity" => is_pinned.then(|| Value::opaque("the pod's affinity to its node")),
+        "affinity" => if is_pinned { pinned(&written["affinity"]) } else { written["affinity"].clone() },
     };
     layered(&POD_DEFAULTS, written, &set)
+}
+
+/// A pod template as the server stores it.
+pub(super) fn defaulted_template(template: &Value) -> Value {
+    let written = &template["spec"];
+    let containers =
+        |field: &str| written[field].items().iter().map(|it| container(it, None)).collect::<Value>();
+    let set =
+        map! { "containers" => containers("containers"), "initContainers" => containers("initContainers") };
+    template.with("spec", layered(&TEMPLATE_DEFAULTS, written, &set))
+}
+
+/// The DaemonSet controller puts its node in the place of the nodes that a pod requires.
+fn pinned(affinity: &Value) -> Value {
+    let node = map! { "key" => "metadata.name", "operator" => "In", "values" => list![Value::unknown_text("the node's name", "")] };
+    let required = map! { "nodeSelectorTerms" => list![map! { "matchFields" => list![node] }] };
+    affinity.with_at(&Path::of("nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution"), required)
 }
 
 /// A sketch tells who a pod runs as, and in which network. All else is unknown.
@@ -73,12 +93,21 @@ fn sketched(written: &Value) -> Value {
 }
 
 fn token_volume(cluster: &Cluster) -> Value {
-    let (prefix, source) =
-        if cluster.version.binds_tokens() { ("kube-api-access-", "projected") } else { ("", "secret") };
-    map! {
-        "name" => Value::unknown_text("the token volume's name", prefix),
-        source => Value::opaque("the token volume"),
+    const NAME: &str = "the token volume's name";
+    if !cluster.version.binds_tokens() {
+        let name = Value::unknown_text(NAME, "");
+        return map! { "name" => &name, "secret" => map! { "secretName" => name, "defaultMode" => 420 } };
     }
+    static PROJECTED: LazyLock<Value> = LazyLock::new(|| {
+        let namespace = map! { "path" => "namespace", "fieldRef" => map! { "apiVersion" => "v1", "fieldPath" => "metadata.namespace" } };
+        let sources = list![
+            map! { "serviceAccountToken" => map! { "expirationSeconds" => 3607, "path" => "token" } },
+            map! { "configMap" => map! { "name" => ROOT_CA, "items" => list![map! { "key" => "ca.crt", "path" => "ca.crt" }] } },
+            map! { "downwardAPI" => map! { "items" => list![namespace] } },
+        ];
+        map! { "name" => Value::unknown_text(NAME, "kube-api-access-"), "projected" => map! { "defaultMode" => 420, "sources" => sources } }
+    });
+    PROJECTED.clone()
 }
 
 /// What the server `set`s, over what is `written`, over the `defaults`.
@@ -102,11 +131,6 @@ fn is_written_out(key: &Text, value: &Value) -> bool {
 }
 
 fn container(written: &Value, token: Option<&Value>) -> Value {
-    let defaults = map! {
-        "imagePullPolicy" => Image::parse(written["image"].str()).default_pull_policy(),
-        "terminationMessagePath" => "/dev/termination-log",
-        "terminationMessagePolicy" => "File",
-    };
     let (limits, requests) = (&written["resources"]["limits"], &written["resources"]["requests"]);
     let resources = map! { "limits" => quantities(limits), "requests" => quantities(requests) };
     let mount = token.map(|name| {
@@ -118,7 +142,7 @@ fn container(written: &Value, token: Option<&Value>) -> Value {
         "volumeMounts" => written["volumeMounts"].extended(mount),
         "ports" => ports.collect::<Value>(),
     };
-    layered(&defaults, written, &set)
+    layered(&Value::Null, &with_container_defaults(written), &set)
 }
 
 /// Quantities are always strings.

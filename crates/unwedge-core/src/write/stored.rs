@@ -4,9 +4,10 @@ use std::sync::LazyLock;
 
 use super::ObjectWrite;
 use super::address::reads_endpoints;
+use super::pod_spec::defaulted_template;
 use crate::cluster::Cluster;
 use crate::map;
-use crate::model::{Object, ObjectId, Origin, Spec};
+use crate::model::{Object, ObjectId, Origin, PodTemplate, Spec, resources};
 use crate::value::{Path, Text, Value, text};
 
 /// The ConfigMap that every namespace gets, and that every token volume mounts.
@@ -111,9 +112,16 @@ fn completed(id: &ObjectId, body: &Value) -> Value {
 fn with_defaults(object: &Object) -> Value {
     let has_replicas = matches!(object.id.kind.as_str(), "Deployment" | "StatefulSet" | "ReplicaSet");
     let body = &object.body;
+    let with_template = |path: Path| body.with_at(&path, defaulted_template(body.at(&path)));
     match &object.spec {
         Spec::Workload(template) if has_replicas => {
-            body.with_at(&Path::of("spec.replicas"), template.replicas)
+            with_template(Path::of("spec.template")).with_at(&Path::of("spec.replicas"), template.replicas)
+        }
+        Spec::Workload(_) if resources::is_built_in_group(&object.id.group) => {
+            with_template(PodTemplate::path_in(&object.id.kind))
+        }
+        _ if object.id.group == "batch" && object.id.kind == "CronJob" => {
+            with_template(Path::of("spec.jobTemplate.spec.template"))
         }
         Spec::Service(_) => body.with_at(&Path::of("spec.type"), body["spec"]["type"].or("ClusterIP")),
         _ => body.clone(),

@@ -10,7 +10,9 @@ mod tolerations;
 use std::sync::Arc;
 
 use super::{Cluster, Workload, WorkloadId};
-use crate::model::{Controller, Object, ObjectId};
+use crate::map;
+use crate::model::{Container, Controller, Image, Object, ObjectId};
+use crate::request::Request;
 use crate::value::{Path, Value};
 
 /// The PriorityClasses that every server has.
@@ -70,6 +72,19 @@ impl Cluster {
         let spec = self.with_priority(spec);
         let spec = spec.with("tolerations", tolerations::with_defaults(&workload.template));
         self.with_runtime_class(spec)
+    }
+
+    /// `changed`, which a mutation has made of the pod of `request`. The server gives its defaults to what was added, too.
+    /// A request that has none, such as one written by hand, is left so.
+    pub(crate) fn defaulted_again(&self, request: &Request, changed: Value) -> Value {
+        let has_defaults = |container: Container<'_>| !container.body["terminationMessagePath"].is_null();
+        if !Container::all_in(&request.object["spec"]).any(has_defaults) || request.resource != "pods" {
+            return changed;
+        }
+        let spec = with_containers(&changed["spec"], |it| {
+            it["terminationMessagePath"].is_null().then(|| with_container_defaults(it))
+        });
+        changed.with("spec", resources::with_defaults(&spec, self.limit_ranges(&request.namespace)))
     }
 
     /// A server that has returned a field has its feature switched on, whatever its version.
@@ -138,6 +153,21 @@ impl Cluster {
         }
         spec.with("tolerations", tolerations::merged(&spec["tolerations"], &scheduling["tolerations"]))
     }
+}
+
+/// A container with the fields that the server fills in.
+pub(crate) fn with_container_defaults(container: &Value) -> Value {
+    let image = &container["image"];
+    let defaults = map! {
+        "imagePullPolicy" => image.as_str().map_or(image.clone(), |it| Image::parse(it).default_pull_policy().into()),
+        "resources" => map! {},
+        "terminationMessagePath" => "/dev/termination-log",
+        "terminationMessagePolicy" => "File",
+    };
+    let unset = defaults.entries().iter().filter(|(key, _)| container[key.as_str()].is_null());
+    let kept =
+        container.entries().iter().filter(|(key, value)| !value.is_null() || defaults.get(key).is_none());
+    Value::Map(kept.chain(unset).cloned().collect())
 }
 
 /// In the node's network, each port of a container is a port of the node.

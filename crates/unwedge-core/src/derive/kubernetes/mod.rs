@@ -14,4 +14,5 @@ pub(super) mod rbac;
 pub(super) mod readiness;
 pub(super) mod refusals;
 pub(super) mod trust;
+pub(super) mod unmutated;
 pub(super) mod volumes;

@@ -4,6 +4,7 @@ pub(super) mod api_server;
 pub(super) mod certificates;
 pub(super) mod draft;
 pub(super) mod effects;
+pub(super) mod injectors;
 mod kyverno;
 pub(super) mod labels;
 pub(super) mod needs;

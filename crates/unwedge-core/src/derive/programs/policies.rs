@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::programs;
-use crate::cluster::{Cluster, Gate, WebhookId, WorkloadId};
+use crate::cluster::{Basis, Cluster, Gate, WebhookId, WorkloadId};
 use crate::derive::claim::{About, Claim, What};
 use crate::policy_engine::{gatekeeper, kyverno};
 
@@ -15,6 +15,7 @@ pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
             "gatekeeper" => gatekeeper::rules,
             _ => continue,
         };
+        claims.push(Claim::of_workload(cluster, id, What::IsPolicyEngine, Basis::of_program(program)));
         // Of several workloads behind one webhook, the first stands for all.
         let webhooks: Vec<WebhookId> = webhooks_to(cluster, id).filter(|it| seen.insert(*it)).collect();
         for rule in read_rules(cluster, program, &webhooks).into_iter().filter(|it| !it.webhooks.is_empty()) {

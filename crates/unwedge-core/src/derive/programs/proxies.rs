@@ -2,14 +2,14 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::injectors::target;
 use super::{programs, running};
-use crate::cluster::{Basis, Cluster, Need, Proxy, Workload, WorkloadId};
+use crate::cluster::{Basis, Cluster, Gate, Need, Proxy, Workload, WorkloadId};
 use crate::derive::claim::{Claim, What};
 use crate::derive::routing::{self, cannot_resolve};
-use crate::map;
-use crate::model::{Address, ObjectId};
+use crate::model::Address;
 use crate::profile::{MetadataField, OptOut, Program, ProxyFacts};
-use crate::value::{Path, Text, Value};
+use crate::value::{Path, Text};
 
 pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
     // Of several workloads that run one program, the first stands for all.
@@ -28,11 +28,15 @@ fn of_mesh(cluster: &Cluster, own: WorkloadId, program: &Program) -> Result<Vec<
     let mut agents_by_name: FxHashMap<Text, Option<WorkloadId>> = FxHashMap::default();
     let mut claims = Vec::new();
     for (id, workload) in cluster.workloads().filter(|(id, _)| *id != own) {
-        let Some(facts) = program.proxy_for(&target(cluster, workload))? else { continue };
+        let target = target(cluster, &workload.object.id.namespace, &workload.as_submitted().template.body);
+        let Some(facts) = program.proxy_for(&target)? else { continue };
+        let injector = injector_of(cluster, workload, program);
+        if facts.injected && injector.is_none() {
+            continue;
+        }
         let agent =
             |name: &Text| *agents_by_name.entry(name.clone()).or_insert_with(|| running(cluster, name));
         let mut agents: Vec<WorkloadId> = facts.needs_programs.iter().filter_map(agent).collect();
-        let injector = facts.injected.then_some(own);
         if !facts.injected {
             // The parts of a node's proxy are not behind it.
             if agents.contains(&id) {
@@ -43,34 +47,37 @@ fn of_mesh(cluster: &Cluster, own: WorkloadId, program: &Program) -> Result<Vec<
         let routes =
             facts.needs_services.iter().filter_map(|address| routing::for_pod(cluster, workload, address));
         let proxy = Proxy {
-            injector,
             agents,
             routes: routes.map(|(route, _)| route).collect(),
             opt_out: facts.opt_out.as_ref().map(opt_out),
         };
         let claim = |field, need| {
-            Claim::of_pod(cluster, id, &Path::of(field), What::Needs(need), Basis::of_program(program))
+            let what = match injector.filter(|_| facts.injected) {
+                Some(gate) => What::NeedsIfMutatedBy(gate, need),
+                None => What::Needs(need),
+            };
+            Claim::of_pod(cluster, id, &Path::of(field), what, Basis::of_program(program))
         };
+        if let Some(container) = facts
+            .containers
+            .first()
+            .filter(|_| !facts.ends_with_pod && workload.template.runs_to_completion())
+        {
+            let (container, opt_out) = (container["name"].str().into(), proxy.opt_out.clone());
+            claims.push(claim("metadata", Need::Ending { container, opt_out }));
+        }
         claims.push(claim("metadata.labels", Need::Proxy(proxy)));
         if let Some(host) = unresolved_host(cluster, workload, &facts) {
-            claims.push(claim("spec.dnsPolicy", Need::UnknownName { host, injector }));
+            claims.push(claim("spec.dnsPolicy", Need::UnknownName { host }));
         }
     }
     Ok(claims)
 }
 
-/// What a profile sees of a pod that may get its proxy.
-fn target(cluster: &Cluster, workload: &Workload) -> Value {
-    let (namespace, metadata) = (&workload.object.id.namespace, &workload.template.body["metadata"]);
-    let declared = cluster.objects.get(&ObjectId::namespace(namespace));
-    map! {
-        "namespace" => namespace,
-        "labels" => metadata["labels"].or(map! {}),
-        "annotations" => metadata["annotations"].or(map! {}),
-        "hostNetwork" => workload.template.host_network,
-        "namespaceLabels" => cluster.namespace_labels(namespace).or(map! {}),
-        "namespaceAnnotations" => declared.map_or(&Value::Null, |it| &it.body["metadata"]["annotations"]).or(map! {}),
-    }
+/// The rule by which `program` changes the pods of `workload`.
+fn injector_of(cluster: &Cluster, workload: &Workload, program: &Program) -> Option<Gate> {
+    let mut gates = workload.mutations.iter().map(|mutation| mutation.gate);
+    gates.find(|gate| cluster.basis_of_mutator(*gate) == Basis::of_program(program))
 }
 
 fn opt_out(entry: &OptOut) -> (Path, Text) {

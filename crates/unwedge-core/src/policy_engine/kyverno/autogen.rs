@@ -53,7 +53,20 @@ pub(super) fn template_in(request: &Request, controllers: &[&str]) -> Option<Pat
         .then(|| Path::of(if kind == "CronJob" { "spec.jobTemplate.spec.template" } else { "spec.template" }))
 }
 
-/// `object` as such a rule reads it: with the `metadata` and `spec` of its template.
+/// How autogen rewrites a rule's expressions. It goes by their text, so `request."object".metadata` stays as it is.
+pub(super) fn aliases(template: Option<&Path>) -> Vec<(String, String)> {
+    let Some(template) = template else { return Vec::new() };
+    let fields = ["spec", "metadata"]
+        .into_iter()
+        .flat_map(|field| ["object", "oldObject"].map(|object| (object, field)));
+    fields
+        .map(|(object, field)| {
+            (format!("request.{object}.{field}"), format!("request.{object}.{template}.{field}"))
+        })
+        .collect()
+}
+
+/// `object` as the patterns and patches of such a rule see it: with the `metadata` and `spec` of its template.
 pub(super) fn as_pod(object: &Value, template: Option<&Path>) -> Value {
     match template.map(|path| object.at(path)) {
         None => object.clone(),

@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::autogen::{as_pod, template_in};
+use super::autogen::{aliases, as_pod, template_in};
 use super::matching::{Candidate, filters, has_kind, selects};
 use super::mutate::Mutator;
 use super::run::{Run, Stop};
@@ -175,10 +175,13 @@ impl Rule {
 
     fn evaluate(&self, case: Case<'_>) -> Result<Ruling, Stop> {
         let (rule, Case { request, template, .. }) = (self.written(), case);
-        let (object, old_object) = (as_pod(case.object, template), as_pod(case.old_object, template));
+        let (object, aliases) = (as_pod(case.object, template), aliases(template));
+        let request_of = |object: &Value| {
+            built_in::request(request, self.stage, case.operation, [object, case.old_object])
+        };
         let request_with =
-            |object: &Value| built_in::request(request, self.stage, case.operation, [object, &old_object]);
-        let own_request = LazyCell::new(|| request_with(&object));
+            |pod: &Value| request_of(&if template.is_some() { case.with_pod(pod) } else { pod.clone() });
+        let own_request = LazyCell::new(|| request_of(case.object));
         let built_in = |name: &str| match name {
             "request" => Some(own_request.clone()),
             "images" => {
@@ -189,7 +192,7 @@ impl Rule {
             _ => None,
         };
         let scope = Scope::new(case.run, &self.queries, &built_in, case.operation == Operation::Delete);
-        let scope = scope.with_context(&rule["context"]);
+        let scope = scope.with_aliases(&aliases).with_context(&rule["context"]);
         if !conditions::hold(&scope, &rule["preconditions"])? {
             return Ok(Ruling::Passes);
         }

@@ -30,6 +30,8 @@ pub(super) struct Scope<'a> {
     queries: &'a Queries,
     /// Gives the names that every rule has.
     built_in: &'a dyn Fn(&str) -> Option<Value>,
+    /// The parts of an expression that stand for others, in the order in which they are replaced.
+    aliases: &'a [(String, String)],
     is_deletion: bool,
     names: Vec<Rc<Name>>,
 }
@@ -48,7 +50,11 @@ impl<'a> Scope<'a> {
         built_in: &'a dyn Fn(&str) -> Option<Value>,
         is_deletion: bool,
     ) -> Self {
-        Self { run, queries, built_in, is_deletion, names: Vec::new() }
+        Self { run, queries, built_in, aliases: &[], is_deletion, names: Vec::new() }
+    }
+
+    pub fn with_aliases(self, aliases: &'a [(String, String)]) -> Self {
+        Self { aliases, ..self }
     }
 
     pub fn with(mut self, name: &str, value: Value) -> Self {
@@ -96,7 +102,10 @@ impl<'a> Scope<'a> {
                 root = root.with_at(&Path::of(&name.name), value);
             }
         }
-        self.search(source, &root)
+        self.search(
+            &self.aliases.iter().fold(source.to_owned(), |text, (alias, meant)| text.replace(alias, meant)),
+            &root,
+        )
     }
 
     fn search(&self, source: &str, data: &Value) -> Answer {

@@ -24,8 +24,8 @@ pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
             let fits = known.get(&fits[..]).cloned().unwrap_or_else(|| fits.into());
             known.insert(fits.clone());
             ("spec.tolerations", Need::Node(fits))
-        } else if must_run(cluster, workload, &selected) {
-            why_none_fits(cluster, workload, &selected)
+        } else if let Some(lack) = lack_of_node(cluster, workload) {
+            lack
         } else {
             continue;
         };
@@ -33,6 +33,18 @@ pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
         claims.push(Claim::of_pod(cluster, id, &Path::of(field), What::Needs(need), basis));
     }
     claims
+}
+
+/// Why a workload that must run fits no kind of node, if that is so.
+pub(in crate::derive) fn lack_of_node(
+    cluster: &Cluster,
+    workload: &Workload,
+) -> Option<(&'static str, Need)> {
+    let selected = selected_pools(cluster, workload);
+    let lacks = workload.is_scheduled()
+        && !cluster.node_pools.is_empty()
+        && fits_among(cluster, workload, &selected).is_empty();
+    (lacks && must_run(cluster, workload, &selected)).then(|| why_none_fits(cluster, workload, &selected))
 }
 
 /// The kinds of node that its selector and its affinity allow.

@@ -95,7 +95,7 @@ pub(in crate::derive) fn read_upgrade(cluster: &Cluster) -> Vec<Claim> {
 }
 
 /// Why a pod is refused, whatever else runs. A missing class may be only a guess, so it hides no other reason.
-fn by_itself(cluster: &Cluster, workload: &Workload) -> Vec<Refused> {
+pub(super) fn by_itself(cluster: &Cluster, workload: &Workload) -> Vec<Refused> {
     let other = account::refusal(cluster, workload)
         .or_else(|| pod_security::refusal(cluster, workload))
         .or_else(|| for_its_size(cluster, workload));
