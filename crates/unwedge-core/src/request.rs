@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use crate::cel::{Bindings, Stop};
 use crate::map;
-use crate::model::{Operation, Stage, resources};
+use crate::model::{ObjectId, Operation, Stage, resources};
 use crate::value::{FieldError, Path, Text, Value, text};
 
 /// The attributes of one request.
@@ -32,6 +32,8 @@ pub struct Request {
     pub user: Value,
     /// Whether whoever applies the manifests makes it, for whom `user` only stands in.
     pub is_by_person: bool,
+    /// The workload of a live cluster whose pod it creates, of which that cluster may have shown the answer.
+    pub pod_of: Option<ObjectId>,
     /// The new object; null on delete.
     pub object: Value,
     /// The stored object; null on create.
@@ -88,6 +90,7 @@ impl Request {
             name: written.name.filter(|name| !name.is_empty()).into(),
             user: request["userInfo"].or(Value::opaque("the request's userInfo")),
             is_by_person: false,
+            pod_of: None,
             object: request["object"].clone(),
             old_object: request["oldObject"].clone(),
             generates_name: written.operation == Operation::Create
@@ -129,6 +132,14 @@ impl Request {
     pub fn summary(&self) -> String {
         let place = if self.is_cluster_scoped() { String::new() } else { format!(" in {}", self.namespace) };
         format!("{} {}{place}", self.operation, self.full_resource())
+    }
+
+    /// Whether it is the creation of a pod.
+    pub(crate) fn creates_pod(&self) -> bool {
+        self.operation == Operation::Create
+            && self.group.is_empty()
+            && self.resource == "pods"
+            && self.subresource.is_empty()
     }
 
     /// Whether the object is a Namespace.

@@ -49,8 +49,13 @@ pub(crate) fn scope(view: &View<'_>, length: Length) -> Vec<String> {
         count(checked.policies, "policy"),
         count(checked.workloads, "workload"),
     );
+    let rules = if checked.rules == 0 {
+        String::new()
+    } else {
+        format!(", {} of backends", count(checked.rules, "rule"))
+    };
     let mut lines = vec![format!(
-        "checked: {webhooks}, {bindings} and {workloads} in {}, for Kubernetes {}{platform}",
+        "checked: {webhooks}, {bindings}{rules} and {workloads} in {}, for Kubernetes {}{platform}",
         count(checked.objects, "object"),
         checked.kube_version
     )];

@@ -1,6 +1,7 @@
 //! What the API server shows of its calls to webhooks: its metrics, and the answers to dry runs.
 
 mod metrics;
+mod pods;
 mod probe;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,6 +13,7 @@ use unwedge_core::live::dry_run;
 use unwedge_core::model::{Call, CallMetrics, Endpoint, EvidenceSource, WebhookKey, WebhookSpec};
 
 use self::metrics::Sample;
+pub use self::pods::try_pods;
 pub use self::probe::{Answer, DryRun, Probed, Prober};
 use crate::read::Setup;
 use crate::{Api, View};

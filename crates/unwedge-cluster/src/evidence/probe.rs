@@ -14,7 +14,7 @@ use crate::read::Source;
 use crate::{Api, Error};
 
 /// A little more than the longest `timeoutSeconds`.
-const LIMIT: Duration = Duration::from_secs(35);
+pub(super) const LIMIT: Duration = Duration::from_secs(35);
 /// How many namespaces, or stored objects, are tried for one resource.
 const MOST_PLACES: usize = 3;
 /// How many stored objects are looked at for one that the webhook selects.

@@ -149,7 +149,11 @@ impl<'a> Tables<'a> {
             |pod: &Pod| self.state(pod) == PodState::Ready || !self.is_superseded(&pod.owner, &revisions);
         for (_, pod) in self.each_pod().filter(|(_, pod)| counts(pod)) {
             let known = furthest.entry(&pod.owner).or_insert((PodState::Absent, &None));
+            let is_first = known.0 == PodState::Absent;
             *known = (*known).max((self.state(pod), &pod.trouble));
+            if is_first && self.is_current(&pod.owner, &revisions) {
+                observed.answers.running.insert(self.workload(&pod.owner), pod.outline.clone());
+            }
         }
         let mut furthest: Vec<_> =
             furthest.into_iter().filter(|(_, (state, _))| *state > PodState::Absent).collect();
@@ -199,6 +203,13 @@ impl<'a> Tables<'a> {
     fn is_outdated(&self, owner: &ObjectId) -> bool {
         let status = self.get(&owner.kind, &owner.namespace, &owner.name);
         matches!(status, Some(Status::PodOwner(PodOwner { is_outdated: true, .. })))
+    }
+
+    /// Whether all pods of `owner` are of their workload's present template.
+    fn is_current(&self, owner: &ObjectId, revisions: &Revisions) -> bool {
+        let status = self.get(&owner.kind, &owner.namespace, &owner.name);
+        matches!(status, Some(Status::PodOwner(PodOwner { is_rolling: false, .. })))
+            && !self.is_superseded(owner, revisions)
     }
 
     /// Whether the pods of `owner` are of a template that their controller is trying to replace.

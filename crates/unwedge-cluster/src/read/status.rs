@@ -2,7 +2,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use unwedge_core::cluster::{NodeState, PodState};
+use unwedge_core::cluster::{NodeState, PodState, outline_of};
 use unwedge_core::diagnosis::Diagnosis;
 use unwedge_core::model::resources::ADMISSION_GROUP;
 use unwedge_core::model::{ObjectId, Taint};
@@ -58,6 +58,8 @@ pub(super) struct PodOwner {
     pub revision: Option<(Text, u64)>,
     /// Whether it has a new template, and no pod of that yet.
     pub is_outdated: bool,
+    /// Whether some of its pods are of an earlier template.
+    pub is_rolling: bool,
     /// From its `ReplicaFailure` condition.
     pub failure: Option<Box<FailedCall>>,
 }
@@ -81,6 +83,8 @@ pub(super) struct Pod {
     pub ready_since: i64,
     /// Why it does not run, in its kubelet's or scheduler's word.
     pub trouble: Option<Text>,
+    /// What admission may have changed in it.
+    pub outline: Value,
 }
 
 fn controller(body: &Value) -> &Value {
@@ -102,10 +106,11 @@ pub(super) fn summarise(source: &Source, body: &Value) -> (bool, Status) {
     let replicas = spec["replicas"].as_int().unwrap_or(1);
     let wanting = |wanted| PodOwner { wanted, failure: replica_failure(body), ..PodOwner::default() };
     let rolling = |wanted, updated: &str| {
-        let is_rolling = spec["updateStrategy"]["type"].str() != "OnDelete"
+        let replaces_pods = spec["updateStrategy"]["type"].str() != "OnDelete"
             && body["status"]["observedGeneration"] == metadata["generation"];
-        let is_outdated = is_rolling && body["status"][updated].as_int().unwrap_or(0) == 0;
-        Status::PodOwner(PodOwner { is_outdated, ..wanting(wanted) })
+        let is_outdated = replaces_pods && body["status"][updated].as_int().unwrap_or(0) == 0;
+        let is_rolling = !replaces_pods || body["status"][updated].as_int().unwrap_or(0) < wanted;
+        Status::PodOwner(PodOwner { is_outdated, is_rolling, ..wanting(wanted) })
     };
     match (source.group.as_str(), source.kind.as_str()) {
         ("", "Pod") => {
@@ -254,6 +259,7 @@ fn pod(body: &Value) -> Pod {
     let unscheduled =
         scheduling["reason"].as_str().map(|reason| text!("{reason}: {}", scheduling["message"].str()));
     Pod {
+        outline: outline_of(body),
         uid: metadata["uid"].str().into(),
         owner: ObjectId::of(kind, metadata["namespace"].str(), name.str()),
         node: body["spec"]["nodeName"].str().into(),

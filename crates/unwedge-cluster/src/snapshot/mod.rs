@@ -23,7 +23,7 @@ const KIND: &str = "Snapshot";
 pub fn documents(input: &Input) -> Vec<Value> {
     let analysis = Analysis::new(input);
     let reads = Reads::of(analysis.cluster());
-    let observed = input.observed.as_deref().map(|it| StoredObserved::of(it, &reads.waits()));
+    let observed = input.observed.as_deref().map(|it| StoredObserved::of(it, &reads));
     let settings = &input.settings;
     let header = map! {
         "apiVersion" => API_VERSION,

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use unwedge_core::cluster::{ListFailure, NodeState, Observed, PodState, StoredWait};
+use unwedge_core::cluster::{Answers, DeniedPod, ListFailure, NodeState, Observed, PodState, StoredWait};
 use unwedge_core::model::{Evidence, Object, ObjectId, Spec, WebhookKey};
+use unwedge_core::reads::Reads;
 use unwedge_core::value::Text;
 
 /// An `Observed` with each key as text.
@@ -30,10 +31,12 @@ pub(super) struct StoredObserved {
     webhooks: BTreeMap<String, Evidence>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     waits: BTreeMap<String, Vec<StoredWait>>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    denied: BTreeMap<String, Vec<DeniedPod>>,
 }
 
 impl StoredObserved {
-    pub fn of(observed: &Observed, waits: &BTreeMap<ObjectId, Vec<StoredWait>>) -> Self {
+    pub fn of(observed: &Observed, reads: &Reads<'_>) -> Self {
         Self {
             nodes: observed.nodes,
             controllers_lead: observed.controllers_lead,
@@ -49,7 +52,8 @@ impl StoredObserved {
             placement: by_node(&observed.placement),
             unready: by_node(&observed.unready),
             webhooks: with_text_keys(&observed.webhooks),
-            waits: with_text_keys(waits),
+            waits: with_text_keys(&reads.waits()),
+            denied: with_text_keys(&reads.denials()),
         }
     }
 
@@ -83,6 +87,8 @@ impl StoredObserved {
             unready: on_each_node(self.unready)?,
             webhooks: with_webhook_keys(self.webhooks)?,
             waits: workloads.with_ids(self.waits)?,
+            answers: Answers { denied: workloads.with_ids(self.denied)?, ..Answers::default() },
+            is_from_snapshot: true,
         })
     }
 }

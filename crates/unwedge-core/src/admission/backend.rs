@@ -1,7 +1,7 @@
 //! What a backend that is up makes of a request, by one of its rules.
 
 use super::{Admission, Outcome, Rejection, RejectionKind, Skip};
-use crate::cluster::{Gate, RuleId, Ruling};
+use crate::cluster::{BackendRule, Gate, RuleId, Ruling, WebhookId};
 use crate::model::{Stage, Truth};
 use crate::value::text;
 
@@ -20,6 +20,21 @@ impl Admission<'_> {
                 ..Rejection::new(RejectionKind::Denial, denial.message)
             })),
         }
+    }
+
+    /// Whether the server has admitted this pod with `rule` in force, and the rule cannot have told its sender from a controller.
+    fn has_passed_dry_run(&self, rule: &BackendRule) -> bool {
+        let (cluster, request) = (self.cluster, self.request);
+        let Some((observed, workload)) = cluster.observed.as_ref().zip(request.pod_of.as_ref()) else {
+            return false;
+        };
+        let is_up = |id: &WebhookId| {
+            cluster[*id].backend.is_none_or(|it| observed.serving.contains(&cluster[it].service))
+        };
+        observed.answers.admitted.contains_key(workload)
+            && rule.policy.is_from_server()
+            && rule.webhooks.iter().all(|id| is_up(id) && cluster[*id].spec.conditions.is_empty())
+            && rule.logic.decide(cluster, &request.by_anybody()) == rule.logic.decide(cluster, request)
     }
 
     /// The rule's answer, if one of its webhooks is called.
@@ -47,6 +62,11 @@ impl Admission<'_> {
             self.request
         };
         match (rule.logic.decide(self.cluster, request), called) {
+            (Ruling::Denies(_) | Ruling::Unknown(_) | Ruling::NotEvaluated(_), _)
+                if self.has_passed_dry_run(rule) =>
+            {
+                Ruling::Passes
+            }
             (Ruling::Mutates(_) | Ruling::Denies(_), Truth::Unknown(what)) => Ruling::Unknown(what),
             (ruling, _) => ruling,
         }

@@ -248,6 +248,10 @@ pub struct Observed {
     pub webhooks: BTreeMap<WebhookKey, Evidence>,
     /// The waits of each workload, in a snapshot, which holds no scripts.
     pub waits: BTreeMap<ObjectId, Vec<StoredWait>>,
+    /// What backends have made of each workload's pods.
+    pub answers: super::Answers,
+    /// Whether all this is read from a snapshot.
+    pub is_from_snapshot: bool,
 }
 
 impl Observed {

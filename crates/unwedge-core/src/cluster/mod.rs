@@ -3,6 +3,7 @@
 //! For an upgrade it also holds what runs now and differs. Its lists leave those [`Version::Previous`] parts
 //! out, so only the upgrade's own state ever leads to them.
 
+mod answers;
 mod backend;
 mod basis;
 mod budget;
@@ -39,6 +40,7 @@ use index_vec::IndexVec;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+pub use answers::{Answers, DeniedPod, outline_of, without_token};
 pub(crate) use backend::service_port;
 pub use backend::{Absence, Backend, Issuance, Way};
 pub use basis::{Basis, BasisKind, Guess, Player};

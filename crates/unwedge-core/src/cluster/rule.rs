@@ -101,6 +101,27 @@ pub enum ExceptionEdit {
 }
 
 impl BackendRule {
+    /// What the backend of `webhook` does by no policy of the input: as its profile says, or as the cluster has shown.
+    pub(crate) fn of_webhook(cluster: &Cluster, id: WebhookId, basis: Basis, logic: Rc<dyn Logic>) -> Self {
+        let webhook = &cluster[id];
+        Self {
+            policy: webhook.configuration.clone(),
+            name: webhook.spec.name.clone(),
+            path: webhook.spec.path.key("name"),
+            template: None,
+            stage: webhook.spec.stage,
+            webhooks: vec![id],
+            basis,
+            version: Version::Current,
+            logic,
+        }
+    }
+
+    /// Whether it is such a rule.
+    pub fn is_of_webhook(&self) -> bool {
+        !self.policy.webhooks().is_empty()
+    }
+
     /// Where it is written.
     pub fn site(&self) -> Site {
         self.policy.site(self.path.clone())
@@ -117,6 +138,16 @@ impl Cluster {
     pub(crate) fn knows_decisions_of(&self, backend: BackendId) -> bool {
         self.programs_of(backend).any(|(_, program)| program.injects())
             || self[backend].workloads.iter().any(|id| self.policy_engines.contains(id))
+    }
+
+    /// The rule rests on what a dry run was told.
+    pub(crate) fn confirm_rule(&mut self, id: RuleId, basis: Basis) {
+        self.rules[id].basis = basis;
+    }
+
+    /// Whether it is made of a snapshot, whose objects are cut down to what is read.
+    pub(crate) fn is_from_snapshot(&self) -> bool {
+        self.observed.as_ref().is_some_and(|observed| observed.is_from_snapshot)
     }
 
     pub(crate) fn add_rule(&mut self, rule: BackendRule) {

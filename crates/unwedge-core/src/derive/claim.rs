@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::cluster::{
     Awaited, BackendId, BackendRule, Barrier, Basis, Cluster, Dependency, DependencyId, Distrust,
     DistrustReason, Finalizer, FinalizerId, Gate, Given, IngressRule, Issuance, Misnomer, Need, NodePool,
-    Player, PodMutation, Prerequisite, Requisite, RouteRule, Scaler, StartupTaint, Wait, WorkloadId,
+    Player, PodMutation, Prerequisite, Requisite, RouteRule, RuleId, Scaler, StartupTaint, Wait, WorkloadId,
 };
 use crate::model::{Object, ObjectId, PodTemplate, Site};
 use crate::profile::{Capability, ProfileError, Program, Request, StorageRole};
@@ -30,6 +30,7 @@ pub(super) enum About {
     Backend(BackendId),
     Object(ObjectId),
     Finalizer(FinalizerId),
+    Rule(RuleId),
 }
 
 /// What a claim says.
@@ -108,6 +109,10 @@ pub(super) enum What {
     /// This gate of it cannot verify its certificate after the upgrade.
     LosesTrust(Gate, DistrustReason),
 
+    // Of a rule.
+    /// A dry run was denied as it foretells.
+    IsConfirmed,
+
     // Of a dependency, a finalizer, a backend's barrier, or a Namespace's lack of labels.
     /// It rests on this claim's basis, and no longer on its own.
     IsInDoubt,
@@ -170,6 +175,7 @@ impl Claim {
                 let finalizer = cluster.finalizers.push(Finalizer { basis, ..*finalizer });
                 cluster.finalizers_by_object.entry(id).or_default().push(finalizer);
             }
+            (About::Rule(id), What::IsConfirmed) => cluster.confirm_rule(id, basis),
             (About::Finalizer(id), What::IsInDoubt) => cluster.finalizers[id].basis = basis,
             (About::Backend(id), What::ServesWith(secret)) => cluster.backends[id].certificate = Some(secret),
             (About::Object(id), What::AsksForCa) => _ = cluster.asking_for_ca.insert(id),

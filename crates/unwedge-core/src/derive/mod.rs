@@ -9,6 +9,7 @@ mod declared;
 mod guesses;
 mod kubernetes;
 mod mutations;
+mod observed;
 mod peers;
 mod programs;
 pub mod reads;
@@ -81,11 +82,16 @@ const PLATFORM_ROLES: Stage = Stage {
 /// What each backend denies or changes while it is up.
 const RULES: Stage = Stage {
     readers: &[("policies", programs::policies::read), ("injectors", programs::injectors::read)],
-    then: Some(Cluster::order_mutators),
+    then: None,
 };
 
+/// What a live cluster shows beside that.
+const SEEN_MUTATIONS: Stage =
+    Stage { readers: &[("seen-mutations", observed::mutations)], then: Some(Cluster::order_mutators) };
+
 /// What those rules, and mutating policies, make of each pod.
-const MUTATIONS: Stage = Stage { readers: &[("mutations", mutations::read)], then: None };
+const MUTATIONS: Stage =
+    Stage { readers: &[("mutations", mutations::read), ("seen-denials", observed::denials)], then: None };
 
 /// What stands between workloads, and what each is said to wait for.
 const NAMES: Stage = Stage {
@@ -212,7 +218,7 @@ const UPGRADE: Stage = Stage {
     then: None,
 };
 
-const STAGES: [Stage; 21] = [
+const STAGES: [Stage; 22] = [
     PROGRAMS,
     REQUESTS,
     MADE_OBJECTS,
@@ -221,6 +227,7 @@ const STAGES: [Stage; 21] = [
     PLATFORM,
     PLATFORM_ROLES,
     RULES,
+    SEEN_MUTATIONS,
     MUTATIONS,
     NAMES,
     SECRETS,

@@ -3,15 +3,18 @@
 use super::claim::{Claim, What};
 use crate::admission::{Admission, Passage, Request};
 use crate::cluster::{Basis, Cluster, Gate, PodMutation, Workload};
+use crate::map;
 use crate::model::{Controller, Operation, PodTemplate};
-use crate::value::Value;
+use crate::value::{Path, Value};
 use crate::write::{Actor, PodStep, Write};
 
 pub(super) fn read(cluster: &Cluster) -> Vec<Claim> {
     let mut claims = Vec::new();
     // A kubelet runs a static pod as it is written, whatever becomes of its mirror.
     let workloads = cluster.workloads().filter(|(_, it)| it.template.controller != Controller::Static);
-    for (id, workload) in workloads.filter(|_| !cluster.mutators().is_empty()) {
+    for (id, workload) in
+        workloads.filter(|(_, it)| !cluster.mutators().is_empty() || !it.programs.is_empty())
+    {
         let creation = Write::Pod(id, PodStep::Create);
         let mut request = creation.request(cluster);
         let stored = stored_template(cluster, workload, &request);
@@ -20,7 +23,8 @@ pub(super) fn read(cluster: &Cluster) -> Vec<Claim> {
         }
         let stored = stored.unwrap_or_else(|| workload.template.body.clone());
         let (admitted, mutations) = admitted(cluster, &stored, &request, &|_| true);
-        if !mutations.is_empty() || stored != workload.template.body {
+        let admitted = with_platform_tolerations(cluster, workload, admitted);
+        if !mutations.is_empty() || admitted != workload.template.body {
             claims.push(Claim::of_workload(
                 cluster,
                 id,
@@ -30,6 +34,19 @@ pub(super) fn read(cluster: &Cluster) -> Vec<Claim> {
         }
     }
     claims
+}
+
+/// A platform's own webhook is in no manifest. On a live cluster, the pods show what it does.
+fn with_platform_tolerations(cluster: &Cluster, workload: &Workload, template: Value) -> Value {
+    let keys = workload
+        .programs
+        .iter()
+        .flat_map(|it| &it.machinery.is_admitted_to)
+        .filter(|_| cluster.observed.is_none());
+    keys.fold(template, |template, key| {
+        let path = Path::of("spec.tolerations");
+        template.with_at(&path, template.at(&path).extended([map! { "key" => key, "operator" => "Exists" }]))
+    })
 }
 
 /// The template after the gates that change the workload's own object, if any does. One that would change its pods too

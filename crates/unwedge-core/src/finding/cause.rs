@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use super::pattern::Pattern;
 use super::{Finding, basis, budget, catalog, headline, labels, shortage, some_of, waits};
 use crate::cluster::{
-    CaveatKind, Cluster, Distrust, GateName, Judge, Need, PeerObstacle, Refusal, Way, WorkloadId,
+    CaveatKind, Cluster, Distrust, Gate, GateName, Judge, Need, PeerObstacle, Refusal, Way, WorkloadId,
 };
 use crate::graph::{Block, Cause, CauseKind, Needed};
 use crate::model::NAME_LABEL;
@@ -63,9 +63,12 @@ pub(super) fn describe(cluster: &Cluster, trial: &Trial, cause: &Cause) -> Findi
         .map(|it| format!("the clue: {}", guess::clue(cluster, it)))
         .chain(unshown(cluster, cause))
         .chain(worst_case(cluster, trial, cause))
-        .chain(assumed_labels(cluster, cause));
+        .chain(assumed_labels(cluster, cause))
+        .chain(other_sender(cluster, cause));
     let finding = Finding {
-        webhook: at_fault.and_then(|gate| cluster.webhook(gate)).map(|webhook| webhook.spec.name.clone()),
+        webhook: at_fault
+            .and_then(|gate| cluster.webhook(cluster.caller_of(gate)))
+            .map(|webhook| webhook.spec.name.clone()),
         notes: notes.collect(),
         chain: chain(cluster, cause),
         is_cycle: cause.kind == CauseKind::Cycle,
@@ -139,6 +142,8 @@ fn needs_real_nodes(cluster: &Cluster, cause: &Cause) -> bool {
             }
         },
         Fact::Answers(_) | Fact::Reachable(_) | Fact::Trusted(_) | Fact::Lifted(_) => true,
+        // Nothing injects there, and only a policy engine has a real program to stand in.
+        Fact::Passes(_, Gate::Rule(id)) => cluster[*id].is_of_webhook(),
         Fact::Serves(id) => cluster[*id].way != Way::Service,
         Fact::Exists(id) => cluster.issuance(id).is_some_and(|it| it.is_copy && it.request.is_some()),
         // Only the real Helm runs in a drill, and no operator.
@@ -205,6 +210,14 @@ fn worst_case(cluster: &Cluster, trial: &Trial, cause: &Cause) -> Option<String>
             )
         }
         _ => return None,
+    })
+}
+
+/// Says that a denial which only a dry run shows may be meant for its sender alone.
+fn other_sender(cluster: &Cluster, cause: &Cause) -> Option<String> {
+    let (block, sender) = (cause.blocks.last()?, cluster.observed.as_ref()?.answers.sender.as_ref()?);
+    matches!(block.gate, Gate::Rule(id) if cluster[id].is_of_webhook()).then(|| {
+        format!("the dry run was sent as {sender}, and a backend that tells users apart could answer {} otherwise", block.request.user["username"].str())
     })
 }
 

@@ -37,7 +37,7 @@ pub struct Checked {
     pub webhooks: usize,
     /// How many bindings of admission policies.
     pub policies: usize,
-    /// How many rules of policy engines and injectors, other than those that only audit.
+    /// How many rules of policy engines, other than those that only audit.
     pub rules: usize,
     /// How many workloads.
     pub workloads: usize,

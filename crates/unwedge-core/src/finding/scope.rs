@@ -6,7 +6,7 @@ use std::rc::Rc;
 use indexmap::IndexSet;
 
 use super::{Checked, Coverage, Finding, TakenToAllow, catalog, platform, some_of};
-use crate::cluster::{Cluster, Gate};
+use crate::cluster::{Answers, Cluster, Gate};
 use crate::model::{KubeVersion, NAME_LABEL, Spec};
 use crate::scenario::{Scenario, Trials, Verdict};
 use crate::value::{Path, Text};
@@ -58,7 +58,7 @@ pub(crate) fn checked(cluster: &Cluster, coverage: &Coverage, taken_to_allow: Ta
             .collect::<IndexSet<_>>()
             .into_iter()
             .collect(),
-        rules: cluster.rules().count(),
+        rules: cluster.rules().filter(|(_, rule)| !rule.is_of_webhook()).count(),
         taken_to_allow,
         not_rendered: coverage.not_rendered(),
         coverage: coverage.extent.clone(),
@@ -129,6 +129,7 @@ pub(crate) fn assumptions(
         assumed_labels(cluster, consulted),
 allowing_webhooks,
 allowing_rules,
+        cluster.observed.as_ref().and_then(|it| of_dry_runs(&it.answers)),
         (!outside.is_empty())
             .then(|| format!("webhook {} is served from outside the cluster, and is up", some_of(outside))),
         cluster
@@ -146,6 +147,14 @@ allowing_rules,
             .then(|| format!("the certificate issuer, which is not in {}, is running", cluster.place())),
     ];
     assumptions.into_iter().flatten().collect()
+}
+
+fn of_dry_runs(answers: &Answers) -> Option<String> {
+    let sender = answers.sender.as_ref()?;
+    let untried = some_of(answers.untried.iter().map(|(workload, why)| format!("{workload} ({why})")));
+    let rest =
+        if untried.is_empty() { String::new() } else { format!("; no answer for the pod of {untried}") };
+    Some(format!("backends answer a controller as they answered the dry runs of {sender}{rest}"))
 }
 
 /// `verdict` is that of `upgrade` if the objects that the input drops are left in place.

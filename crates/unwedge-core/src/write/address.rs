@@ -120,6 +120,7 @@ impl Address {
             object: Value::Null,
             old_object: Value::Null,
             is_by_person: false,
+            pod_of: None,
             generates_name: false,
             is_in_terminating_namespace: false,
             dry_run: false,

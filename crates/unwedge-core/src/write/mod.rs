@@ -15,7 +15,7 @@ pub use actor::Actor;
 pub(crate) use actor::pod_creator;
 pub(crate) use helm::release_record;
 pub(crate) use outcomes::{Outcomes, outcome_in};
-pub(crate) use pod_spec::automounts_token;
+pub(crate) use pod_spec::{automounts_token, claim_volumes};
 pub use stored::default_objects;
 pub(crate) use stored::{ROOT_CA, default_object_controller};
 
@@ -253,6 +253,12 @@ impl Write {
             name: if by_collection { Value::Null } else { metadata["name"].clone() },
             user: actor.user_info(),
             is_by_person: actor == Actor::Person,
+            pod_of: match self {
+                Self::Pod(id, PodStep::Create) if cluster.has_evidence_of(&cluster[*id].object) => {
+                    Some(cluster[*id].object.id.clone())
+                }
+                _ => None,
+            },
             generates_name: creates && !is_named && !metadata["generateName"].is_null(),
             is_in_terminating_namespace: actor == Actor::NAMESPACE_CONTROLLER
                 || self.follows_namespace_controller(),

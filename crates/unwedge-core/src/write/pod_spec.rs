@@ -53,17 +53,35 @@ pub(super) fn spec(cluster: &Cluster, workload: &Workload) -> Value {
     let token_name = token.as_ref().map(|volume| &volume["name"]);
     let containers =
         |field: &str| written[field].items().iter().map(|it| container(it, token_name)).collect::<Value>();
+    let ordinal = Value::unknown_text("the pod's ordinal", "");
     let is_pinned = template.controller == Controller::DaemonSet;
     let set = map! {
         "serviceAccountName" => &template.service_account,
         "serviceAccount" => &template.service_account,
-        "volumes" => written["volumes"].extended(token.clone()),
+        "volumes" => written["volumes"].extended(claim_volumes(workload, &ordinal).chain(token.clone())),
         "containers" => containers("containers"),
         "initContainers" => containers("initContainers"),
         "overhead" => quantities(&written["overhead"]),
         "affinity" => if is_pinned { pinned(&written["affinity"]) } else { written["affinity"].clone() },
     };
     layered(&POD_DEFAULTS, written, &set)
+}
+
+/// The volumes that a StatefulSet gives its pod of this ordinal, one for each claim template.
+pub(crate) fn claim_volumes(workload: &Workload, ordinal: &Value) -> impl Iterator<Item = Value> {
+    let written = workload.template.body["spec"]["volumes"].items();
+    let names = workload.object.body["spec"]["volumeClaimTemplates"]
+        .items()
+        .iter()
+        .map(|claim| &claim["metadata"]["name"]);
+    names.filter(|name| written.iter().all(|volume| volume["name"] != **name)).map(move |name| {
+        let start = format!("{}-{}-", name.str(), workload.object.id.name);
+        let claim = match ordinal {
+            Value::Unknown(unknown) => Value::unknown_text(&unknown.what, &start),
+            known => (start + known.str()).into(),
+        };
+        map! { "name" => name, "persistentVolumeClaim" => map! { "claimName" => claim } }
+    })
 }
 
 /// A pod template as the server stores it.

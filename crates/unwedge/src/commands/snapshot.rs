@@ -1,13 +1,12 @@
 //! `unwedge snapshot`.
 
-use crate::input::live::{self, LiveArgs};
+use crate::input::live::{self, LiveArgs, ProbeArgs};
 use crate::output::{self, Status};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Send each webhook a server-side dry run, and record what comes of it
-    #[arg(long)]
-    probe: bool,
+    #[command(flatten)]
+    probe: ProbeArgs,
     #[command(flatten)]
     live: LiveArgs,
 }

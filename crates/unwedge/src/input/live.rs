@@ -8,6 +8,7 @@ use unwedge_cluster::evidence::{self, Probing};
 use unwedge_cluster::{Reading, Target};
 use unwedge_core::check::Options;
 use unwedge_core::cluster::{Input, ListFailure, Settings};
+use unwedge_core::live::dry_run::Workloads;
 use unwedge_core::model::KubeVersion;
 use unwedge_core::words::shell_word;
 
@@ -27,15 +28,32 @@ pub struct ClusterArgs {
     pub context: Option<String>,
 }
 
+/// Which dry runs a live cluster is sent.
+#[derive(Clone, Copy, Default, clap::Args)]
+pub struct ProbeArgs {
+    /// Send server-side dry runs, to each webhook and of each essential workload's pod; nothing is stored
+    #[arg(long, help_heading = "Cluster")]
+    probe: bool,
+    /// Like --probe, and with the pod of every other workload too, ten in a second
+    #[arg(long, help_heading = "Cluster")]
+    probe_all: bool,
+}
+
+impl ProbeArgs {
+    /// Whose pods are tried; none if no dry run is sent.
+    pub fn workloads(self) -> Option<Workloads> {
+        if self.probe_all { Some(Workloads::All) } else { self.probe.then_some(Workloads::Essential) }
+    }
+}
+
 /// The flags of a command that can lay manifests over a live cluster.
 #[derive(Clone, Default, clap::Args)]
 pub struct OverlayArgs {
     /// Read the live cluster as what runs now, and lay PATH over it; the default namespace is the context's
     #[arg(long, group = RUNNING, help_heading = "Cluster")]
     pub cluster: bool,
-    /// Send each webhook of the live cluster a server-side dry run; nothing is stored
-    #[arg(long, help_heading = "Cluster")]
-    pub probe: bool,
+    #[command(flatten)]
+    pub probe: ProbeArgs,
     #[command(flatten)]
     pub connection: ClusterArgs,
 }
@@ -64,11 +82,15 @@ impl ClusterArgs {
     }
 
     /// Lists the cluster once, and looks at the evidence; with `probe`, that includes dry runs.
-    pub fn read(&self, reading: Reading, probe: bool) -> anyhow::Result<Input> {
+    pub fn read(&self, reading: Reading, probe: ProbeArgs) -> anyhow::Result<Input> {
         runtime()?.block_on(async {
             let api = self.target().connect().await?;
             let mut view = unwedge_cluster::read(&api, reading).await?;
-            evidence::examine(&api, &mut view, if probe { Probing::All } else { Probing::Off }).await;
+            let probing = if probe.workloads().is_some() { Probing::All } else { Probing::Off };
+            evidence::examine(&api, &mut view, probing).await;
+            if let Some(workloads) = probe.workloads() {
+                evidence::try_pods(&api, &mut view, workloads).await;
+            }
             Ok(view.input)
         })
     }
@@ -99,7 +121,7 @@ impl LiveArgs {
             config: self.config.clone(),
             overlay: OverlayArgs {
                 cluster: paths.is_empty(),
-                probe: false,
+                probe: ProbeArgs::default(),
                 connection: self.cluster.clone(),
             },
             ..InputArgs::default()

@@ -213,7 +213,10 @@ impl InputArgs {
                 .connection
                 .read(Reading { settings, overlay: input.objects }, self.overlay.probe)?;
         } else {
-            ensure!(!self.overlay.probe, "--probe needs a live cluster: give no PATH, or --cluster");
+            ensure!(
+                self.overlay.probe.workloads().is_none(),
+                "--probe needs a live cluster: give no PATH, or --cluster"
+            );
             snapshot::recognise(&mut input).map_err(anyhow::Error::msg)?;
         }
         Ok(Loaded {

@@ -4,10 +4,10 @@ use std::rc::Rc;
 
 use super::policies::webhooks_to;
 use super::programs;
-use crate::cluster::{BackendRule, Basis, Cluster, Logic, Ruling, Version};
+use crate::cluster::{BackendRule, Basis, Cluster, Logic, Ruling};
 use crate::derive::claim::{About, Claim, What};
 use crate::map;
-use crate::model::{Container, ObjectId, Operation, Stage};
+use crate::model::{Container, ObjectId, Stage};
 use crate::profile::Program;
 use crate::request::Request;
 use crate::value::Value;
@@ -22,18 +22,8 @@ pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
         for at in webhooks_to(cluster, id)
             .filter(|it| cluster[*it].spec.stage == Stage::Mutating && cluster[*it].is_running())
         {
-            let (webhook, basis) = (&cluster[at], Basis::of_program(program));
-            let rule = BackendRule {
-                policy: webhook.configuration.clone(),
-                name: webhook.spec.name.clone(),
-                path: webhook.spec.path.key("name"),
-                template: None,
-                stage: Stage::Mutating,
-                webhooks: vec![at],
-                basis: basis.clone(),
-                version: Version::Current,
-                logic: logic.clone(),
-            };
+            let basis = Basis::of_program(program);
+            let rule = BackendRule::of_webhook(cluster, at, basis.clone(), logic.clone());
             claims.push(Claim {
                 about: About::Cluster,
                 site: Some(rule.site()),
@@ -70,9 +60,7 @@ struct Injector(Program);
 
 impl Logic for Injector {
     fn is_about(&self, _: &Cluster, request: &Request) -> bool {
-        request.operation == Operation::Create
-            && request.group.is_empty()
-            && request.full_resource() == "pods"
+        request.creates_pod()
     }
 
     fn decide(&self, cluster: &Cluster, request: &Request) -> Ruling {

@@ -9,7 +9,8 @@ use crate::policy_engine::{gatekeeper, kyverno};
 
 pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
     let (mut claims, mut seen) = (Vec::new(), FxHashSet::default());
-    for (id, program) in programs(cluster) {
+    // A snapshot has what the policies made of each pod, and only the parts of them that webhooks are built from.
+    for (id, program) in programs(cluster).filter(|_| !cluster.is_from_snapshot()) {
         let read_rules = match program.profile.name.as_str() {
             "kyverno" => kyverno::rules,
             "gatekeeper" => gatekeeper::rules,

@@ -4,6 +4,7 @@
 //! which a secret value matters all follow from that.
 
 mod cut;
+mod decisions;
 mod decisive;
 mod gates;
 mod kinds;

@@ -3,7 +3,10 @@
 //! Only creations and updates of what kube-apiserver itself stores are proposed: an aggregated API server
 //! might not honour `dryRun`, and a deletion is too much to risk on anything.
 
+mod pods;
 mod schema;
+
+pub use pods::{Workloads, pods};
 
 use std::sync::{Arc, LazyLock};
 

@@ -68,12 +68,11 @@ pub(in crate::derive) fn fits_among(
         let awaits = awaited.filter_map(|taint| cluster.startup_taints.position(|it| it.taint == *taint));
         Fit { pool: *pool, awaits: awaits.collect() }
     };
-    pools.iter().filter(|pool| untolerated(cluster, workload, &cluster[**pool]).is_empty()).map(fit).collect()
+    pools.iter().filter(|pool| untolerated(workload, &cluster[**pool]).is_empty()).map(fit).collect()
 }
 
 fn why_none_fits(cluster: &Cluster, workload: &Workload, selected: &[NodePoolId]) -> (&'static str, Need) {
-    let fewest =
-        selected.iter().map(|pool| untolerated(cluster, workload, &cluster[*pool])).min_by_key(Vec::len);
+    let fewest = selected.iter().map(|pool| untolerated(workload, &cluster[*pool])).min_by_key(Vec::len);
     let field = match fewest {
         Some(_) => "spec.tolerations",
         None if workload.pod_spec()["nodeSelector"].is_null() => "spec.affinity",
@@ -82,7 +81,7 @@ fn why_none_fits(cluster: &Cluster, workload: &Workload, selected: &[NodePoolId]
     (field, Need::NoNode { untolerated: fewest.unwrap_or_default() })
 }
 
-/// Whether a pod of `workload` was seen on a node of this kind, whatever a webhook added to get it there.
+/// Whether a pod of `workload` was seen on a node of this kind, whatever labels the node had then.
 fn is_seen_on(cluster: &Cluster, workload: &Workload, pool: &NodePool) -> bool {
     cluster.observed.as_ref().filter(|_| workload.object.is_from_server()).is_some_and(|observed| {
         let mut pods_by_node = pool.nodes.iter().filter_map(|node| observed.placement.get(node));
@@ -90,14 +89,8 @@ fn is_seen_on(cluster: &Cluster, workload: &Workload, pool: &NodePool) -> bool {
     })
 }
 
-fn untolerated(cluster: &Cluster, workload: &Workload, pool: &NodePool) -> Vec<Taint> {
-    let is_admitted = |taint: &Taint| {
-        cluster.observed.is_none()
-            && workload.programs.iter().any(|it| it.machinery.is_admitted_to.contains(&taint.key))
-    };
-    let keeping_off = pool.taints.iter().filter(|taint| !workload.tolerates(taint) && !is_admitted(taint));
-    let keeping_off: Vec<Taint> = keeping_off.cloned().collect();
-    if !keeping_off.is_empty() && is_seen_on(cluster, workload, pool) { Vec::new() } else { keeping_off }
+fn untolerated(workload: &Workload, pool: &NodePool) -> Vec<Taint> {
+    pool.taints.iter().filter(|taint| !workload.tolerates(taint)).cloned().collect()
 }
 
 /// Whether it is an outage that no node takes the pods of `workload`.
