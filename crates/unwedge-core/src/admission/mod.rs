@@ -1,16 +1,22 @@
 //! Which webhooks and policies a request meets, step by step as kube-apiserver decides it.
 
+mod apply;
 mod backend;
 mod explain;
+mod mutation;
 mod order;
+mod params;
 mod policy;
 mod rules;
 mod webhook;
 
+pub(crate) use apply::Atomics;
 pub(crate) use explain::explain;
 pub use explain::{Decision, Explanation, Fate};
+pub(crate) use mutation::mutated;
 pub(crate) use order::Passage;
-pub(crate) use policy::required_param;
+pub(crate) use params::{params, required_param};
+pub(crate) use policy::{namespace_object, with_variables};
 pub(crate) use webhook::passes_conditions;
 
 use std::cell::{OnceCell, RefCell};

@@ -1,50 +1,79 @@
-//! Whether a policy, through one binding, refuses a request.
+//! Whether a policy, through one binding, refuses or changes a request.
 
+use super::params::{is_namespaced, params, required_param};
 use super::rules::{Converted, is_on_admission_object, is_review};
 use super::webhook::{error_in, match_conditions};
 use super::{Admission, Outcome, Rejection, RejectionKind, Request, Skip};
 use crate::cel::{Bindings, Stop};
 use crate::cluster::{BoundPolicy, Cluster};
-use crate::model::{MatchResources, ObjectId, Rule, Truth, resources};
+use crate::model::{Condition, MatchResources, Rule, Stage, Truth};
 use crate::value::{Path, Text, Value, text};
 
-/// The one object without which a binding refuses `request`.
-pub(crate) fn required_param(cluster: &Cluster, bound: &BoundPolicy, request: &Request) -> Option<ObjectId> {
-    let (group, kind) = bound.policy.param_kind.clone()?;
-    let reference = bound.binding.param_ref.as_ref().filter(|it| !it.optional && !it.name.is_empty())?;
-    let namespace = param_namespace(cluster, bound, request).ok()?;
-    bound.policy.fails_closed.then(|| ObjectId { kind, namespace, name: reference.name.clone(), group })
-}
-
-fn param_namespace(cluster: &Cluster, bound: &BoundPolicy, request: &Request) -> Result<Text, Text> {
-    let (Some((group, kind)), Some(reference)) = (&bound.policy.param_kind, &bound.binding.param_ref) else {
-        return Ok(Text::default());
-    };
-    match is_namespaced(cluster, group, kind) {
-        // https://github.com/kubernetes/apiserver/blob/v0.34.0/pkg/admission/plugin/policy/generic/policy_dispatcher.go
-        Some(false) if !reference.namespace.is_empty() => {
-            Err(text!("its paramRef names a namespace, and a {kind} lives in none"))
-        }
-        Some(false) | None => Ok(Text::default()),
-        Some(true) if !reference.namespace.is_empty() => Ok(reference.namespace.clone()),
-        Some(true) if !request.namespace.is_empty() => Ok(request.namespace.clone()),
-        Some(true) => Err("its paramRef names no namespace, and the request has none".into()),
+/// What CEL knows as `namespaceObject`.
+pub(crate) fn namespace_object(cluster: &Cluster, request: &Request) -> Value {
+    if request.is_cluster_scoped() {
+        return Value::Null;
     }
+    let active = cluster.namespace_object(&request.namespace);
+    if !request.is_in_terminating_namespace {
+        return active;
+    }
+    let deleted = Value::unknown_text("the time of the deletion", "");
+    active
+        .with_at(&Path::of("metadata.deletionTimestamp"), deleted)
+        .with_at(&Path::of("status.phase"), "Terminating")
 }
 
-/// None if nothing shows that the kind exists.
-fn is_namespaced(cluster: &Cluster, group: &str, kind: &str) -> Option<bool> {
-    let built_in = resources::built_in(group, kind).map(|resource| resource.namespaced);
-    let defined = || cluster.crd(group, kind).map(|crd| crd.namespaced);
-    built_in
-        .or_else(defined)
-        .or_else(|| cluster.of_kind(group, kind).next().map(|it| !it.id.namespace.is_empty()))
+/// `bindings` with each of a policy's `variables`.
+pub(crate) fn with_variables(mut bindings: Bindings, variables: &[Condition]) -> Bindings {
+    for variable in variables {
+        bindings.define(&variable.name, &variable.expression);
+    }
+    bindings
+}
+
+/// A request that a policy and its binding are about.
+pub(super) struct Invocation<'a> {
+    /// Whether their selectors hold.
+    pub selected: Truth,
+    pub converted: Converted<'a>,
+    /// The policy is evaluated once for each.
+    pub params: Vec<Value>,
 }
 
 impl Admission<'_> {
     pub(super) fn at_policy(&self, bound: &BoundPolicy) -> Outcome {
+        let invocation = match self.invocation(bound) {
+            Ok(invocation) => invocation,
+            Err(outcome) => return outcome,
+        };
+        if bound.policy.stage == Stage::Mutating {
+            return self.mutate(bound, invocation).0;
+        }
+        let bindings = self.bindings_for(Stage::Validating, invocation.converted);
+        let outcomes = invocation
+            .params
+            .into_iter()
+            .map(|param| self.validate(bound, bindings.clone().with("params", param)));
+        outcomes.max_by_key(gravity).unwrap_or(Outcome::Called).given(invocation.selected)
+    }
+
+    /// The object after a MutatingAdmissionPolicy, if that changes it.
+    pub(super) fn mutated_by(&self, bound: &BoundPolicy) -> Option<Value> {
+        self.mutate(bound, self.invocation(bound).ok()?).1
+    }
+
+    pub(super) fn bindings_for(&self, stage: Stage, converted: Converted<'_>) -> Bindings {
+        match converted {
+            None => self.request.bindings(stage).clone(),
+            Some(to) => self.request.converted_bindings(stage, to, true),
+        }
+    }
+
+    /// What the policy is evaluated with; or else the outcome without that.
+    fn invocation(&self, bound: &BoundPolicy) -> Result<Invocation<'_>, Outcome> {
         if is_on_admission_object(self.request, "admissionpolic") || is_review(self.request) {
-            return Outcome::Skipped(Skip::Exempt);
+            return Err(Outcome::Skipped(Skip::Exempt));
         }
         let policy = &bound.policy;
         // An error of configuration denies whatever the binding's actions are.
@@ -55,23 +84,23 @@ impl Admission<'_> {
                 Outcome::Skipped(Skip::Forgiven(reason))
             }
         };
-        let (by_policy, converted) = match self.covers(&policy.constraints, false) {
-            Ok(covered) => covered,
-            Err(skip) => return Outcome::Skipped(skip),
-        };
+        let (by_policy, converted) = self.covers(&policy.constraints, false).map_err(Outcome::Skipped)?;
         if let Some((group, kind)) = policy
             .param_kind
             .as_ref()
             .filter(|(group, kind)| is_namespaced(self.cluster, group, kind).is_none())
         {
             let reason = text!("nothing defines its paramKind {kind}.{group}");
-            return misconfigured(RejectionKind::Misconfigured, reason).given(by_policy);
+            return Err(misconfigured(RejectionKind::Misconfigured, reason).given(by_policy));
         }
-        let selected = match self.covers(&bound.binding.resources, true) {
-            Ok((by_binding, _)) => by_policy.and(|| by_binding),
-            Err(skip) => return Outcome::Skipped(skip),
+        let (by_binding, _) = self.covers(&bound.binding.resources, true).map_err(Outcome::Skipped)?;
+        let selected = by_policy.and(|| by_binding);
+        let reference = bound.binding.param_ref.as_ref();
+        let found = match policy.param_kind.as_ref().zip(reference) {
+            Some((kind, reference)) => params(self.cluster, kind, reference, self.request),
+            None => Ok(vec![Value::Null]),
         };
-        let outcome = match (self.params(bound), &bound.binding.param_ref) {
+        let outcome = match (found, reference) {
             (Err(reason), _) => misconfigured(RejectionKind::Misconfigured, reason),
             (Ok(params), Some(reference)) if params.is_empty() && reference.optional => {
                 Outcome::Skipped(Skip::NoParam)
@@ -82,23 +111,9 @@ impl Admission<'_> {
                     .map_or(format!("a {kind}"), |id| format!("{id:#}"));
                 misconfigured(RejectionKind::MissingParam, text!("its parameter, {name}, does not exist"))
             }
-            (Ok(params), _) => {
-                let bindings = match converted {
-                    None => self.request.bindings(policy.stage).clone(),
-                    Some(to) => self.request.converted_bindings(policy.stage, to, true),
-                };
-                let outcomes = params
-                    .into_iter()
-                    .map(|param| self.validate(bound, bindings.clone().with("params", param)));
-                outcomes.max_by_key(gravity).unwrap_or(Outcome::Called)
-            }
+            (Ok(params), _) => return Ok(Invocation { selected, converted, params }),
         };
-        outcome.given(selected)
-    }
-
-    /// The object after a MutatingAdmissionPolicy, if that changes it.
-    pub(super) fn mutated_by(&self, _bound: &BoundPolicy) -> Option<Value> {
-        None
+        Err(outcome.given(selected))
     }
 
     pub(crate) fn covers(
@@ -149,33 +164,6 @@ impl Admission<'_> {
         }
     }
 
-    fn params(&self, bound: &BoundPolicy) -> Result<Vec<Value>, Text> {
-        let (Some((group, kind)), Some(reference)) = (&bound.policy.param_kind, &bound.binding.param_ref)
-        else {
-            return Ok(vec![Value::Null]);
-        };
-        let namespace = param_namespace(self.cluster, bound, self.request)?;
-        if !reference.name.is_empty() {
-            let id = ObjectId {
-                kind: kind.clone(),
-                namespace,
-                name: reference.name.clone(),
-                group: group.clone(),
-            };
-            return Ok(self
-                .cluster
-                .object_of_any_version(&id)
-                .map(|object| object.body.clone())
-                .into_iter()
-                .collect());
-        }
-        let local = self.cluster.of_kind(group, kind).filter(|object| object.id.namespace == namespace);
-        Ok(local
-            .filter(|object| reference.selector.matches(object.labels()) == Truth::Yes)
-            .map(|it| it.body.clone())
-            .collect())
-    }
-
     fn validate(&self, bound: &BoundPolicy, bindings: Bindings) -> Outcome {
         let (policy, request) = (&bound.policy, self.request);
         let matched = match_conditions(&policy.conditions, &bindings, policy.fails_closed);
@@ -192,20 +180,8 @@ impl Admission<'_> {
         if validations.is_empty() && annotations.is_empty() {
             return Outcome::Called;
         }
-        let namespace = (!request.is_cluster_scoped()).then(|| {
-            let active = self.cluster.namespace_object(&request.namespace);
-            if !request.is_in_terminating_namespace {
-                return active;
-            }
-            let deleted = Value::unknown_text("the time of the deletion", "");
-            active
-                .with_at(&Path::of("metadata.deletionTimestamp"), deleted)
-                .with_at(&Path::of("status.phase"), "Terminating")
-        });
-        let mut bindings = bindings.with("namespaceObject", namespace);
-        for variable in &policy.variables {
-            bindings.bind(&text!("variables.{}", variable.name), variable.expression.evaluate(&bindings));
-        }
+        let bindings = bindings.with("namespaceObject", namespace_object(self.cluster, request));
+        let bindings = with_variables(bindings, &policy.variables);
         let outcomes =
             validations.iter().rev().map(|validation| match validation.expression.test(&bindings) {
                 Ok(true) => Outcome::Called,
@@ -221,18 +197,19 @@ impl Admission<'_> {
         // https://github.com/kubernetes/apiserver/blob/v0.34.0/pkg/admission/plugin/policy/validating/dispatcher.go
         let annotated = annotations.iter().rev().map(|it| match it.expression.evaluate(&bindings) {
             Err(Stop::Error(failure)) => error_in(it, &failure, &bindings),
-            Err(Stop::Unknown { what, may_fail: true }) => Outcome::Unknown { what, may_reject: true },
+            Err(Stop::Unknown { what, may_fail: true, .. }) => Outcome::Unknown { what, may_reject: true },
             Ok(_) | Err(Stop::Unknown { .. }) => Outcome::Called,
         });
         annotated.chain(outcomes).max_by_key(gravity).unwrap_or(Outcome::Called).given(selected)
     }
 }
 
-fn gravity(outcome: &Outcome) -> u8 {
+pub(super) fn gravity(outcome: &Outcome) -> u8 {
     match outcome {
         Outcome::Skipped(_) => 0,
-        Outcome::Called | Outcome::NotEvaluated(_) => 1,
-        Outcome::Unknown { may_reject, .. } => 2 + u8::from(*may_reject),
-        Outcome::Rejected(_) => 4,
+        Outcome::Called => 1,
+        Outcome::NotEvaluated(_) => 2,
+        Outcome::Unknown { may_reject, .. } => 3 + u8::from(*may_reject),
+        Outcome::Rejected(_) => 5,
     }
 }

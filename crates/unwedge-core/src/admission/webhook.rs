@@ -75,7 +75,7 @@ pub(super) fn match_conditions(conditions: &[Condition], bindings: &Bindings, fa
             Ok(true) => {}
             Ok(false) => return Outcome::Skipped(Skip::Condition(condition.name.clone())),
             Err(Stop::Error(failure)) => error = error.or(Some((condition, failure))),
-            Err(Stop::Unknown { what, may_fail: this }) => {
+            Err(Stop::Unknown { what, may_fail: this, .. }) => {
                 (doubt, may_fail) = (doubt.or(Some(what)), may_fail || this)
             }
         }

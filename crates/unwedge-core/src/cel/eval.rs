@@ -1,7 +1,7 @@
 //! Walks an expression's tree: names, fields, literals and calls. Functions live in the library.
 
 use cel::IdedExpr;
-use cel::common::ast::{CallExpr, EntryExpr, Expr, ListExpr, MapExpr, operators as op};
+use cel::common::ast::{CallExpr, EntryExpr, Expr, ListExpr, MapExpr, StructExpr, operators as op};
 
 use super::syntax::{declared_names, identifier};
 use super::val::{Outcome, Val, data, literal_value, logic, lookup, unsupported};
@@ -40,7 +40,7 @@ impl<'a> Evaluator<'a> {
     pub(super) fn spend(&mut self, steps: usize) -> Result<(), Stop> {
         self.steps += steps;
         if self.steps > MAX_STEPS {
-            Err(Stop::unknown("an expression too costly to evaluate").fallible())
+            Err(Stop::unevaluated("an expression too costly to evaluate").fallible())
         } else {
             Ok(())
         }
@@ -54,7 +54,12 @@ impl<'a> Evaluator<'a> {
             Expr::Select(_) if let Some(present) = self.present(node) => data(present),
             Expr::Select(select) => {
                 if let Some(root @ ("variables" | "authorizer")) = identifier(&select.operand) {
-                    return self.name(&text!("{root}.{}", select.field));
+                    let name = text!("{root}.{}", select.field);
+                    return if select.test {
+                        data(self.bindings.get(&name).is_some())
+                    } else {
+                        self.name(&name)
+                    };
                 }
                 let parent = self.eval(&select.operand).map_err(|stop| self.failed_in(node, stop))?;
                 let key = select.field.as_str().into();
@@ -68,7 +73,8 @@ impl<'a> Evaluator<'a> {
             Expr::Map(map) => self.map(map),
             Expr::Comprehension(comprehension) => self.comprehension(comprehension),
             Expr::Call(call) => self.call(node, call),
-            Expr::Struct(_) | Expr::Unspecified => Err(unsupported("an object literal")),
+            Expr::Struct(literal) => self.object(literal),
+            Expr::Unspecified => Err(unsupported("this expression")),
         }
     }
 
@@ -79,7 +85,10 @@ impl<'a> Evaluator<'a> {
                 self.present(&select.operand)?.get(&select.field).filter(|it| !it.is_null())
             }
             Expr::Ident(name) if self.locals.iter().all(|(local, _)| local != name) => {
-                self.bindings.get(name)?.as_ref().ok()
+                match self.bindings.get(name)? {
+                    Ok(Val::Data(value)) => Some(value),
+                    _ => None,
+                }
             }
             _ => None,
         }
@@ -90,7 +99,7 @@ impl<'a> Evaluator<'a> {
             return local.clone();
         }
         match self.bindings.get(name) {
-            Some(bound) => bound.clone().map(Val::Data),
+            Some(bound) => bound.clone(),
             None => library::type_named(name).ok_or_else(|| Stop::error(text!("no such attribute: {name}"))),
         }
     }
@@ -123,7 +132,8 @@ impl<'a> Evaluator<'a> {
     }
 
     fn presence_test(&self, chain: &IdedExpr) -> Option<Text> {
-        guard::presence_test(chain, |root| self.bindings.get(root) == Some(&Ok(Value::Null))).map(Text::from)
+        guard::presence_test(chain, |root| self.bindings.get(root) == Some(&data(Value::Null)))
+            .map(Text::from)
     }
 
     /// Evaluates every node: a sure error outweighs a doubt, since strict functions pass errors on.
@@ -167,6 +177,28 @@ impl<'a> Evaluator<'a> {
         data(Value::Map(entries.into()))
     }
 
+    /// `Object.spec{…}` and `JSONPatch{…}`, with which a policy writes a mutation, are maps.
+    fn object(&mut self, literal: &'a StructExpr) -> Outcome {
+        if !matches!(literal.type_name.split('.').next(), Some("Object" | "JSONPatch")) {
+            return Err(unsupported("an object literal"));
+        }
+        let fields = literal.entries.iter().filter_map(|entry| match &entry.expr {
+            EntryExpr::StructField(field) => Some(field),
+            EntryExpr::MapEntry(_) => None,
+        });
+        let values = self.all_of(fields.clone().map(|field| &field.value))?;
+        let mut entries = Vec::new();
+        for (field, value) in fields.zip(values) {
+            let value = match value {
+                Val::Optional(None) if field.optional => continue,
+                Val::Optional(Some(value)) if field.optional => value,
+                value => value.into_data()?,
+            };
+            entries.push((field.field.as_str().into(), value));
+        }
+        data(Value::Map(entries.into()))
+    }
+
     fn call(&mut self, node: &IdedExpr, call: &'a CallExpr) -> Outcome {
         let function = call.func_name.as_str();
         match (function, call.args.as_slice()) {
@@ -188,8 +220,8 @@ impl<'a> Evaluator<'a> {
             ("orValue" | "or", [fallback]) if let Some(target) = &call.target => match self.eval(target)? {
                 Val::Optional(None) => self.eval(fallback).map_err(Stop::conditional),
                 Val::Optional(Some(value)) if function == "orValue" => data(value),
-                present @ Val::Optional(_) => Ok(present),
-                _ => Err(Stop::no_overload()),
+                // cel-go hands back a value that is no optional at all, and policies rely on that.
+                present => Ok(present),
             },
             (_, arguments) => match call.target.as_deref() {
                 Some(target) if declared_names(function, arguments.len()) > 0 => {
@@ -237,7 +269,7 @@ impl<'a> Evaluator<'a> {
     }
 
     fn is_namespace(&self, name: &str) -> bool {
-        matches!(name, "sets" | "optional" | "strings" | "lists" | "format" | "ip")
+        matches!(name, "sets" | "optional" | "strings" | "lists" | "format" | "ip" | "jsonpatch" | "user")
             && self.name(name).is_err()
     }
 }

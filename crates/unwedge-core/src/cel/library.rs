@@ -1,10 +1,12 @@
 //! Finds a function by name: CEL's own, and those on lists, sets and optionals.
 
+use std::sync::Arc;
+
 use cel::common::ast::operators as op;
 
 use super::operators::{self, contains, equal, order};
 use super::val::{Outcome, Val, data, logic, unsupported};
-use super::{Stop, kubernetes, strings};
+use super::{Stop, duration, engines, kubernetes, strings};
 use crate::value::{Value, yaml};
 
 /// Functions that fail on some values of the right type.
@@ -29,6 +31,8 @@ const PARTIAL: &[&str] = &[
     "max",
     "duration",
     "timestamp",
+    "image",
+    "parseImageReference",
 ];
 
 pub(super) fn type_named(name: &str) -> Option<Val> {
@@ -56,10 +60,12 @@ pub(super) fn call(function: &str, arguments: Result<Vec<Val>, Stop>) -> Outcome
         return Err(doubtful(Stop::unknown(unknown.what.clone())));
     }
     kubernetes::call(function, &arguments)
+        .or_else(|| duration::call(function, &arguments))
         .or_else(|| (values.len() < arguments.len()).then(|| on_extension_values(function, &arguments)))
         .or_else(|| operators::apply(function, &values))
         .or_else(|| convert(function, &values))
         .or_else(|| on_lists(function, &values))
+        .or_else(|| engines::call(function, &values))
         .or_else(|| strings::call(function, &values))
         .unwrap_or_else(|| Err(doubtful(unsupported(&format!("{function}()")))))
 }
@@ -153,6 +159,8 @@ fn convert(function: &str, values: &[&Value]) -> Option<Outcome> {
         ("fromYaml", Value::Text(text)) => {
             yaml::parse(text).map_err(|error| Stop::error(error.message)).and_then(data)
         }
+        ("jsonpatch.escapeKey", Value::Text(key)) => data(key.replace('~', "~0").replace('/', "~1")),
+        ("lists.range", Value::Int(length @ 0..100_000)) => data((0..*length).collect::<Value>()),
         ("toJson", _) => data(value.to_json().to_string()),
         _ => return None,
     })
@@ -170,11 +178,10 @@ fn on_lists(function: &str, values: &[&Value]) -> Option<Outcome> {
         sorted.sort_by(|a, b| order(a, b).unwrap_or(std::cmp::Ordering::Equal));
         Ok::<_, Stop>(sorted)
     };
-    let position = |at: Option<usize>| data(at.map_or(-1, |at| at as i64));
     let extreme = |item: Option<&Value>| item.map_or(Err(Stop::error("the list is empty")), data);
     Some(match (function, rest) {
-        ("indexOf", [wanted]) => position(items.iter().position(|item| equal(item, wanted) == Ok(true))),
-        ("lastIndexOf", [wanted]) => position(items.iter().rposition(|item| equal(item, wanted) == Ok(true))),
+        ("indexOf", [wanted]) => position(items.iter().enumerate(), wanted),
+        ("lastIndexOf", [wanted]) => position(items.iter().enumerate().rev(), wanted),
         ("isSorted", []) => sorted().and_then(|sorted| data(*sorted == **items)),
         ("sort", []) => sorted().and_then(|sorted| data(Value::List(sorted.into()))),
         ("min", []) => sorted().and_then(|sorted| extreme(sorted.first())),
@@ -210,4 +217,16 @@ fn on_lists(function: &str, values: &[&Value]) -> Option<Outcome> {
         }
         _ => return None,
     })
+}
+
+/// The place of the first item that is `wanted`, or -1.
+fn position<'a>(items: impl Iterator<Item = (usize, &'a Value)>, wanted: &Value) -> Outcome {
+    for (at, item) in items {
+        // In `containers.map(c, containers.indexOf(c))` each is itself, whatever is unknown within it.
+        let is_itself = matches!((item, wanted), (Value::Map(a), Value::Map(b)) if Arc::ptr_eq(a, b));
+        if is_itself || equal(item, wanted)? {
+            return data(at as i64);
+        }
+    }
+    data(-1)
 }

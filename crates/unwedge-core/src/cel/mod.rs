@@ -1,5 +1,7 @@
 //! CEL with a third answer. The `cel` crate parses; evaluation is ours, because values may be unknown.
 
+mod duration;
+mod engines;
 mod eval;
 mod guard;
 mod kubernetes;
@@ -14,10 +16,13 @@ use std::sync::Arc;
 
 use cel::IdedExpr;
 
+pub(crate) use operators::equal;
+pub(crate) use strings::is_match;
 pub use syntax::Vocabulary;
 
+use self::val::{Outcome, Val};
 use crate::memo::Memo;
-use crate::value::{Text, Value};
+use crate::value::{Text, Value, text};
 
 /// The longest expression that the API server takes.
 const MAX_LENGTH: usize = 100_000;
@@ -43,6 +48,8 @@ pub enum Stop {
         what: Text,
         /// Whether an error is among the possible results.
         may_fail: bool,
+        /// Whether `what` is something that is not evaluated, such as the network, and no value of the request.
+        is_unevaluated: bool,
     },
 }
 
@@ -56,7 +63,7 @@ pub struct Failure {
 }
 
 impl Stop {
-    fn error(message: impl Into<Text>) -> Self {
+    pub(crate) fn error(message: impl Into<Text>) -> Self {
         Self::Error(Failure { message: message.into(), presence_test: None })
     }
 
@@ -65,13 +72,19 @@ impl Stop {
     }
 
     pub(crate) fn unknown(what: impl Into<Text>) -> Self {
-        Self::Unknown { what: what.into(), may_fail: false }
+        Self::Unknown { what: what.into(), may_fail: false, is_unevaluated: false }
+    }
+
+    pub(crate) fn unevaluated(what: impl Into<Text>) -> Self {
+        Self::Unknown { what: what.into(), may_fail: false, is_unevaluated: true }
     }
 
     /// The same, after an operation that fails on some of the values that this might be.
-    fn fallible(self) -> Self {
+    pub(crate) fn fallible(self) -> Self {
         match self {
-            Self::Unknown { what, .. } => Self::Unknown { what, may_fail: true },
+            Self::Unknown { what, is_unevaluated, .. } => {
+                Self::Unknown { what, may_fail: true, is_unevaluated }
+            }
             error => error,
         }
     }
@@ -91,7 +104,7 @@ impl Stop {
 
 /// The names that an expression can read. A dotted name such as `variables.x` is one name.
 #[derive(Clone, Debug, Default)]
-pub struct Bindings(Vec<(Text, Result<Value, Stop>)>);
+pub struct Bindings(Vec<(Text, Outcome)>);
 
 impl Bindings {
     /// The same, with one more name.
@@ -102,10 +115,21 @@ impl Bindings {
     }
 
     pub(crate) fn bind(&mut self, name: &str, outcome: Result<Value, Stop>) {
-        self.0.push((name.into(), outcome));
+        self.0.push((name.into(), outcome.map(Val::Data)));
     }
 
-    fn get(&self, name: &str) -> Option<&Result<Value, Stop>> {
+    /// Binds `variables.NAME` to what `expression` gives. Its error counts only where the variable is read.
+    pub(crate) fn define(&mut self, name: &str, expression: &Expression) {
+        let outcome = eval::Evaluator::new(self).eval(&expression.tree);
+        self.0.push((text!("variables.{name}"), outcome));
+    }
+
+    /// The data that a name stands for, or null.
+    pub(crate) fn value(&self, name: &str) -> &Value {
+        if let Some(Ok(Val::Data(value))) = self.get(name) { value } else { &Value::Null }
+    }
+
+    fn get(&self, name: &str) -> Option<&Outcome> {
         self.0.iter().rev().find(|(bound, _)| bound == name).map(|(_, outcome)| outcome)
     }
 }
@@ -167,6 +191,11 @@ impl Expression {
     pub(crate) fn guarded(&self, bindings: &Bindings) -> Option<String> {
         guard::guarded(self.source.trim(), bindings)
     }
+}
+
+/// Whether all of `tests` hold. One that is false outweighs another's error or doubt.
+pub(crate) fn all_hold(tests: impl IntoIterator<Item = Result<bool, Stop>>) -> Result<bool, Stop> {
+    val::logic(false, tests)
 }
 
 /// `text` as a CEL string literal.

@@ -1,6 +1,7 @@
 //! Equality, order and arithmetic.
 
 use std::cmp::Ordering;
+use std::sync::Arc;
 
 use cel::common::ast::operators as op;
 
@@ -8,8 +9,15 @@ use super::Stop;
 use super::val::{Outcome, data, logic};
 use crate::value::{Unknown, Value, text};
 
-pub(super) fn equal(left: &Value, right: &Value) -> Result<bool, Stop> {
+/// Whether two values are equal, if what is known of them tells.
+pub(crate) fn equal(left: &Value, right: &Value) -> Result<bool, Stop> {
     match (left, right) {
+        // A generated name is the same wherever it recurs, as in the token's volume and its mounts.
+        (Value::Unknown(a), Value::Unknown(b))
+            if Arc::ptr_eq(a, b) && a.prefix.as_ref().is_some_and(|prefix| !prefix.is_empty()) =>
+        {
+            Ok(true)
+        }
         (Value::Unknown(unknown), other) | (other, Value::Unknown(unknown)) => {
             if could_be(unknown, other) {
                 Err(Stop::unknown(unknown.what.clone()))

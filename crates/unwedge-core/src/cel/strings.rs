@@ -5,9 +5,9 @@ use regex_automata::hybrid::dfa::DFA;
 use regex_automata::{Anchored, util::start};
 
 use super::Stop;
-use super::val::{Outcome, data, unsupported};
+use super::val::{Outcome, Val, data, unsupported};
 use crate::memo::Memo;
-use crate::value::{Text, Value};
+use crate::value::Value;
 
 /// Longer results are past any cost budget, and would only take memory.
 const MAX_RESULT_BYTES: usize = 4 << 20;
@@ -91,7 +91,12 @@ fn substring(text: &str, from: i64, to: i64) -> Outcome {
     data(text.chars().take(to as usize).skip(from as usize).collect::<String>())
 }
 
-fn with_regex(pattern: &Text, apply: impl FnOnce(&Regex) -> Value) -> Outcome {
+/// Whether `pattern` is found in `text`; none if it cannot be compiled.
+pub(crate) fn is_match(pattern: &str, text: &str) -> Option<bool> {
+    Some(with_regex(pattern, |regex| regex.is_match(text).into()).ok()? == Val::Data(true.into()))
+}
+
+fn with_regex(pattern: &str, apply: impl FnOnce(&Regex) -> Value) -> Outcome {
     thread_local! {
         static COMPILED: Memo<Option<Regex>> = Memo::new();
     }

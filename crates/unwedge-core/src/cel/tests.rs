@@ -55,6 +55,19 @@ fn gives_each_of_the_answers() {
         ("authorizer.path('/').check('get').allowed() || true", "true"),
         ("authorizer.path('/').check('get').allowed() && object.absent", "unknown or error"),
         ("object.metadata.name == object.absent", "error"),
+        ("Object{a: Object.a{b: 1, ?c: object.?absent}} == {'a': {'b': 1}}", "true"),
+        ("jsonpatch.escapeKey('a/b~') == 'a~1b~0' && object.ports.orValue([]) == [80, 443]", "true"),
+        ("[object.metadata].map(it, [{'name': 'web'}, it].indexOf(it)) == [1]", "true"),
+        ("[{'name': 'gate-x'}].indexOf({'name': object.metadata.name}) == 0", "unknown"),
+        ("duration('1h30m') > duration('5000s') && duration('0.5m') == duration('30s')", "true"),
+        ("duration('1d') > duration('1s')", "error"),
+        (
+            "image('web').registry() == 'index.docker.io' && image('web').repository() == 'library/web'",
+            "true",
+        ),
+        ("image('a.example:5/b/c:1').tag() == '1' && image('a.example/b').identifier() == 'latest'", "true"),
+        ("isImage('Not An Image') || image('web:1').containsDigest()", "false"),
+        ("parseServiceAccount('system:serviceaccount:a:b').Name == 'b'", "true"),
         ("semver('1.0.0').major() == 1", "unknown or error"),
     ];
     for (source, expected) in cases {

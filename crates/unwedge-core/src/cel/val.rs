@@ -14,6 +14,8 @@ pub(super) enum Val {
     Optional(Option<Value>),
     Type(&'static str),
     Quantity(f64),
+    /// In nanoseconds.
+    Duration(i64),
     Url(Text),
     Ip(IpAddr),
     Cidr(IpAddr, u32),
@@ -26,7 +28,7 @@ pub(super) fn data(value: impl Into<Value>) -> Outcome {
 }
 
 pub(super) fn unsupported(what: &str) -> Stop {
-    Stop::unknown(text!("{what}, which unwedge does not evaluate"))
+    Stop::unevaluated(text!("{what}, which unwedge does not evaluate"))
 }
 
 impl Val {

@@ -40,7 +40,7 @@ pub use image::Image;
 pub(crate) use merge_key::merge_key;
 pub use node::{Effect as TaintEffect, NodePoolSpec, Taint};
 pub use object::{Document, Invalid, Object, Origin, Place, Site, Spec, read_objects};
-pub use policy::{Binding, MatchResources, ParamRef, Policy};
+pub use policy::{Binding, MatchResources, Mutation, ParamRef, PatchType, Policy};
 pub use quantity::Quantity;
 pub use rollout::Rollout;
 pub use rule::{Operation, Rule, Scope};

@@ -186,7 +186,7 @@ impl Endpoint {
 }
 
 impl Condition {
-    pub(super) fn read_all(body: &Value, list: &Path, variables: &[&str]) -> Result<Vec<Self>, FieldError> {
+    pub(crate) fn read_all(body: &Value, list: &Path, variables: &[&str]) -> Result<Vec<Self>, FieldError> {
         #[derive(Deserialize)]
         struct Written {
             #[serde(default, alias = "key")]
@@ -197,16 +197,24 @@ impl Condition {
         let read = |(at, written): (usize, Written)| {
             let is_annotation = body.at(list).items()[at].get("valueExpression").is_some();
             let path = list.index(at).key(if is_annotation { "valueExpression" } else { "expression" });
-            let expression =
-                Expression::parse(&written.expression).map_err(|why| FieldError::new(path.clone(), why))?;
-            match expression.undeclared(variables) {
-                Some(name) => Err(FieldError::new(
-                    path,
-                    format!("the CEL expression reads `{name}`, which is not declared"),
-                )),
-                None => Ok(Self { name: written.name, expression, path }),
-            }
+            Self::parse(written.name, &written.expression, path, variables)
         };
         body.parse_at::<Vec<Written>>(list)?.into_iter().enumerate().map(read).collect()
+    }
+
+    pub(super) fn parse(
+        name: Text,
+        source: &str,
+        path: Path,
+        variables: &[&str],
+    ) -> Result<Self, FieldError> {
+        let expression = Expression::parse(source).map_err(|why| FieldError::new(path.clone(), why))?;
+        match expression.undeclared(variables) {
+            Some(name) => Err(FieldError::new(
+                path,
+                format!("the CEL expression reads `{name}`, which is not declared"),
+            )),
+            None => Ok(Self { name, expression, path }),
+        }
     }
 }

@@ -5,3 +5,4 @@
 
 pub(crate) mod gatekeeper;
 pub(crate) mod kyverno;
+mod validations;

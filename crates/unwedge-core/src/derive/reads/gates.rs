@@ -8,9 +8,11 @@ use crate::model::{Object, Truth};
 pub(super) fn vocabulary(cluster: &Cluster) -> Vocabulary {
     let of_webhooks = cluster.all_webhooks().flat_map(|(_, webhook)| &webhook.spec.conditions);
     let policies = cluster.policies().map(|(_, bound)| &bound.policy);
+    let patches = policies.clone().flat_map(|it| &it.mutations).map(|mutation| &mutation.patch);
     let of_policies = policies
         .flat_map(|it| [&it.conditions, &it.variables, &it.validations, &it.audit_annotations])
-        .flatten();
+        .flatten()
+        .chain(patches);
     let mut vocabulary = Vocabulary::default();
     of_webhooks.chain(of_policies).for_each(|condition| condition.expression.add_to(&mut vocabulary));
     vocabulary

@@ -1,30 +1,23 @@
 //! What Kyverno writes in CEL: the kinds of `policies.kyverno.io`, and a rule's `validate.cel`.
 
+mod autogen;
+mod classic;
+mod exceptions;
+mod form;
+mod policy;
+
 use std::rc::Rc;
 
+pub(super) use self::classic::Validation;
+use self::policy::Policy;
 use super::Settings;
-use crate::cluster::{Cluster, Logic, Ruling};
+use crate::cluster::{Cluster, Logic};
 use crate::model::Object;
-use crate::request::Request;
-use crate::value::Path;
 
 /// What a policy of `policies.kyverno.io` does; none if it neither denies nor changes a write.
-pub(super) fn logic(_cluster: &Cluster, _settings: &Settings, _policy: &Object) -> Option<Rc<dyn Logic>> {
-    None
+pub(super) fn logic(cluster: &Cluster, settings: &Settings, policy: &Object) -> Option<Rc<dyn Logic>> {
+    Some(Rc::new(Policy::read(cluster, settings, policy)?))
 }
 
-/// The `validate.cel` of a rule, with its `celPreconditions`.
-#[derive(Debug)]
-pub(super) struct Validation;
-
-impl Validation {
-    /// Reads the rule at `path` of `policy`.
-    pub fn read(_policy: &Object, _path: &Path) -> Self {
-        Self
-    }
-
-    /// `template` is where the object holds its pod template, if the rule is one about pods that autogen has extended.
-    pub fn decide(&self, _cluster: &Cluster, _request: &Request, _template: Option<&Path>) -> Ruling {
-        Ruling::NotEvaluated("it is written in CEL".into())
-    }
-}
+#[cfg(test)]
+mod tests;

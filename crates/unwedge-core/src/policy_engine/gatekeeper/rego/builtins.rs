@@ -1,0 +1,109 @@
+//! Where the interpreter's functions are not OPA's: those that look something up, those of old releases, and those
+//! whose failure would pass for an answer.
+
+use std::cell::Cell;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use regorus::{Engine, Value};
+
+use super::interpreter::TOO_LONG;
+use crate::cel;
+
+const LONGEST_RANGE: i64 = 100_000;
+
+/// Functions that are not evaluated, with the number of their arguments, and why not.
+const REFUSED: [(&str, u8, &str); 5] = [
+    ("unwedge.inventory", 0, "it uses other objects"),
+    ("external_data", 1, "it uses external data"),
+    ("http.send", 1, "it uses the network"),
+    ("time.now_ns", 0, "it uses the time"),
+    ("numbers.range_step", 3, "it uses numbers.range_step(), which unwedge does not evaluate"),
+];
+
+/// The interpreter's `sprintf` fails on a format that Go's takes, and a violation would be lost with its message.
+const PRELUDE: &str = "package unwedge
+formatted(pattern, values) := text if { text := sprintf(pattern, values) } else := pattern";
+
+static INVENTORY: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?-u)(^|[\s(\[{,:=|;])data(?:\.inventory\b|\["inventory"\])"#)
+        .expect("the pattern is valid")
+});
+
+static SPRINTF: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?-u)([\s(\[{,:=|;])sprintf\(").expect("the pattern is valid"));
+
+thread_local! {
+    /// Why the evaluation that is under way has no answer.
+    static REFUSAL: Cell<Option<&'static str>> = const { Cell::new(None) };
+}
+
+/// Why the last evaluation has no answer, if it came to a function that is not evaluated.
+pub(super) fn take_refusal() -> Option<&'static str> {
+    REFUSAL.take()
+}
+
+/// `code`, with calls of ours for `sprintf` and for `data.inventory`. A call shows whether the inventory is reached.
+pub(super) fn redirected(code: &str) -> String {
+    let code = INVENTORY.replace_all(code, "${1}unwedge.inventory()");
+    SPRINTF.replace_all(&code, "${1}data.unwedge.formatted(").into_owned()
+}
+
+pub(super) fn add_to(engine: &mut Engine) {
+    engine.add_policy("prelude.rego".into(), PRELUDE.into()).expect("the prelude is valid");
+    for (name, arguments, why) in REFUSED {
+        add(engine, name, arguments, move |_| refuse(why));
+    }
+    add(engine, "regex.match", 2, is_match);
+    add(engine, "re_match", 2, is_match);
+    add(engine, "numbers.range", 2, range);
+    add(engine, "any", 1, |arguments| Some(members(&arguments[0])?.contains(&&Value::Bool(true)).into()));
+    add(engine, "all", 1, |arguments| {
+        Some(members(&arguments[0])?.into_iter().all(|it| *it == Value::Bool(true)).into())
+    });
+}
+
+/// Where `function` gives nothing, the call is undefined.
+fn add(
+    engine: &mut Engine,
+    name: &str,
+    arguments: u8,
+    function: impl Fn(&[Value]) -> Option<Value> + Clone + Send + Sync + 'static,
+) {
+    let extension = move |values: Vec<Value>| Ok(function(&values).unwrap_or(Value::Undefined));
+    engine.add_extension(name.into(), arguments, Box::new(extension)).expect("each name is added once");
+}
+
+fn refuse(why: &'static str) -> Option<Value> {
+    REFUSAL.set(REFUSAL.get().or(Some(why)));
+    None
+}
+
+/// Go takes a few patterns that Rust does not, so one that cannot be compiled is no proof of a mismatch.
+fn is_match(arguments: &[Value]) -> Option<Value> {
+    match cel::is_match(arguments[0].as_string().ok()?, arguments[1].as_string().ok()?) {
+        Some(is_found) => Some(is_found.into()),
+        None => refuse("it uses a regular expression that unwedge does not evaluate"),
+    }
+}
+
+/// A range is one step however long it is.
+fn range(arguments: &[Value]) -> Option<Value> {
+    let (from, to) = (arguments[0].as_i64().ok()?, arguments[1].as_i64().ok()?);
+    if to.saturating_sub(from).saturating_abs() > LONGEST_RANGE {
+        return refuse(TOO_LONG);
+    }
+    let mut numbers: Vec<Value> = (from.min(to)..=from.max(to)).map(Value::from).collect();
+    if from > to {
+        numbers.reverse();
+    }
+    Some(numbers.into())
+}
+
+fn members(collection: &Value) -> Option<Vec<&Value>> {
+    match collection {
+        Value::Array(items) => Some(items.iter().collect()),
+        Value::Set(items) => Some(items.iter().collect()),
+        _ => None,
+    }
+}
