@@ -2,8 +2,9 @@
 //! <https://kubernetes.io/docs/reference/using-api/server-side-apply/#merge-strategy>
 
 use crate::cel::{self, Stop};
-use crate::model::resources;
-use crate::value::{Text, Value, text};
+use crate::list;
+use crate::model::{merge_key, resources};
+use crate::value::{Path, Text, Value, text};
 
 /// The maps, and the lists of maps, in which each map is set only as a whole.
 const ATOMIC_MAPS: [&str; 11] = [
@@ -29,34 +30,13 @@ pub(crate) enum Atomics {
     Replaced,
 }
 
-/// The fields that tell the items of a list apart; no fields for a set, and none for a list that is set as a whole.
-fn list_keys(list: &str) -> Option<&'static [&'static str]> {
-    Some(match list {
-        "containers"
-        | "initContainers"
-        | "ephemeralContainers"
-        | "volumes"
-        | "env"
-        | "imagePullSecrets"
-        | "schedulingGates"
-        | "resourceClaims"
-        | "claims"
-        | "secrets" => &["name"],
-        "volumeMounts" => &["mountPath"],
-        "volumeDevices" => &["devicePath"],
-        "ports" => &["containerPort", "port", "protocol"],
-        "hostAliases" => &["ip"],
-        "topologySpreadConstraints" => &["topologyKey", "whenUnsatisfiable"],
-        "ownerReferences" => &["uid"],
-        "conditions" => &["type"],
-        "finalizers" => &[],
-        _ => return None,
-    })
-}
-
 /// `object`, which is of this API group, with `patch` merged in.
 pub(super) fn applied(object: &Value, group: &str, patch: &Value, atomics: Atomics) -> Result<Value, Stop> {
-    Merger { atomics, is_built_in: resources::is_built_in_group(group) }.merged("", object, patch)
+    Merger { atomics, is_built_in: resources::is_built_in_group(group) }.merged(
+        &Path::default(),
+        object,
+        patch,
+    )
 }
 
 struct Merger {
@@ -65,20 +45,21 @@ struct Merger {
 }
 
 impl Merger {
-    /// The new value of `field`.
-    fn merged(&self, field: &str, old: &Value, patch: &Value) -> Result<Value, Stop> {
+    /// The new value at `path`, which is written without the places in lists.
+    fn merged(&self, path: &Path, old: &Value, patch: &Value) -> Result<Value, Stop> {
+        let field = path.last_key().unwrap_or_default();
         match patch {
             Value::List(_) if !self.is_built_in && field != "finalizers" => {
                 Err(Stop::unevaluated("the schema of a custom resource"))
             }
-            Value::List(items) => match list_keys(field) {
-                Some(keys) => self.merged_list(field, keys, known(old)?.items(), items),
+            Value::List(items) => match merge_key(path) {
+                Some(key) => self.merged_list(path, key, known(old)?.items(), items),
                 None => self.whole(field, patch),
             },
             Value::Map(_) if self.is_built_in && ATOMIC_MAPS.contains(&field) => self.whole(field, patch),
             Value::Map(entries) => {
                 entries.iter().try_fold(known(old)?.or(Value::map([])), |map, (key, value)| {
-                    Ok(map.with(key, self.merged(key, &child(&map, key), value)?))
+                    Ok(map.with(key, self.merged(&path.key(key), &child(&map, key), value)?))
                 })
             }
             _ => Ok(patch.clone()),
@@ -95,9 +76,9 @@ impl Merger {
     }
 
     /// The patch's items keep their order. Each of the others stays before the first shared item that it was before.
-    fn merged_list(&self, field: &str, keys: &[&str], old: &[Value], patch: &[Value]) -> Result<Value, Stop> {
+    fn merged_list(&self, path: &Path, key: &str, old: &[Value], patch: &[Value]) -> Result<Value, Stop> {
         let places: Vec<Option<usize>> =
-            patch.iter().map(|item| place_of(item, old, keys)).collect::<Result<_, _>>()?;
+            patch.iter().map(|item| place_of(item, old, key)).collect::<Result<_, _>>()?;
         let (mut items, mut passed) = (Vec::new(), 0);
         for (at, item) in patch.iter().enumerate() {
             let next_shared = places[at..].iter().flatten().next().copied().unwrap_or(old.len());
@@ -105,7 +86,7 @@ impl Merger {
                 (passed..next_shared).filter(|it| !places.contains(&Some(*it))).map(|it| old[it].clone()),
             );
             passed = passed.max(next_shared);
-            items.push(self.merged(field, places[at].map_or(&Value::Null, |it| &old[it]), item)?);
+            items.push(self.merged(path, places[at].map_or(&Value::Null, |it| &old[it]), item)?);
         }
         items.extend((passed..old.len()).filter(|it| !places.contains(&Some(*it))).map(|it| old[it].clone()));
         Ok(Value::List(items.into()))
@@ -124,10 +105,13 @@ fn child(map: &Value, key: &Text) -> Value {
     }
 }
 
-fn place_of(item: &Value, list: &[Value], keys: &[&str]) -> Result<Option<usize>, Stop> {
-    let key_of = |item: &Value| {
-        let part = |key: &&str| if *key == "protocol" { item[*key].or("TCP") } else { item[*key].clone() };
-        if keys.is_empty() { item.clone() } else { keys.iter().map(part).collect() }
+/// Unlike a strategic merge, server-side apply tells ports and spread constraints apart by a second field too.
+fn place_of(item: &Value, list: &[Value], key: &str) -> Result<Option<usize>, Stop> {
+    let key_of = |item: &Value| match key {
+        "" => item.clone(),
+        "containerPort" | "port" => list![&item[key], item["protocol"].or("TCP")],
+        "topologyKey" => list![&item[key], &item["whenUnsatisfiable"]],
+        _ => item[key].clone(),
     };
     let wanted = key_of(item);
     for (at, other) in list.iter().enumerate() {

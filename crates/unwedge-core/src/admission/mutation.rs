@@ -82,3 +82,64 @@ impl Admission<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cluster::Gate;
+    use crate::fixture::Fixture;
+    use crate::write::{PodStep, Write};
+
+    #[test]
+    fn a_policy_changes_the_pod_or_fails_by_its_policy() {
+        let applying = |spec: &str| {
+            format!(
+                "{{patchType: ApplyConfiguration, applyConfiguration: {{expression: \"Object{{spec: Object.spec{{{spec}}}}}\"}}}}"
+            )
+        };
+        let patching = |operations: &str| {
+            format!("{{patchType: JSONPatch, jsonPatch: {{expression: \"[{operations}]\"}}}}")
+        };
+        let adding = "JSONPatch{op: 'add', path: '/spec/hostname', value: variables.host}";
+        let failing = patching("JSONPatch{op: 'remove', path: '/spec/absent'}");
+        let cases = [
+            (applying("hostname: variables.host"), "Fail", ("called", "shop")),
+            (
+                format!("{}, {}", patching(adding), applying("hostname: object.spec.hostname + '-a'")),
+                "Fail",
+                ("called", "shop-a"),
+            ),
+            (
+                patching(&format!("JSONPatch{{op: 'test', path: '/kind', value: 'Node'}}, {adding}")),
+                "Fail",
+                ("called", ""),
+            ),
+            (applying("tolerations: []"), "Fail", ("rejected", "")),
+            (failing.clone(), "Fail", ("rejected", "")),
+            (format!("{failing}, {}", patching(adding)), "Ignore", ("called", "shop")),
+            (applying("hostname: object.metadata.generateName + 'a'"), "Fail", ("not evaluated", "")),
+        ];
+        for (mutations, failure_policy, expected) in cases {
+            let spec = format!(
+                "spec: {{failurePolicy: {failure_policy}, reinvocationPolicy: Never, mutations: [{mutations}], \
+                 variables: [{{name: host, expression: namespaceObject.metadata.name}}], matchConstraints: \
+                 {{resourceRules: [{{apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [pods]}}]}}}}"
+            );
+            let version = "admissionregistration.k8s.io/v1";
+            let fixture = Fixture::default()
+                .workload("Deployment", "shop/web", "")
+                .with(version, "MutatingAdmissionPolicy", "change", &spec)
+                .with(version, "MutatingAdmissionPolicyBinding", "change", "spec: {policyName: change}");
+            let cluster = crate::derive::cluster(&fixture.input());
+            let request = Write::Pod(cluster.workloads_in("shop")[0], PodStep::Create).request(&cluster);
+            let admission = Admission::new(&cluster, &request);
+            let outcome = match admission.outcome(Gate::Policy(cluster.policies().next().unwrap().0)) {
+                Outcome::Called => "called",
+                Outcome::Rejected(_) => "rejected",
+                Outcome::NotEvaluated(_) => "not evaluated",
+                other => panic!("{mutations}: {other:?}"),
+            };
+            assert_eq!((outcome, admission.admitted()["spec"]["hostname"].str()), expected, "{mutations}");
+        }
+    }
+}
