@@ -65,6 +65,12 @@ rules:
       - namespacedmutatingpolicies
       - namespacedvalidatingpolicies
     verbs: [list, watch]
+  - {apiGroups: [templates.gatekeeper.sh], resources: [constrainttemplates], verbs: [list, watch]}
+  # Each template defines a kind of constraint, so their names are not known beforehand.
+  - {apiGroups: [constraints.gatekeeper.sh], resources: ["*"], verbs: [list, watch]}
+  - {apiGroups: [mutations.gatekeeper.sh], resources: ["*"], verbs: [list, watch]}
+  - {apiGroups: [expansion.gatekeeper.sh], resources: ["*"], verbs: [list, watch]}
+  - {apiGroups: [config.gatekeeper.sh], resources: [configs], verbs: [list, watch]}
   - apiGroups: [policies.kubewarden.io]
     resources: [admissionpolicies, admissionpolicygroups, clusteradmissionpolicies, clusteradmissionpolicygroups, policyservers]
     verbs: [list, watch]

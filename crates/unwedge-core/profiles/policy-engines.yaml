@@ -160,6 +160,12 @@ source: open-policy-agent/gatekeeper v3.23.0 main.go and charts/gatekeeper
 match:
   images: [gatekeeper, openpolicyagent/gatekeeper, open-policy-agent/gatekeeper]
   signs: [{labels: {gatekeeper.sh/system: "yes"}, args: [--operation=webhook]}]
+reads:
+  - {as: templates, group: templates.gatekeeper.sh, kind: ConstraintTemplate}
+  - {as: constraints, group: constraints.gatekeeper.sh, kind: '*'}
+  - {as: mutators, group: mutations.gatekeeper.sh, kind: '*'}
+  - {as: expansions, group: expansion.gatekeeper.sh, kind: '*'}
+  - {as: configs, group: config.gatekeeper.sh, kind: Config}
 facts:
   - when: ${size(shipped) > 0}
     settings:

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use crate::admission::{self, Explanation, Request};
 use crate::check::{self, Options};
 use crate::cluster::{Cluster, Input, WorkloadId};
@@ -86,9 +88,33 @@ impl Analysis {
 
     /// The same for a person's creation of each of `objects`, and for the pod of one that is a workload.
     pub fn explain_manifests(&self, objects: &[Arc<Object>]) -> Vec<Explanation> {
+        // Two versions of one object cannot be in one cluster, so each run of distinct objects gets its own.
+        let mut seen = FxHashSet::default();
+        let mut start = 0;
+        let mut explanations = Vec::new();
+        for (at, object) in objects.iter().enumerate() {
+            if !seen.insert(&object.id) {
+                explanations.extend(self.explain_distinct(&objects[start..at]));
+                (seen, start) = (FxHashSet::from_iter([&object.id]), at);
+            }
+        }
+        explanations.extend(self.explain_distinct(&objects[start..]));
+        explanations
+    }
+
+    fn explain_distinct(&self, objects: &[Arc<Object>]) -> Vec<Explanation> {
         let beside = objects.iter().filter(|object| object.id.group != ADMISSION_GROUP);
         let all = self.input.objects.iter().chain(beside).cloned().collect();
         let cluster = &derive::cluster(&Input { previous: None, ..self.input.with_objects(all) });
+        // A manifest that runs one of the input's programs would register webhooks in the place of the input's own.
+        let runs_rival = |object: &Arc<Object>| {
+            let mut programs = cluster.workload(&object.id).into_iter().flat_map(|it| &cluster[it].programs);
+            programs.any(|it| self.cluster().workloads().any(|(_, other)| other.runs(&it.profile.name)))
+        };
+        if let Some(at) = objects.iter().position(runs_rival).filter(|_| objects.len() > 1) {
+            let parts = [&objects[..at], &objects[at..=at], &objects[at + 1..]];
+            return parts.into_iter().flat_map(|part| self.explain_distinct(part)).collect();
+        }
         let explain = |write: Write| admission::explain(cluster, &write.request(cluster));
         let of_object = |object: &Arc<Object>| match cluster
             .workload(&object.id)

@@ -55,6 +55,11 @@ fn listed_by(cluster: &Cluster, program: &Program, namespace: &str) -> Vec<Sourc
     let mut sources = Vec::new();
     let reads_data = || program.profile.vocabulary().names.contains("data");
     for read in &program.profile.reads {
+        if read.kind == "*" {
+            let defined = cluster.crds().filter(|definition| definition.group == read.group);
+            sources.extend(defined.filter_map(|definition| of_kind(cluster, &read.group, &definition.kind)));
+            continue;
+        }
         let Some(source) = of_kind(cluster, &read.group, &read.kind) else { continue };
         // An object of the core group is asked for by its name, and the metadata of all ConfigMaps is there already.
         let is_needed = read.is_of_all() && (read.kind != "ConfigMap" || reads_data());

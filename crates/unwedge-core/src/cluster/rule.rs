@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::{Basis, Cluster, Gate, RuleId, Version, WebhookId, Workload};
+use crate::cel::Vocabulary;
 use crate::model::{Object, ObjectId, Site, Stage};
 use crate::request::Request;
 use crate::value::{Path, Text, Value};
@@ -44,6 +45,9 @@ pub trait Logic: Debug {
     fn may_change(&self, _key: &str) -> bool {
         true
     }
+
+    /// Adds the words by which it picks out data, so that a snapshot keeps those fields.
+    fn add_words(&self, _vocabulary: &mut Vocabulary) {}
 
     /// The narrowest way in which the engine lets the pods of `workload` past `rule`, whose logic this is.
     fn exception(&self, _rule: &BackendRule, _workload: &Workload) -> Option<Exception> {

@@ -96,7 +96,18 @@ impl Address {
     pub fn typed(&self, content: &Value) -> Value {
         let own = [("apiVersion", &self.api_version), ("kind", &self.kind)];
         let rest = content.entries().iter().filter(|(key, _)| own.iter().all(|(field, _)| key != field));
-        Value::map(own.iter().map(|(field, value)| ((*field).into(), (*value).into())).chain(rest.cloned()))
+        let typed = Value::map(
+            own.iter().map(|(field, value)| ((*field).into(), (*value).into())).chain(rest.cloned()),
+        );
+        // The server writes out the `rules` of a role even if it has none, and policies compare them with null.
+        let is_role =
+            self.api_version.starts_with("rbac.authorization.k8s.io/") && self.kind.ends_with("Role");
+        if is_role && typed["rules"].is_null() && typed.other_keys().is_none() {
+            return Value::Map(
+                typed.entries().iter().cloned().chain([("rules".into(), Value::Null)]).collect(),
+            );
+        }
+        typed
     }
 
     /// A request to this address, with no object and no user.

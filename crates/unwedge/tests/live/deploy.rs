@@ -111,8 +111,9 @@ fn the_reading_role_allows_exactly_what_is_read() {
     let by_programs =
         profiles.programs().flat_map(|it| &it.reads).map(|it| (it.group.clone(), it.kind.clone()));
     let kinds = listed.chain(by_programs).filter(|(_, kind)| kind != "Secret");
-    let mut wanted: BTreeSet<String> =
-        kinds.map(|(group, kind)| format!("{}.{group}", plural(&kind))).collect();
+    let mut wanted: BTreeSet<String> = kinds
+        .map(|(group, kind)| format!("{}.{group}", if kind == "*" { kind } else { plural(&kind) }))
+        .collect();
     // These tell how the cluster fares, and make no claim.
     wanted.extend(["endpoints.", "events.", "leases.coordination.k8s.io"].map(String::from));
 

@@ -9,6 +9,7 @@ use super::installation::Installation;
 use super::matching::{Match, Source, applies_to};
 use super::rego::Parameters;
 use super::template::Template;
+use crate::cel::Vocabulary;
 use crate::cluster::{BackendRule, Cluster, Denial, Exception, ExceptionEdit, Logic, Ruling, Workload};
 use crate::model::{Container, Object, Stage};
 use crate::policy_engine::validations::{OnError, gravest, provided};
@@ -49,12 +50,13 @@ impl Constraint {
         })
     }
 
+    fn parameters(&self) -> &Parameters {
+        self.parameters.get_or_init(|| self.template.parameters(&self.object.body["spec"]["parameters"]))
+    }
+
     fn review(&self, cluster: &Cluster, request: &Request, source: Source) -> Ruling {
         provided(self.matching.holds(cluster, request, Stage::Validating, source), OnError::Pass, || {
-            let body = &self.object.body;
-            let parameters =
-                self.parameters.get_or_init(|| self.template.parameters(&body["spec"]["parameters"]));
-            self.template.decide(cluster, request, body, parameters)
+            self.template.decide(cluster, request, &self.object.body, self.parameters())
         })
     }
 
@@ -88,6 +90,11 @@ impl Logic for Constraint {
             Err(stop) => OnError::Pass.ruling(stop, None),
         });
         gravest([self.review_original(cluster, request)].into_iter().chain(rulings))
+    }
+
+    fn add_words(&self, vocabulary: &mut Vocabulary) {
+        self.template.add_words(vocabulary);
+        self.parameters().add_to(vocabulary);
     }
 
     /// A `labelSelector` would be narrower, but any pod could then take the label.

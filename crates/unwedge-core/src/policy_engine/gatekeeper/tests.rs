@@ -121,6 +121,14 @@ fn rego_is_decided_unless_it_depends_on_what_is_unknown() {
         (r#"input.review.oldObject == null; input.review.operation == "CREATE""#, "denies"),
         (r#"any([false, true]); not all([false, true])"#, "denies"),
         (r#"to_number("many") > 1"#, "passes"),
+        (r#"to_number(".5") == 0.5"#, "denies"),
+        (r#"not startswith(pod.kind, "Node")"#, "denies"),
+        (r#"not startswith(pod.absent, "Node")"#, "passes"),
+        (r#"not pod.absent == 1"#, "denies"),
+        (r#"not count(pod.absent) == 1"#, "passes"),
+        (r#"[1 | not pod.spec[pod.absent]] == []"#, "denies"),
+        (r#"glob.match("a.{b,c}/[!0-9]**", ["/"], "a.c/d/e")"#, "denies"),
+        (r#"glob.match("*.c", [], "a.b.c")"#, "passes"),
         (r#"sprintf("%+v %d", [1])"#, "denies"),
         (r#"not data.inventory.cluster.v1.Node[_]"#, "not evaluated"),
         (r#"pod.spec.hostNetwork; data.inventory.cluster.v1.Node[_]"#, "passes"),
@@ -152,7 +160,7 @@ fn rego_that_nests_without_end_is_not_evaluated() {
 
 #[test]
 fn runs_the_code_that_gatekeeper_would() {
-    let rego = r#"{engine: Rego, source: {version: v1, libs: ["package lib.a\nyes if true"],
+    let rego = r#"{engine: Rego, source: {version: v1, libs: ["package lib.a\nyes if not startswith(input.review.operation, \"D\")"],
         rego: "package rule\nimport data.lib.a\nviolation contains {\"msg\": \"no\"} if a.yes"}}"#;
     let cel = |test: &str, more: &str| {
         format!(

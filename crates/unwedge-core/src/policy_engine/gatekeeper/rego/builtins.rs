@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use regorus::{Engine, Value};
 
+use super::glob;
 use super::interpreter::TOO_LONG;
 use crate::cel;
 
@@ -56,6 +57,8 @@ pub(super) fn add_to(engine: &mut Engine) {
     }
     add(engine, "regex.match", 2, is_match);
     add(engine, "re_match", 2, is_match);
+    add(engine, "glob.match", 3, fits_glob);
+    add(engine, "to_number", 1, number);
     add(engine, "numbers.range", 2, range);
     add(engine, "any", 1, |arguments| Some(members(&arguments[0])?.contains(&&Value::Bool(true)).into()));
     add(engine, "all", 1, |arguments| {
@@ -84,6 +87,28 @@ fn is_match(arguments: &[Value]) -> Option<Value> {
     match cel::is_match(arguments[0].as_string().ok()?, arguments[1].as_string().ok()?) {
         Some(is_found) => Some(is_found.into()),
         None => refuse("it uses a regular expression that unwedge does not evaluate"),
+    }
+}
+
+/// No delimiters stand for a dot, and null for none at all.
+fn fits_glob(arguments: &[Value]) -> Option<Value> {
+    let delimiters: Option<String> = match &arguments[1] {
+        Value::Null => Some(String::new()),
+        list if members(list)?.is_empty() => Some(".".into()),
+        list => members(list)?.into_iter().map(|it| Some(it.as_string().ok()?.as_ref())).collect(),
+    };
+    is_match(&[glob::as_regex(arguments[0].as_string().ok()?, &delimiters?).into(), arguments[2].clone()])
+}
+
+/// Go also reads `.5` and `010`, which are no JSON.
+fn number(arguments: &[Value]) -> Option<Value> {
+    match &arguments[0] {
+        Value::Null => Some(0_i64.into()),
+        Value::Bool(flag) => Some(i64::from(*flag).into()),
+        Value::String(text) if let Ok(whole) = text.parse::<i64>() => Some(whole.into()),
+        Value::String(text) => text.parse::<f64>().ok().filter(|it| it.is_finite()).map(Value::from),
+        number @ Value::Number(_) => Some(number.clone()),
+        _ => None,
     }
 }
 

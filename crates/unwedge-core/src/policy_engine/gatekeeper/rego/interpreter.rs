@@ -8,7 +8,7 @@ use std::time::Duration;
 use regorus::utils::limits::{self, ExecutionTimerConfig, TimeSource};
 use regorus::{Engine, Value};
 
-use super::builtins;
+use super::{builtins, chains, negation};
 use crate::value::{Text, text};
 
 /// The interpreter asks for the time once in this many steps.
@@ -51,11 +51,15 @@ impl Interpreter {
             check_interval: STEPS_PER_TICK,
         });
         builtins::add_to(&mut engine);
+        let mut parser = Engine::new();
         engine.set_rego_v0(version != "v1");
+        parser.set_rego_v0(version != "v1");
         let mut packages = Vec::new();
         for (at, file) in files.iter().enumerate() {
-            let package = engine.add_policy(format!("{at}.rego"), builtins::redirected(file));
-            packages.push(package.map_err(|error| unsupported(&error.to_string()))?);
+            let (name, code) = (format!("{at}.rego"), builtins::redirected(&chains::unchained(file)));
+            parser.add_policy(name.clone(), code.clone()).map_err(unsupported)?;
+            let code = negation::guarded(&code, &parser.get_modules()[at]);
+            packages.push(engine.add_policy(name, code).map_err(unsupported)?);
         }
         Ok(Self { engine: RefCell::new(engine), rule: format!("{}.violation", packages[0]) })
     }
@@ -74,7 +78,7 @@ impl Interpreter {
             return Err(TOO_LONG.into());
         }
         let message = |violation: &Value| Some(violation["msg"].as_string().ok()?.as_ref().into());
-        match &result.map_err(|error| unsupported(&error.to_string()))? {
+        match &result.map_err(unsupported)? {
             Value::Set(violations) => Ok(violations.iter_sorted().find_map(message)),
             Value::Object(violations) => Ok(violations.iter_sorted().find_map(|(key, _)| message(key))),
             _ => Ok(None),
@@ -83,7 +87,8 @@ impl Interpreter {
 }
 
 /// OPA might not have this error, so it is no denial. The last line says what it is; those before quote the source.
-fn unsupported(error: &str) -> Text {
+fn unsupported(error: impl ToString) -> Text {
+    let error = error.to_string();
     let last = error.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
     text!("unwedge cannot run its Rego ({})", last.trim().trim_start_matches("error: "))
 }

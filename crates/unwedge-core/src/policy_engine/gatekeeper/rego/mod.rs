@@ -4,7 +4,10 @@
 //! that is tried with several stand-ins, and the ruling stands if they all agree.
 
 mod builtins;
+mod chains;
+mod glob;
 mod interpreter;
+mod negation;
 mod stand_ins;
 mod words;
 
@@ -15,6 +18,7 @@ use self::interpreter::Interpreter;
 use self::stand_ins::{StandIn, Survey};
 use self::words::Words;
 use crate::admission::namespace_object;
+use crate::cel::Vocabulary;
 use crate::cluster::{Cluster, Denial, Ruling};
 use crate::memo::Memo;
 use crate::model::Stage;
@@ -41,6 +45,11 @@ impl Parameters {
         Self { value, for_rego: OnceCell::new() }
     }
 
+    /// Adds their keys and strings, by which the code may pick out data.
+    pub fn add_to(&self, vocabulary: &mut Vocabulary) {
+        self.for_rego().1.add_to(vocabulary);
+    }
+
     fn for_rego(&self) -> &(regorus::Value, Words) {
         self.for_rego.get_or_init(|| {
             (StandIn::USUAL.fill(&self.value.or(Value::map([]))), Words::of_parameters(&self.value))
@@ -64,11 +73,19 @@ impl Module {
             .with(|compiled| compiled.with(&format!("{version}\0{}", files.join("\0")), compile, Rc::clone))
     }
 
+    /// Adds the words by which it picks out data.
+    pub fn add_to(&self, vocabulary: &mut Vocabulary) {
+        self.words.add_to(vocabulary);
+    }
+
     pub fn decide(&self, cluster: &Cluster, request: &Request, parameters: &Parameters) -> Ruling {
         let interpreter = match &self.interpreter {
             Ok(interpreter) => interpreter,
             Err(why) => return Ruling::NotEvaluated(why.clone()),
         };
+        if let Some(withheld) = parameters.value.first_unknown() {
+            return Ruling::Unknown(withheld.what.clone());
+        }
         let review = self.review(cluster, request);
         let (parameters, parameter_words) = parameters.for_rego();
         let violation =

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::cel::Vocabulary;
 use crate::value::{Text, Value};
 
 /// A comment; a string in either kind of quotes; a field; or a call that reads all within its argument.
@@ -50,6 +51,10 @@ impl Words {
     /// Whether the name of this field is written.
     pub fn spells_out(&self, field: &str) -> bool {
         self.fields.contains(field) || self.strings.contains(field)
+    }
+
+    pub fn add_to(&self, vocabulary: &mut Vocabulary) {
+        vocabulary.names.extend(self.fields.iter().chain(&self.strings).cloned());
     }
 
     fn add_value(&mut self, value: &Value) {
