@@ -1,5 +1,6 @@
 //! One scenario from start to finish: the control, each loss in turn, the verdict.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use crate::error::{Error, Result};
@@ -105,7 +106,12 @@ impl Drill {
         }
         let least = if lab.baseline.proves_no_recovery { Verdict::NotStaged } else { Verdict::Recovers };
         let verdict = outcomes.iter().map(|outcome| outcome.verdict).fold(least, Verdict::max);
-        let not_staged = lab.baseline.not_staged.clone();
+        let mut not_staged = lab.baseline.not_staged.clone();
+        for gap in outcomes.iter().flat_map(|outcome| &outcome.gaps) {
+            if !not_staged.iter().any(|known| known.what == gap.what) {
+                not_staged.push(gap.clone());
+            }
+        }
         Ok((Report { scenario: self.scenario, verdict, not_staged, outcomes }, lab))
     }
 
@@ -114,9 +120,8 @@ impl Drill {
     }
 
     fn options(&self, input: &Input) -> Options {
-        let versions = [input].into_iter().chain(input.previous.as_deref());
         let services =
-            versions.flat_map(|it| &it.objects).filter(|object| object["kind"] == "Service").count();
+            input.versions().flat_map(|it| &it.objects).filter(|object| object["kind"] == "Service").count();
         Options {
             dead_backends_hang: self.scenario == Scenario::Slow,
             // The pods of what an installer deletes are left to the garbage collector.
@@ -134,6 +139,9 @@ impl Drill {
         }
         let mut lab = self.start(binaries, input).await?;
         lab.control(input, provide).await?;
+        if !lab.awaiting_mutation(input).is_empty() {
+            lab.switch_admission_on(input).await?;
+        }
         Ok(lab.baseline.clone())
     }
 
@@ -143,7 +151,7 @@ impl Drill {
             Scenario::ColdStart | Scenario::Slow => {
                 lab.bring_up(input).await?;
                 lab.cold_start().await?;
-                vec![lab.settle().await?]
+                vec![lab.settle_with_engines_first(input, BTreeSet::new()).await?]
             }
             _ => {
                 lab.bring_up(input).await?;
@@ -200,7 +208,8 @@ impl Drill {
             Scenario::Install => lab.install(input).await?,
             _ => lab.reinstall(input).await?,
         }
-        let outcome = lab.settle().await?;
+        let awaited_on_the_way = input.steps().into_iter().rev().skip(1).flat_map(|step| step.awaits);
+        let outcome = lab.settle_with_engines_first(input, awaited_on_the_way.collect()).await?;
         Ok((lab, vec![outcome]))
     }
 

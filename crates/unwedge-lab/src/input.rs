@@ -1,13 +1,14 @@
 //! What a drill installs: objects, and what their programs would do at run time.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde_json::Value;
 
 use crate::fleet::Fleet;
 use crate::kubelet::needs;
 use crate::object::Fields;
-use crate::{ObjectId, Operation, Release, Step};
+use crate::{Engine, Judge, ObjectId, Operation, Release, Step};
 
 /// Kinds whose controller replaces a lost pod.
 const WORKLOAD_KINDS: [&str; 5] =
@@ -48,6 +49,8 @@ pub struct Program {
     pub mounted_by: Vec<BTreeSet<ObjectId>>,
     /// How many of its pods have to have started before any of them is ready, as with a quorum.
     pub quorum: usize,
+    /// If it is a policy engine, the real program that decides for its webhooks.
+    pub judge: Option<Arc<Judge>>,
 }
 
 /// One webhook of a configuration, reduced to where its calls go.
@@ -143,6 +146,21 @@ impl Input {
     /// The run-time behaviour of a workload or Job, to be filled in.
     pub fn program(&mut self, workload: ObjectId) -> &mut Program {
         self.programs.entry(workload).or_default()
+    }
+
+    /// Whether this version or the one before has a policy by which `engine` can deny or change a write.
+    pub fn has_policies_of(&self, engine: Engine) -> bool {
+        self.versions().flat_map(|input| &input.objects).any(|object| engine.acts_on(object))
+    }
+
+    /// This version, and then the one that it replaces.
+    pub(crate) fn versions(&self) -> impl Iterator<Item = &Self> {
+        [self].into_iter().chain(self.previous.as_deref())
+    }
+
+    /// The workloads that are policy engines.
+    pub(crate) fn engines(&self) -> impl Iterator<Item = (&ObjectId, &Judge)> {
+        self.programs.iter().filter_map(|(id, program)| Some((id, program.judge.as_deref()?)))
     }
 
     /// The input's objects, then those that its programs apply.

@@ -90,6 +90,7 @@ impl Lab {
             }
         });
         let api = plane.api()?;
+        world.lock().referee = Some(backend::Referee::new(api.clone()).into());
         world.watch(&plane, &api, &mut services);
         services
             .spawn(attacher::attach_volumes(api.signed_in(plane.token(users::IMPERSONATOR)), world.clone()));

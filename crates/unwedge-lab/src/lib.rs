@@ -9,6 +9,7 @@
 //!   as [`Step`]s how an installer applies them. A [`Release`] leaves that to the real Helm or Argo CD.
 //! - [`Drill`] stages one [`Scenario`] from start to finish, and returns a [`Report`].
 //! - [`Lab`] is the running cluster, for tests that act between the steps.
+//! - A [`Judge`] asks the real `kyverno` or `opa` what a policy engine makes of a request.
 //! - [`random`] generates clusters and requests from a seed.
 //!
 //! Kubelets and webhook backends are tasks on the caller's Tokio runtime. A test that blocks, to
@@ -38,6 +39,7 @@ mod audit;
 mod backend;
 mod binaries;
 mod drill;
+mod engine;
 mod error;
 mod fleet;
 mod input;
@@ -58,6 +60,7 @@ pub use binaries::Binaries;
 #[cfg(feature = "fetch")]
 pub use binaries::fetch::{FetchError, FetchProgress, Fetcher};
 pub use drill::{Drill, Scenario};
+pub use engine::{Denial, Engine, Installation, Judge, Ruling};
 pub use error::Error;
 pub use input::{Input, Program};
 pub use installer::{ArgoCd, ArgoCdPrograms, Installer, Release};

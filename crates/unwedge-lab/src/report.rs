@@ -42,7 +42,7 @@ pub struct Event {
     pub text: String,
 }
 
-/// Part of the input that did not come up even without admission, and so says nothing either way.
+/// Part of the input that could not be staged, and so says nothing either way.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 pub struct NotStaged {
     /// An object as `Kind/namespace/name`, `webhook NAME`, or a finding's id.
@@ -112,6 +112,9 @@ pub struct Outcome {
     pub refused: Vec<RefusedWrite>,
     /// What happened, from the loss on.
     pub timeline: Vec<Event>,
+    /// The policies whose real decision could not be had. A [`Report`] lists them as not staged.
+    #[serde(skip)]
+    pub gaps: BTreeSet<NotStaged>,
 }
 
 /// The result of a [`Drill`](crate::Drill).
@@ -121,7 +124,7 @@ pub struct Report {
     pub scenario: Scenario,
     /// The worst of the outcomes; at best [`Verdict::NotStaged`] if a webhook, policy or change had to be left out.
     pub verdict: Verdict,
-    /// What the control showed cannot come up here.
+    /// What the control showed cannot come up here, and the policies whose real decision could not be had.
     pub not_staged: Vec<NotStaged>,
     /// One for each thing that was taken away; none if the scenario found nothing to take.
     pub outcomes: Vec<Outcome>,

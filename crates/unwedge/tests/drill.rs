@@ -71,11 +71,16 @@ impl Run {
     }
 }
 
-/// The JSON of a drill of one scenario on Kubernetes 1.34, which `check` has to have predicted.
-fn drilled(mut run: Run) -> Value {
+/// The JSON of a drill of one scenario on Kubernetes 1.34.
+fn observed(mut run: Run) -> Value {
     run.command.args(["--kube-version", "1.34", "-o", "json"]);
     let (_, stdout, stderr) = run.finish();
-    let scenario = serde_json::from_str::<Value>(&stdout).expect(&stderr)["scenarios"][0].take();
+    serde_json::from_str::<Value>(&stdout).expect(&stderr)["scenarios"][0].take()
+}
+
+/// The same, which `check` has to have predicted.
+fn drilled(run: Run) -> Value {
+    let scenario = observed(run);
     assert_eq!(scenario["predicted"], scenario["verdict"], "{scenario:#}");
     scenario
 }
@@ -366,4 +371,50 @@ fn a_connection_that_outlasts_its_services_port_saves_no_upgrade() {
     let run = Run::new(&next, &["--from", "before.yaml", "--installer", "helm"]);
     fs::write(run.dir.path().join("before.yaml"), gate).unwrap();
     assert_eq!(drilled(run)["verdict"], "deadlock");
+}
+
+const GATEKEEPER: &str = include_str!("drills/gatekeeper-denies-dns.yaml");
+const KYVERNO: &str = include_str!("drills/kyverno-decides.yaml");
+const LOSS_OF_DNS: [&str; 4] = ["--scenario", "pod-loss", "--lose", "Deployment/kube-system/coredns"];
+
+/// Whether any write was refused with a message that holds `words`.
+fn was_refused_with(scenario: &Value, words: &str) -> bool {
+    let mut refused = scenario["trials"][0]["refused"].as_array().unwrap().iter();
+    refused.any(|write| write["message"].as_str().unwrap().contains(words))
+}
+
+#[test]
+fn the_real_opa_denies_the_dns_pod_until_its_namespace_is_excluded() {
+    let broken = observed(Run::new(GATEKEEPER, &LOSS_OF_DNS));
+    assert_eq!(broken["verdict"], "deadlock", "{broken:#}");
+    assert_eq!(broken["workloadsDown"], json!(["Deployment/kube-system/coredns"]));
+    assert!(was_refused_with(&broken, "[memory-limits] coredns has no memory limit"), "{broken:#}");
+
+    let repaired = GATEKEEPER.replace("[gatekeeper-system]", "[gatekeeper-system, kube-*]");
+    let repaired = observed(Run::new(&repaired, &LOSS_OF_DNS));
+    assert_eq!(repaired["verdict"], "recovers", "{repaired:#}");
+}
+
+#[test]
+fn a_constraint_that_opa_cannot_judge_is_not_staged() {
+    let manifest = GATEKEEPER.replace("not container.resources.limits.memory", "not data.inventory.cluster");
+    let scenario = observed(Run::new(&manifest, &LOSS_OF_DNS));
+    assert_eq!(scenario["verdict"], "unknown", "{scenario:#}");
+    assert_eq!(not_staged(&scenario), ["Limited/memory-limits"]);
+}
+
+#[test]
+fn the_real_kyverno_denies_one_workload_and_mutates_another_past_pod_security() {
+    let broken = observed(Run::new(KYVERNO, &["--scenario", "cold-start"]));
+    assert_eq!(broken["verdict"], "deadlock", "{broken:#}");
+    assert_eq!(broken["workloadsDown"], json!(["DaemonSet/logs/collector"]));
+    assert!(was_refused_with(&broken, "the host's folders are off limits"), "{broken:#}");
+
+    let repaired = observed(Run::new(&KYVERNO.replace("[nowhere]", "[logs]"), &["--scenario", "cold-start"]));
+    assert_eq!(repaired["verdict"], "recovers", "{repaired:#}");
+    assert_eq!(repaired["notStaged"], json!([]));
+    assert!(
+        repaired["trials"][0]["timeline"].to_string().contains("Deployment/shop/web runs"),
+        "{repaired:#}"
+    );
 }

@@ -1,4 +1,4 @@
-//! What a live stand-in says: yes to everything.
+//! What a live stand-in says: yes to everything, unless it stands for a policy engine.
 
 use std::io;
 
@@ -7,6 +7,7 @@ use http_body_util::{BodyExt, Full};
 use hyper::body::{Bytes, Incoming};
 use serde_json::{Value, json};
 
+use super::referee;
 use crate::object::Fields;
 use crate::world::World;
 
@@ -29,10 +30,17 @@ pub(super) async fn answer(
     host: &str,
     world: &World,
 ) -> io::Result<Response<Full<Bytes>>> {
-    let path = request.uri().path().to_owned();
+    let uri = request.uri().clone();
+    let path = uri.path().to_owned();
     let body = request.collect().await.map_err(io::Error::other)?.to_bytes();
     let mut review: Value = serde_json::from_slice(&body).unwrap_or_default();
-    let reply = reply_to(&review, &path);
+    let mut reply = reply_to(&review, &path);
+    if let (Some(reply), "AdmissionReview") = (&mut reply, review.kind())
+        && let Some(response) = referee::respond(world, host, &uri, &review["request"]).await
+    {
+        reply["response"] = response;
+        reply["response"]["uid"] = review["request"]["uid"].clone();
+    }
 
     if host == PROBE_HOST {
         world.lock().probes_heard.insert(path);

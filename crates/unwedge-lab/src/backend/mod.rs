@@ -3,6 +3,8 @@
 //! that it names.
 
 mod answer;
+mod referee;
+mod reply;
 
 use std::convert::Infallible;
 use std::io;
@@ -17,6 +19,7 @@ use hyper::header::HOST;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
+pub(crate) use referee::Referee;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpStream, UnixListener, UnixStream};
 use tokio::task::JoinSet;

@@ -10,6 +10,7 @@ use ring::digest;
 
 use super::channel::{self, Build, Channel};
 use super::{Binaries, OLDEST_MINOR, archive};
+use crate::Engine;
 
 const SERVER_PACKAGE: &str = "kubernetes-server";
 
@@ -118,6 +119,15 @@ impl Fetcher {
     ) -> Result<PathBuf, FetchError> {
         self.ensure(&[(name, series)], progress)?;
         Ok(self.folder((name, series)).join("bin"))
+    }
+
+    /// The program that judges for an engine, of the series whose output the lab is known to read.
+    pub fn judge_of(&self, engine: Engine, progress: &dyn Fn(FetchProgress)) -> Result<PathBuf, FetchError> {
+        let (package, series) = match engine {
+            Engine::Kyverno => ("kyverno-cli", "1.17"),
+            Engine::Gatekeeper => ("opa", "1.17"),
+        };
+        Ok(self.package(package, Some(series), progress)?.join(engine.program()))
     }
 
     fn folder(&self, (name, series): (&str, Option<&str>)) -> PathBuf {

@@ -3,7 +3,7 @@
 mod config;
 pub(crate) mod etcd;
 pub(crate) mod pki;
-mod sandbox;
+pub(crate) mod sandbox;
 pub(crate) mod users;
 
 use std::collections::BTreeMap;

@@ -18,14 +18,14 @@ const SWEEPER: &str = r#"trap '' INT TERM HUP; read -r _; rm -rf "$1"; sleep 0.2
 /// Leaves room for the folder's and a socket's name in the 104 bytes of a unix socket address.
 const LONGEST_TEMP_DIR: usize = 70;
 
-pub(super) struct Sandbox {
+pub(crate) struct Sandbox {
     dir: PathBuf,
     leader: Child,
     sweeper: Child,
 }
 
 impl Sandbox {
-    pub(super) fn new() -> io::Result<Self> {
+    pub(crate) fn new() -> io::Result<Self> {
         let usual = std::path::absolute(std::env::temp_dir())?;
         let parent = if usual.as_os_str().len() <= LONGEST_TEMP_DIR { usual } else { "/tmp".into() };
         let private = std::fs::Permissions::from_mode(0o700);
@@ -37,14 +37,14 @@ impl Sandbox {
         Ok(Self { dir: dir.keep(), leader, sweeper })
     }
 
-    pub(super) fn dir(&self) -> &Path {
+    pub(crate) fn dir(&self) -> &Path {
         &self.dir
     }
 
     /// Starts a program in the folder and the group, with its output appended to `NAME.log`.
     ///
     /// Its environment is `env` alone, so that it sees no proxy, kubeconfig or cloud credentials.
-    pub(super) fn spawn(
+    pub(crate) fn spawn(
         &self,
         name: &str,
         program: &Path,

@@ -50,12 +50,13 @@ impl Lab {
         Ok(())
     }
 
-    pub(super) async fn switch_admission_on(&self, input: &Input) -> Result<()> {
+    pub(crate) async fn switch_admission_on(&mut self, input: &Input) -> Result<()> {
         self.world.lock().admission_on = true;
         // Policies last, since one of them could refuse a webhook configuration.
         self.register(input, is_webhook_configuration).await?;
         self.register(input, |object| is_admission(object) && !is_webhook_configuration(object)).await?;
-        self.wait_for_admission().await
+        self.wait_for_admission().await?;
+        self.admit_mutated_pods(input).await
     }
 
     /// Applies the chosen objects as they are once every program has run.

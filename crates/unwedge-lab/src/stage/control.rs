@@ -53,7 +53,7 @@ impl Lab {
         }
         self.start_nodes().await?;
         self.provide_namespaces(input).await;
-        Ok(())
+        self.provide_policy_kinds(input).await
     }
 
     /// With `provide`, what pods need exists even if nothing in the input makes it.

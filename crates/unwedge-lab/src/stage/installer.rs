@@ -171,7 +171,7 @@ impl Lab {
             "CustomResourceDefinition" => self.wait_until_served(object, input).await,
             kind if is_webhook_configuration(object) => self.wait_for_webhooks(kind).await,
             _ if is_admission(object) => self.wait_for_policies().await,
-            _ => Ok(()),
+            _ => self.follow_policy(object, input).await,
         }
     }
 
@@ -192,7 +192,7 @@ impl Lab {
     }
 
     /// Waits until the server knows the kind that a definition adds, if the input uses it.
-    async fn wait_until_served(&self, definition: &Value, input: &Input) -> Result<()> {
+    pub(super) async fn wait_until_served(&self, definition: &Value, input: &Input) -> Result<()> {
         let defined = (definition.text("/spec/group"), definition.text("/spec/names/kind"));
         let is_of_it = |object: &&Value| {
             (object.group(), object.kind()) == defined

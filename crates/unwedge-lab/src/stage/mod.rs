@@ -4,6 +4,7 @@ mod admission;
 mod baseline;
 mod control;
 mod drain;
+mod engines;
 mod evidence;
 mod finalizers;
 mod history;

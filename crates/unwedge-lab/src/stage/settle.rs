@@ -67,14 +67,14 @@ impl Lab {
             tokio::time::sleep(Duration::from_millis(100)).await;
         };
         self.read_audit_log()?;
-        Ok(Outcome {
+        Ok(self.with_gaps(Outcome {
             verdict,
             webhooks_down: down.webhooks.into_iter().map(|webhook| webhook.name).collect(),
             workloads_down: down.workloads,
             not_drained: down.not_drained,
             not_upgraded: down.not_upgraded,
             ..self.trial.outcome.clone()
-        })
+        }))
     }
 
     async fn look(&self) -> Down {
@@ -142,7 +142,8 @@ impl Lab {
     /// The verdict, once nothing more will come back.
     fn give_up(&mut self, down: &Down, last_progress: SystemTime) -> Option<Verdict> {
         let quiet = last_progress.elapsed().unwrap_or_default();
-        if quiet > QUIET && self.is_explained(down, last_progress) {
+        let awaits_ruling = self.world.lock().rulings_under_way > 0;
+        if quiet > QUIET && !awaits_ruling && self.is_explained(down, last_progress) {
             self.note_waiting_pods();
             self.note(
                 "nothing more comes back: every next step has been tried again, and refused again".into(),

@@ -35,6 +35,7 @@ impl Lab {
         }
         self.warm_up().await?;
         self.provide_namespaces(input).await;
+        self.provide_policy_kinds(input).await?;
         let unprovided = self.provide_absent_needs(input, previous).await;
         self.switch_admission_on(previous).await?;
         self.wait_until_idle().await?;

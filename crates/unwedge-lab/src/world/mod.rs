@@ -15,10 +15,11 @@ use self::workloads::OldRevision;
 pub(crate) use self::workloads::{identified, wanted_pods};
 use crate::api::{Api, Change};
 use crate::attacher::ATTACHMENTS;
+use crate::backend::Referee;
 use crate::input::{ServicePort, Webhook};
 use crate::object::Fields;
 use crate::plane::ControlPlane;
-use crate::{Call, Input, ObjectId};
+use crate::{Call, Input, NotStaged, ObjectId};
 
 const POD_NETWORK: Ipv4Addr = Ipv4Addr::new(10, 128, 0, 0);
 
@@ -86,6 +87,13 @@ pub(crate) struct State {
     pub(crate) calls: Option<Vec<Call>>,
     /// The paths at which the lab's own probe webhook has been called.
     pub(crate) probes_heard: HashSet<String>,
+    pub(crate) referee: Option<Arc<Referee>>,
+    /// How many calls to a policy engine wait for their answer.
+    pub(crate) rulings_under_way: usize,
+    /// The policies that have covered a write, and whose decision could not be had.
+    pub(crate) gaps: BTreeSet<NotStaged>,
+    /// Whether one of those would have mutated.
+    pub(crate) lacks_mutation: bool,
 }
 
 pub(crate) struct Running {

@@ -1,4 +1,4 @@
-//! Finds or fetches the control plane that the flags ask for, and Helm.
+//! Finds or fetches the control plane that the flags ask for, Helm, and the programs of policy engines.
 
 use std::path::PathBuf;
 
@@ -6,7 +6,7 @@ use anyhow::ensure;
 use indicatif::{ProgressBar, ProgressStyle};
 use unwedge_core::cluster::Input;
 use unwedge_core::model::KubeVersion;
-use unwedge_lab::{Binaries, FetchError, FetchProgress, Fetcher};
+use unwedge_lab::{Binaries, Engine, FetchError, FetchProgress, Fetcher};
 
 use super::Args;
 use crate::output;
@@ -38,6 +38,16 @@ pub(super) fn helm(args: &Args) -> anyhow::Result<PathBuf> {
         .find(|it| it.is_file());
     let fetch = || Ok(Fetcher::new(&args.channel)?.package("kubernetes-helm", None, &|_| ())?.join("helm"));
     on_path.map_or_else(fetch, Ok)
+}
+
+/// Always the channel's, since the lab reads the output of one series.
+pub(super) fn judge(args: &Args, engine: Engine) -> anyhow::Result<PathBuf> {
+    let show = |progress: FetchProgress<'_>| {
+        if let FetchProgress::Index = progress {
+            output::log(format_args!("fetching {}, which decides on the input's policies", engine.program()));
+        }
+    };
+    Ok(Fetcher::new(&args.channel)?.judge_of(engine, &show)?)
 }
 
 /// A version that the channel does not have yet is stood in for by its newest.

@@ -1,6 +1,7 @@
 //! `unwedge drill`: stages scenarios in the lab, and sets what happened beside what `check` predicts.
 
 mod binaries;
+mod engines;
 pub mod json;
 mod machinery;
 mod outcome;
@@ -155,9 +156,10 @@ async fn drill_each(
             progress: Some(progress.clone()),
         };
         let helm = stage::takes_helm(&loaded.input, scenario).then(|| binaries::helm(args)).transpose()?;
+        let input =
+            stage::lab_input(&analysis, scenario, helm.as_deref(), &|engine| binaries::judge(args, engine));
         progress(&format!("{scenario}: starting a control plane"));
-        let (report, lab) =
-            drill.run(binaries, &stage::lab_input(&analysis, scenario, helm.as_deref())).await?;
+        let (report, lab) = drill.run(binaries, &input).await?;
         reports.push(report);
         kept = args.keep.then_some(lab);
     }

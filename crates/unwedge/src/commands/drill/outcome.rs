@@ -32,7 +32,7 @@ pub(super) struct Compared {
     pub not_upgraded: BTreeSet<lab::ObjectId>,
     /// In an upgrade, the order that gave the verdict.
     pub race: Option<Race>,
-    /// What did not come up even without admission.
+    /// What did not come up even without admission, and the policies whose real decision could not be had.
     pub not_staged: Vec<NotStaged>,
     /// The verdict of `check`.
     pub predicted: Verdict,

@@ -14,6 +14,8 @@ use unwedge_core::profile::Capability;
 use unwedge_core::scenario::Scenario;
 use unwedge_lab as lab;
 
+use super::engines::{self, FindProgram};
+
 /// Base64 of `{}`, which also passes as a registry's credentials. The real values were never loaded.
 const SECRET_FILLER: &str = "e30=";
 
@@ -29,7 +31,12 @@ pub(super) fn takes_helm(input: &Input, scenario: Scenario) -> bool {
 }
 
 /// The input, with its installer or that one's steps if `scenario` takes any. `helm` is the program, if it does.
-pub(super) fn lab_input(analysis: &Analysis, scenario: Scenario, helm: Option<&Path>) -> lab::Input {
+pub(super) fn lab_input(
+    analysis: &Analysis,
+    scenario: Scenario,
+    helm: Option<&Path>,
+    find: FindProgram,
+) -> lab::Input {
     let (mut input, given) = (one_version(analysis), analysis.input());
     if matches!(scenario, Scenario::Install | Scenario::Reinstall) {
         // In an empty cluster nobody waits for what it creates itself.
@@ -42,7 +49,7 @@ pub(super) fn lab_input(analysis: &Analysis, scenario: Scenario, helm: Option<&P
         Some(program) => input.installed_as(release(analysis, program)),
         None => input.in_steps(steps(analysis.cluster(), &procedure)),
     };
-    match (scenario, analysis.upgrade_steps().zip(given.previous.as_ref())) {
+    let mut input = match (scenario, analysis.upgrade_steps().zip(given.previous.as_ref())) {
         (Scenario::Install | Scenario::Reinstall, _) => installed(input, analysis, analysis.install_steps()),
         (Scenario::Upgrade, Some((procedure, previous))) => {
             let in_crds_folder = given.settings.before.in_crds_folder.clone();
@@ -50,11 +57,14 @@ pub(super) fn lab_input(analysis: &Analysis, scenario: Scenario, helm: Option<&P
                 previous.to_vec(),
                 Settings { in_crds_folder, ..given.settings.clone() },
             ));
-            let running = installed(one_version(&before), &before, before.install_steps());
+            let mut running = installed(one_version(&before), &before, before.install_steps());
+            engines::describe(before.cluster(), &mut running, find);
             installed(input.replacing(running), analysis, procedure)
         }
         _ => input,
-    }
+    };
+    engines::describe(analysis.cluster(), &mut input, find);
+    input
 }
 
 /// The chart as it was rendered, so that Helm never gets the value of a Secret.
@@ -133,7 +143,11 @@ fn one_version(analysis: &Analysis) -> lab::Input {
         let mut configurations: Vec<_> = registered.map(|webhook| &webhook.configuration).collect();
         configurations.dedup_by_key(|configuration| &configuration.id);
         for configuration in configurations {
-            input.program(lab_id(&workload.object.id)).applies.push(to_json(configuration));
+            let mut configuration = to_json(configuration);
+            if engines::engine_of(workload).is_some() {
+                engines::name_paths(&mut configuration);
+            }
+            input.program(lab_id(&workload.object.id)).applies.push(configuration);
         }
     }
     super::machinery::describe(cluster, &mut input);

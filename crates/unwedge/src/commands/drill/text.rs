@@ -16,7 +16,7 @@ pub(super) fn render(scenarios: &[Compared], view: &View<'_>, version: &str) -> 
     for scenario in scenarios {
         sections.extend(scenario.trials.iter().flat_map(|trial| trial_sections(scenario, trial)));
         let left_out = scenario.not_staged.iter().map(|entry| format!("{}: {}", entry.what, entry.reason));
-        sections.extend(section("not staged, since it did not come up even without admission", left_out));
+        sections.extend(section("not staged", left_out));
     }
     sections.extend(view.findings.iter().map(|finding| unwedge_report::text::finding(finding) + "\n"));
     sections.extend(scenarios.iter().map(|scenario| summary(scenario, version)));
