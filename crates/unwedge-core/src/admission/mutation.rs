@@ -117,7 +117,7 @@ mod tests {
             (applying("tolerations: []"), "Fail", ("rejected", "")),
             (failing.clone(), "Fail", ("rejected", "")),
             (format!("{failing}, {}", patching(adding)), "Ignore", ("called", "shop")),
-            (applying("hostname: object.metadata.generateName + 'a'"), "Fail", ("not evaluated", "")),
+            (applying("hostname: object.metadata.generateName.upperAscii()"), "Fail", ("not evaluated", "")),
         ];
         for (mutations, failure_policy, expected) in cases {
             let spec = format!(

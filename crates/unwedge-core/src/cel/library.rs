@@ -112,6 +112,14 @@ fn on_partly_known(function: &str, values: &[&Value]) -> Option<Outcome> {
             logic(false, [includes(a, b), includes(b, a)])
         }
         ("sets.intersects", [a, Value::List(b)]) => logic(true, b.iter().map(|item| contains(a, item))),
+        // A message with a generated name in it is still a string, so a list of such messages has a size.
+        (op::ADD, [Value::Unknown(unknown), Value::Text(_)]) => {
+            return Some(data(Value::unknown_text(&unknown.what, unknown.prefix.as_deref()?)));
+        }
+        (op::ADD, [Value::Text(start), Value::Unknown(unknown)]) => {
+            let prefix = unknown.prefix.as_deref().filter(|prefix| !prefix.is_empty())?;
+            return Some(data(Value::unknown_text(&unknown.what, &format!("{start}{prefix}"))));
+        }
         (_, [Value::Unknown(unknown), Value::Text(argument)]) => {
             Ok(strings::decide_by_prefix(function, unknown.prefix.as_deref()?, argument)?)
         }

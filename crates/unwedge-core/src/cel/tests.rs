@@ -68,6 +68,8 @@ fn gives_each_of_the_answers() {
         ("image('a.example:5/b/c:1').tag() == '1' && image('a.example/b').identifier() == 'latest'", "true"),
         ("isImage('Not An Image') || image('web:1').containsDigest()", "false"),
         ("parseServiceAccount('system:serviceaccount:a:b').Name == 'b'", "true"),
+        ("[1].map(it, 'pod ' + object.metadata.name + '.').all(it, it.startsWith('pod gate'))", "true"),
+        ("object.metadata.name + '.' == 'gate-a.'", "unknown"),
         ("semver('1.0.0').major() == 1", "unknown or error"),
     ];
     for (source, expected) in cases {

@@ -115,6 +115,8 @@ fn rego_is_decided_unless_it_depends_on_what_is_unknown() {
         (r#"startswith(pod.metadata.name, "web")"#, "denies"),
         (r#"startswith(pod.metadata.name, "db-")"#, "passes"),
         (r#"pod.metadata.name == "web-special""#, "unknown"),
+        (r#"input.review.name == "web-special""#, "unknown"),
+        (r#"asked := input.review; asked.name == "web-special""#, "unknown"),
         (r#"pod.spec.volumes[_].hostPath"#, "passes"),
         (r#"pod.spec.volumes[_].name == pod.spec.containers[_].volumeMounts[_].name"#, "denies"),
         (r#"pod.spec.volumes[_].projected.defaultMode > 400"#, "unknown"),

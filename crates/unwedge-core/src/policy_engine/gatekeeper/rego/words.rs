@@ -16,12 +16,19 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     .expect("the pattern is valid")
 });
 
+/// `review.name`, or the review being put in a variable.
+static REQUEST_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)review\.name\b|=\s*input\.review[\s;]").expect("the pattern is valid")
+});
+
 #[derive(Debug, Default)]
 pub(super) struct Words {
     /// The strings that a value could be compared with. Those with a space are messages, and left out.
     pub strings: BTreeSet<Text>,
     fields: BTreeSet<Text>,
     reads_everything: bool,
+    /// Whether it could read the `name` of the review itself, and not just that of a container.
+    pub reads_request_name: bool,
 }
 
 impl Words {
@@ -34,6 +41,9 @@ impl Words {
             words.fields.extend(token.get(3).map(|field| field.as_str().into()));
             words.reads_everything |= token.get(4).is_some();
         }
+        words.reads_request_name = words.reads_everything
+            || words.strings.contains("name")
+            || files.iter().any(|file| REQUEST_NAME.is_match(file));
         words
     }
 
