@@ -119,7 +119,7 @@ fn rego_is_decided_unless_it_depends_on_what_is_unknown() {
         (r#"asked := input.review; asked.name == "web-special""#, "unknown"),
         (r#"pod.spec.volumes[_].hostPath"#, "passes"),
         (r#"pod.spec.volumes[_].name == pod.spec.containers[_].volumeMounts[_].name"#, "denies"),
-        (r#"pod.spec.volumes[_].projected.defaultMode > 400"#, "unknown"),
+        (r#"pod.status.qosClass == "BestEffort""#, "unknown"),
         (r#"input.review.oldObject == null; input.review.operation == "CREATE""#, "denies"),
         (r#"any([false, true]); not all([false, true])"#, "denies"),
         (r#"to_number("many") > 1"#, "passes"),
@@ -147,9 +147,18 @@ fn rego_is_decided_unless_it_depends_on_what_is_unknown() {
 
 #[test]
 fn only_a_module_that_names_an_unknown_part_is_in_doubt() {
-    for (body, expected) in [("pod.spec.affinity.podAffinity", "unknown"), ("pod.spec.hostPID", "passes")] {
-        let cluster = crate::derive::cluster(&denying(body).input());
-        assert_eq!(answer_to(&cluster, &pod_of(&cluster, "DaemonSet", "agent")), expected, "{body}");
+    let cases = [
+        ("pod.status.phase", "unknown"),
+        ("pod[input.parameters.field].phase", "unknown"),
+        ("pod.spec.affinity.podAffinity", "passes"),
+    ];
+    for (body, expected) in cases {
+        let parameters = if body.contains("parameters") { "{field: status}" } else { "{}" };
+        let cluster =
+            crate::derive::cluster(&denying(body).set("Rule", "spec parameters", parameters).input());
+        let request = pod_of(&cluster, "DaemonSet", "agent");
+        let request = request.with_object(request.object.with("status", Value::opaque("the pod's status")));
+        assert_eq!(answer_to(&cluster, &request), expected, "{body}");
     }
 }
 

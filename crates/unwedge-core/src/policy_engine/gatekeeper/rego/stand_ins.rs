@@ -110,8 +110,6 @@ impl<'a> Survey<'a> {
 
     fn visit_entry(&mut self, parent: &str, key: &str, value: &'a Value) {
         let is_named = match (parent, key) {
-            // Lists of the allowed types of volume name the token's, and ask only whether it is there.
-            ("volumes", "projected" | "secret") => self.code.spells_out(key),
             // Nearly every module names some `name`, and each stand-in costs an evaluation.
             ("review", "name") => self.code.reads_request_name,
             // These keys are looped over.

@@ -55,12 +55,7 @@ impl Words {
 
     /// Whether a field of this name could be read.
     pub fn names(&self, field: &str) -> bool {
-        self.reads_everything || self.spells_out(field)
-    }
-
-    /// Whether the name of this field is written.
-    pub fn spells_out(&self, field: &str) -> bool {
-        self.fields.contains(field) || self.strings.contains(field)
+        self.reads_everything || self.fields.contains(field) || self.strings.contains(field)
     }
 
     pub fn add_to(&self, vocabulary: &mut Vocabulary) {
