@@ -116,15 +116,16 @@ impl Analysis {
             return parts.into_iter().flat_map(|part| self.explain_distinct(part)).collect();
         }
         let explain = |write: Write| admission::explain(cluster, &write.request(cluster));
-        let of_object = |object: &Arc<Object>| match cluster
-            .workload(&object.id)
-            .map(|it| Write::Pod(it, PodStep::Create))
-        {
-            Some(pod) if object.id.is_core("Pod") => explain(pod),
-            pod => Explanation {
-                pod: pod.map(explain).map(Box::new),
-                ..explain(Write::to(object.id.clone(), Operation::Create, Actor::Person))
-            },
+        let of_object = |object: &Arc<Object>| {
+            let of_manifest =
+                |write: Write| admission::explain_manifest(cluster, &write.request(cluster), &object.body);
+            match cluster.workload(&object.id).map(|it| Write::Pod(it, PodStep::Create)) {
+                Some(pod) if object.id.is_core("Pod") => of_manifest(pod),
+                pod => Explanation {
+                    pod: pod.map(explain).map(Box::new),
+                    ..of_manifest(Write::to(object.id.clone(), Operation::Create, Actor::Person))
+                },
+            }
         };
         objects.iter().map(of_object).collect()
     }

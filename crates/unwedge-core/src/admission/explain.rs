@@ -92,6 +92,26 @@ pub(crate) fn explain(cluster: &Cluster, request: &Request) -> Explanation {
     }
 }
 
+/// The same for a request that was made from the manifest `written`.
+///
+/// An engine's own command line judges a manifest without the API server's defaults. Where a rule passes only thanks
+/// to those, as a `:latest` image does under "imagePullPolicy must be Always", the two give different answers, and
+/// the explanation says so in place of picking one.
+pub(crate) fn explain_manifest(cluster: &Cluster, request: &Request, written: &Value) -> Explanation {
+    let mut explanation = explain(cluster, request);
+    if explanation.decision != Fate::Allowed || cluster.rules().next().is_none() {
+        return explanation;
+    }
+    let undefaulted = request.with_object(written.with("metadata", &request.object["metadata"]));
+    let rules = explain(cluster, &undefaulted).rules.into_iter();
+    for rule in rules.filter(|rule| rule.outcome == "rejected") {
+        let reason = format!("it denies the manifest as written, but not with the server's defaults: {}", rule.reason);
+        explanation.rules.push(Decision { outcome: "unknown", reason, ..rule });
+        explanation.decision = Fate::Unknown;
+    }
+    explanation
+}
+
 impl Admission<'_> {
     fn decide_by_rule(&self, id: RuleId) -> Option<Decision> {
         let (gate, rule) = (Gate::Rule(id), &self.cluster[id]);

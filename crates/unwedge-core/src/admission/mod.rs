@@ -11,7 +11,7 @@ mod rules;
 mod webhook;
 
 pub(crate) use apply::Atomics;
-pub(crate) use explain::explain;
+pub(crate) use explain::{explain, explain_manifest};
 pub use explain::{Decision, Explanation, Fate};
 pub(crate) use mutation::mutated;
 pub(crate) use order::Passage;

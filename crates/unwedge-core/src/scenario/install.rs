@@ -99,8 +99,11 @@ fn trial(engine: &Engine, scenario: Scenario, mut state: State, procedure: &Proc
     let cluster = &engine.cluster;
     announce(&mut state, procedure);
     let targets = final_targets(engine, &state);
-    let events =
-        events(procedure, Pace::WhenItWaits).into_iter().chain([Event::Await(Awaited::default(), targets)]);
+    // A pod may also come after a policy engine is up, so each is asked about again at the end.
+    let admitted = targets.iter().filter(|fact| matches!(fact, Fact::PodAdmitted(_)));
+    let again = cluster.rules().next().map(|_| admitted.cloned().collect());
+    let waits = [targets].into_iter().chain(again).map(|facts| Event::Await(Awaited::default(), facts));
+    let events = events(procedure, Pace::WhenItWaits).into_iter().chain(waits);
     let cause = kinds::helm_cause(engine, &state, procedure);
     let retries = kinds::retries(cluster, &state, procedure);
     let mut aftermath = engine.play(state, events);
