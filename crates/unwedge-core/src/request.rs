@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use crate::cel::{Bindings, Stop};
 use crate::map;
-use crate::model::{ObjectId, Operation, Stage, resources};
+use crate::model::{ObjectId, Operation, STAND_IN_MARK, Stage, resources};
 use crate::value::{FieldError, Path, Text, Value, text};
 
 /// The attributes of one request.
@@ -117,6 +117,15 @@ impl Request {
             bindings: Default::default(),
             ..self.clone()
         }
+    }
+
+    /// The same request with an unknown for each secret value, if it has any. A stand-in was rendered in its place.
+    pub(crate) fn without_stand_ins(&self) -> Option<Self> {
+        let unknown = |text: &str| {
+            let (start, _) = text.split_once(STAND_IN_MARK)?;
+            Some(Value::unknown_text("a value that the input does not give", start))
+        };
+        Some(self.with_object(self.object.with_strings_replaced(&unknown)?))
     }
 
     /// `pods`, or `pods/status`.

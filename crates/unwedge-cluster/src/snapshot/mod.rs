@@ -38,22 +38,9 @@ pub fn documents(input: &Input) -> Vec<Value> {
 
 /// `value` with an unknown in the place of each that a snapshot has withheld; none if it has no such place.
 fn with_unknowns(value: &Value) -> Option<Value> {
-    match value {
-        Value::Text(text) if text == WITHHELD => Some(Value::opaque("a value that snapshots leave out")),
-        Value::List(items) => {
-            let changed: Vec<Option<Value>> = items.iter().map(with_unknowns).collect();
-            if changed.iter().all(Option::is_none) {
-                return None;
-            }
-            Some(changed.into_iter().zip(items.iter()).map(|(new, old)| new.unwrap_or(old.clone())).collect())
-        }
-        _ => value.entries().iter().fold(None, |changed: Option<Value>, (key, inner)| {
-            match with_unknowns(inner) {
-                Some(inner) => Some(changed.as_ref().unwrap_or(value).with(key, inner)),
-                None => changed,
-            }
-        }),
-    }
+    value.with_strings_replaced(&|text| {
+        (text == WITHHELD).then(|| Value::opaque("a value that snapshots leave out"))
+    })
 }
 
 /// If `input` holds a snapshot's header, takes it out and into the settings. What is set there already wins.

@@ -61,6 +61,9 @@ impl Admission<'_> {
         } else {
             self.request
         };
+        let without_stand_ins =
+            || self.without_stand_ins.get_or_init(|| request.without_stand_ins()).as_ref();
+        let request = (rule.stage == Stage::Validating).then(without_stand_ins).flatten().unwrap_or(request);
         match (rule.logic.decide(self.cluster, request), called) {
             (Ruling::Denies(_) | Ruling::Unknown(_) | Ruling::NotEvaluated(_), _)
                 if self.has_passed_dry_run(rule) =>

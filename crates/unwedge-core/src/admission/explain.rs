@@ -105,7 +105,8 @@ pub(crate) fn explain_manifest(cluster: &Cluster, request: &Request, written: &V
     let undefaulted = request.with_object(written.with("metadata", &request.object["metadata"]));
     let rules = explain(cluster, &undefaulted).rules.into_iter();
     for rule in rules.filter(|rule| rule.outcome == "rejected") {
-        let reason = format!("it denies the manifest as written, but not with the server's defaults: {}", rule.reason);
+        let reason =
+            format!("it denies the manifest as written, but not with the server's defaults: {}", rule.reason);
         explanation.rules.push(Decision { outcome: "unknown", reason, ..rule });
         explanation.decision = Fate::Unknown;
     }

@@ -11,8 +11,8 @@ mod rules;
 mod webhook;
 
 pub(crate) use apply::Atomics;
-pub(crate) use explain::{explain, explain_manifest};
 pub use explain::{Decision, Explanation, Fate};
+pub(crate) use explain::{explain, explain_manifest};
 pub(crate) use mutation::mutated;
 pub(crate) use order::Passage;
 pub(crate) use params::{params, required_param};
@@ -147,6 +147,7 @@ pub struct Admission<'a> {
     blurred: OnceCell<[Bindings; 2]>,
     passage: OnceCell<Passage>,
     by_anybody: OnceCell<Request>,
+    without_stand_ins: OnceCell<Option<Request>>,
     /// Whether each webhook is called, which hundreds of rules may ask.
     called: RefCell<FxHashMap<WebhookId, Truth>>,
 }
@@ -162,6 +163,7 @@ impl<'a> Admission<'a> {
             blurred: OnceCell::new(),
             passage: OnceCell::new(),
             by_anybody: OnceCell::new(),
+            without_stand_ins: OnceCell::new(),
             called: RefCell::default(),
         }
     }

@@ -2,9 +2,9 @@
 //! <https://kubernetes.io/docs/reference/access-authn-authz/extensible-admission-controllers/#reinvocation-policy>
 
 use super::{Admission, Outcome, Request};
-use crate::cluster::{Cluster, Gate, RuleId, Ruling};
+use crate::cluster::{Cluster, Gate, Ruling};
 use crate::model::{Operation, Stage};
-use crate::value::{Text, Value, text};
+use crate::value::{Value, text};
 
 /// What one gate has made of an object.
 #[derive(Clone, Debug)]
@@ -21,8 +21,8 @@ pub(crate) struct Mutation {
 pub(crate) struct Passage {
     /// The changes, in order.
     pub mutations: Vec<Mutation>,
-    /// The rules that may have changed the object too, and why that is not known.
-    pub unsettled: Vec<(RuleId, Text)>,
+    /// The gates that may have changed the object too.
+    unsettled: Vec<Gate>,
 }
 
 impl Passage {
@@ -55,10 +55,13 @@ impl Passage {
             return;
         }
         let object = match gate {
-            Gate::Policy(id) => admission.mutated_by(&cluster[id]).filter(|object| *object != request.object),
+            Gate::Policy(id) => match admission.mutated_by(&cluster[id]) {
+                (Outcome::Unknown { .. } | Outcome::NotEvaluated(_), _) => return self.unsettled.push(gate),
+                (_, object) => object.filter(|object| *object != request.object),
+            },
             Gate::Rule(id) => match admission.ruling(id) {
                 Ruling::Mutates(object) => Some(object),
-                Ruling::Unknown(why) | Ruling::NotEvaluated(why) => return self.unsettled.push((id, why)),
+                Ruling::Unknown(_) | Ruling::NotEvaluated(_) => return self.unsettled.push(gate),
                 Ruling::Passes | Ruling::Denies(_) => None,
             },
             _ => None,
@@ -110,11 +113,13 @@ impl Admission<'_> {
     fn unless_mutated(&self, outcome: Outcome) -> Outcome {
         let Outcome::Rejected(rejection) = &outcome else { return outcome };
         let key = rejection.field.as_ref().and_then(|field| field.last_key());
-        let may_mend =
-            |(id, _): &&(RuleId, Text)| key.is_none_or(|key| self.cluster[*id].logic.may_change(key));
+        let may_mend = |gate: &&Gate| match (gate, key) {
+            (Gate::Rule(id), Some(key)) => self.cluster[*id].logic.may_change(key),
+            _ => true,
+        };
         match self.passage().unsettled.iter().find(may_mend).filter(|_| rejection.is_about_content()) {
-            Some((id, _)) => {
-                let what = text!("what {:#} changes before it", self.cluster[*id].policy.id);
+            Some(gate) => {
+                let what = text!("what {:#} changes before it", self.cluster.name_of(*gate).object());
                 Outcome::Unknown { what, may_reject: true }
             }
             None => outcome,

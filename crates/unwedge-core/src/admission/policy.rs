@@ -58,9 +58,9 @@ impl Admission<'_> {
         outcomes.max_by_key(gravity).unwrap_or(Outcome::Called).given(invocation.selected)
     }
 
-    /// The object after a MutatingAdmissionPolicy, if that changes it.
-    pub(super) fn mutated_by(&self, bound: &BoundPolicy) -> Option<Value> {
-        self.mutate(bound, self.invocation(bound).ok()?).1
+    /// What happens at a MutatingAdmissionPolicy, and the object after it if that is changed.
+    pub(super) fn mutated_by(&self, bound: &BoundPolicy) -> (Outcome, Option<Value>) {
+        self.invocation(bound).map_or_else(|outcome| (outcome, None), |it| self.mutate(bound, it))
     }
 
     pub(super) fn bindings_for(&self, stage: Stage, converted: Converted<'_>) -> Bindings {

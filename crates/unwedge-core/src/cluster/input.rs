@@ -100,6 +100,8 @@ pub struct Settings {
     pub rendered_otherwise_in_upgrade: BTreeSet<ObjectId>,
     /// The kinds for which Argo CD has been given a health check, as `group/Kind` with `*` for any part.
     pub argo_cd_health_checks: Vec<Text>,
+    /// The ConfigMaps and workloads in which a repair has changed a setting, so that a server no longer shows its effect.
+    pub reconfigured: Vec<ObjectId>,
     /// How what runs now was installed.
     pub before: Arc<Installed>,
 }
@@ -138,6 +140,7 @@ impl Default for Settings {
             in_crds_folder: Vec::new(),
             rendered_otherwise_in_upgrade: BTreeSet::new(),
             argo_cd_health_checks: Vec::new(),
+            reconfigured: Vec::new(),
             before: Arc::default(),
         }
     }

@@ -8,7 +8,6 @@ use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
 use super::{BackendId, Basis, Cluster, Gate, GateName, Objects, RuleId, Version, WebhookId, Workload};
-use crate::cel::Vocabulary;
 use crate::model::{Object, ObjectId, Site, Stage};
 use crate::request::Request;
 use crate::value::{Path, Text, Value};
@@ -48,9 +47,6 @@ pub trait Logic: Debug {
     fn may_change(&self, _key: &str) -> bool {
         true
     }
-
-    /// Adds the words by which it picks out data, so that a snapshot keeps those fields.
-    fn add_words(&self, _vocabulary: &mut Vocabulary) {}
 
     /// The narrowest way in which the engine lets the pods of `workload` past `rule`, whose logic this is.
     fn exception(&self, _rule: &BackendRule, _workload: &Workload) -> Option<Exception> {

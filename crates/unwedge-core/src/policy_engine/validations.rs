@@ -1,7 +1,7 @@
 //! Validations in CEL, which both engines take over from ValidatingAdmissionPolicy.
 
 use crate::admission::{namespace_object, with_variables};
-use crate::cel::{self, Bindings, Expression, Stop, Vocabulary};
+use crate::cel::{self, Bindings, Expression, Stop};
 use crate::cluster::{Cluster, Denial, Ruling};
 use crate::model::{Condition, Stage};
 use crate::request::Request;
@@ -51,15 +51,6 @@ pub(super) fn bindings(cluster: &Cluster, request: &Request, stage: Stage) -> Bi
 /// Why a rule that cannot be read is not evaluated.
 pub(super) fn unreadable(error: &FieldError) -> Ruling {
     Ruling::NotEvaluated(text!("unwedge cannot read it ({error})"))
-}
-
-/// Adds the words of each `expression` within `written`.
-pub(super) fn add_words(written: &Value, vocabulary: &mut Vocabulary) {
-    if let Some(Ok(expression)) = written["expression"].as_str().map(Expression::parse) {
-        expression.add_to(vocabulary);
-    }
-    let within = written.items().iter().chain(written.entries().iter().map(|(_, value)| value));
-    within.for_each(|value| add_words(value, vocabulary));
 }
 
 /// Whether all of `conditions` hold.

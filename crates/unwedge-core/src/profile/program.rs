@@ -240,6 +240,12 @@ impl Program {
         Expression::parse(name).ok().and_then(|it| it.evaluate(&self.bindings).ok()).unwrap_or_default()
     }
 
+    /// Whether it makes `configuration`, whose webhooks call it. What it made of policies that are not in the input counts.
+    pub(crate) fn generates(&self, configuration: &Object) -> bool {
+        self.registers.iter().any(|object| object.id == configuration.id)
+            || (configuration.is_from_server() && self.reverts_edits && self.profile.webhooks_from.is_some())
+    }
+
     /// A shipped webhook as the running program leaves it.
     pub(crate) fn rewritten(&self, webhook: &Value, configuration: &Value) -> Result<Value, String> {
         let bindings = self.bindings.clone().with("webhook", webhook).with("configuration", configuration);

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::cluster::Input;
 use crate::model::{Document, Object, ObjectId, Origin};
-use crate::value::{Path, Value};
+use crate::value::{Path, Step, Value};
 
 /// One change to one object.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -46,6 +46,13 @@ impl Change {
         }
     }
 
+    /// Whether it is to what a program reads: a ConfigMap, or its command line or variables.
+    fn is_of_setting(&self) -> bool {
+        let (Self::Set { object, path, .. } | Self::Append { object, path, .. }) = self else { return false };
+        let is_read = |step: &Step| matches!(step, Step::Key(key) if matches!(key.as_str(), "command" | "args" | "env"));
+        object.is_core("ConfigMap") || path.0.iter().any(is_read)
+    }
+
     /// The object's content after the change.
     pub fn applied_to(&self, body: &Value) -> Value {
         match self {
@@ -68,8 +75,10 @@ pub fn apply<'a>(input: &Input, changes: impl IntoIterator<Item = &'a Change>) -
     let mut objects = input.objects.clone();
     // An object is read again once, however many changes it gets.
     let mut bodies: FxHashMap<&ObjectId, Value> = FxHashMap::default();
+    let mut reconfigured = Vec::new();
     for change in changes {
         let id = change.object();
+        reconfigured.extend(change.is_of_setting().then(|| id.clone()));
         match (change, objects.iter().rposition(|object| object.id == *id)) {
             (Change::Add { value, .. }, None) => {
                 let document = Document {
@@ -94,5 +103,7 @@ pub fn apply<'a>(input: &Input, changes: impl IntoIterator<Item = &'a Change>) -
             *object = Arc::new(object.with_body(body).ok()?);
         }
     }
-    Some(input.with_objects(objects))
+    let mut changed = input.with_objects(objects);
+    changed.settings.reconfigured.extend(reconfigured);
+    Some(changed)
 }

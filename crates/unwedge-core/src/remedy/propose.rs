@@ -8,8 +8,8 @@ use crate::cluster::{Cluster, Gate, GateName, Input, Registration, Version};
 use crate::derive;
 use crate::graph::Block;
 use crate::model::Object;
-use crate::profile::Effect;
-use crate::value::{Path, Text};
+use crate::profile::{Effect, Program};
+use crate::value::{Path, Text, Value};
 use crate::write::{Actor, PodStep, Write};
 
 /// One gate, and the writes that it has to let through.
@@ -75,13 +75,22 @@ impl Problem<'_> {
 
     /// On a server's own copy the model cannot show a program undoing a change, so ask its profile.
     fn lasts(&self, proposal: &Proposal) -> bool {
-        let Some(backend) = self.cluster.backend_of(self.gate).filter(|_| self.goal.lasting) else {
+        let (cluster, changes) = (self.cluster, &proposal.changes);
+        let Some(webhook) = cluster.webhook(self.gate).filter(|_| self.goal.lasting) else { return true };
+        let (configuration, path) = (&webhook.configuration, &webhook.spec.path);
+        let own = Vec::from_iter(changes.iter().filter(|change| *change.object() == configuration.id));
+        if own.is_empty() {
             return true;
+        }
+        let edited = own.iter().fold(configuration.body.clone(), |body, change| change.applied_to(&body));
+        let undoes = |program: &Program| {
+            let rewritten = |body: &Value| program.rewritten(body.at(path), body);
+            configuration.is_from_server()
+                && !program.rewrites.is_empty()
+                && rewritten(&edited) == rewritten(&configuration.body)
         };
-        let registered = self.cluster.programs_of(backend).flat_map(|(_, program)| &program.registers);
-        !registered
-            .into_iter()
-            .any(|object| proposal.changes.iter().any(|change| *change.object() == object.id))
+        let mut programs = webhook.backend.into_iter().flat_map(|it| cluster.programs_of(it));
+        !programs.any(|(_, program)| program.generates(configuration) || undoes(program))
     }
 
     /// Whether, once programs have had their way, the remedy lets through a write that was blocked.

@@ -124,6 +124,25 @@ impl Value {
         }
     }
 
+    /// This value with what `replace` gives in the place of each string; none if it gives nothing for any.
+    pub fn with_strings_replaced(&self, replace: &impl Fn(&str) -> Option<Self>) -> Option<Self> {
+        match self {
+            Self::Text(text) => replace(text),
+            Self::List(items) => {
+                let changed: Vec<_> = items.iter().map(|item| item.with_strings_replaced(replace)).collect();
+                let is_changed = changed.iter().any(Option::is_some);
+                let both = changed.into_iter().zip(items.iter());
+                is_changed.then(|| both.map(|(new, old)| new.unwrap_or_else(|| old.clone())).collect())
+            }
+            _ => self.entries().iter().fold(None, |changed: Option<Self>, (key, inner)| {
+                match inner.with_strings_replaced(replace) {
+                    Some(inner) => Some(changed.as_ref().unwrap_or(self).with(key, inner)),
+                    None => changed,
+                }
+            }),
+        }
+    }
+
     /// Whether this is null or absent.
     pub fn is_null(&self) -> bool {
         matches!(self, Self::Null)

@@ -66,10 +66,12 @@ fn reason(cluster: &Cluster, cause: &Cause) -> String {
 
 /// The workload whose program writes the webhook of `block`.
 fn rewriter(cluster: &Cluster, block: &Block) -> Option<WorkloadId> {
-    match cluster.webhook(block.gate)?.registration {
-        Registration::RunTime(program) => Some(program),
-        _ => None,
+    let webhook = cluster.webhook(block.gate)?;
+    if let Registration::RunTime(program) = webhook.registration {
+        return Some(program);
     }
+    let mut workloads = cluster[webhook.backend?].workloads.iter().copied();
+    workloads.find(|id| cluster[*id].programs.iter().any(|it| it.generates(&webhook.configuration)))
 }
 
 /// What a person can do about a certain cause for which the planner has no edit.

@@ -19,9 +19,12 @@ use crate::value::Text;
 pub(in crate::derive) fn registered(cluster: &Cluster) -> Vec<Claim> {
     let mut claims = Vec::new();
     for (id, program) in programs(cluster) {
+        let reconfigured = &cluster.settings.reconfigured;
+        let is_as_observed = program.is_as_observed
+            && !program.read.iter().chain([&cluster[id].object.id]).any(|it| reconfigured.contains(it));
         for object in &program.registers {
             // A policy or a setting that is laid over a cluster changes the webhooks that the server has now.
-            let changes_webhooks = !program.is_as_observed && !object.webhooks().is_empty();
+            let changes_webhooks = !is_as_observed && !object.webhooks().is_empty();
             if changes_webhooks || !cluster.objects.get(&object.id).is_some_and(|it| it.is_from_server()) {
                 claims.push(Claim::of_workload(
                     cluster,

@@ -156,16 +156,6 @@ impl Cutter<'_> {
             ("variable", Value::Map(_), Some(settings)) => settings.variable(value),
             ("config", Value::Map(_), _) => each_entry(value, |key, it| Some(self.config_entry(key, it))),
             ("named-by-profiles", Value::Map(_), _) => self.named_by_profiles(value),
-            // What a policy is given to compare with.
-            ("parameter", Value::Map(_), _) => each_entry(value, |_, it| Some(self.in_shape(shape, it))),
-            ("parameter", Value::Text(written), _) => whole_or_withheld(written),
-            // What a policy writes into objects, which may be a password. Words and names stay.
-            ("assigned", Value::Map(_), _) => each_entry(value, |key, it| match (key, it) {
-                ("name" | "key" | "operator" | "effect" | "type", Value::Text(_)) => Some(it.clone()),
-                _ => Some(self.in_shape(shape, it)),
-            }),
-            ("assigned", Value::Text(_), _) => self.named_by_gates(value),
-            ("parameter" | "assigned", ..) => value.clone(),
             ("value", other, _) if !matches!(other, Value::Map(_)) => value.clone(),
             ("image", Value::Text(image), _) if self.purpose == Purpose::Verdicts => {
                 // A program is known by the last part of its image's name.

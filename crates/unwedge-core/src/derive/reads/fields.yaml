@@ -174,34 +174,6 @@ readers:
             evaluation: {admission synchronize: {enabled: value}}
             validationConfigurations: {mutateDigest: value}
             autogen: {validatingAdmissionPolicy: {enabled: value}, podControllers: {controllers: value}}
-      templates.gatekeeper.sh:
-        ConstraintTemplate:
-          spec:
-            crd: {spec: {names: {kind: value}, validation: parameter}}
-            targets:
-              operations rego libs: value
-              code:
-                engine: value
-                source:
-                  rego libs version failurePolicy: value
-                  matchConditions variables: *condition
-                  validations: {expression message messageExpression: value}
-      constraints.gatekeeper.sh:
-        '*': {spec: {enforcementAction: value, match scopedEnforcementActions: whole, parameters: parameter}}
-      mutations.gatekeeper.sh:
-        '*':
-          spec:
-            location: value
-            applyTo match: whole
-            parameters:
-              operation assignDomain assignPath assignTag: value
-              pathTests: whole
-              assign: {value: assigned, fromMetadata: whole, externalData: presence}
-              values: {fromList: assigned}
-      expansion.gatekeeper.sh:
-        ExpansionTemplate: {spec: {templateSource enforcementAction: value, applyTo generatedGVK: whole}}
-      config.gatekeeper.sh:
-        Config: {spec: {match: whole}}
 
   network-plugins:
     container: {volumeMounts: {name readOnly mountPath: value}}

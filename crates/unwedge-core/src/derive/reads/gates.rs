@@ -15,7 +15,6 @@ pub(super) fn vocabulary(cluster: &Cluster) -> Vocabulary {
         .chain(patches);
     let mut vocabulary = Vocabulary::default();
     of_webhooks.chain(of_policies).for_each(|condition| condition.expression.add_to(&mut vocabulary));
-    cluster.rules().for_each(|(_, rule)| rule.logic.add_words(&mut vocabulary));
     vocabulary
 }
 

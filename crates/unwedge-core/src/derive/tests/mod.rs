@@ -118,6 +118,7 @@ fn told(cluster: &Cluster, claim: &Claim) -> String {
         About::Finalizer(id) => cluster[*id].name.to_string(),
         About::Backend(id) => cluster[*id].service.to_string(),
         About::Object(id) => id.to_string(),
+        About::Rule(id) => cluster[*id].name.to_string(),
     };
     let what = match &claim.what {
         What::Has(object) => format!("has {}", object.id),

@@ -9,7 +9,6 @@ use super::installation::Installation;
 use super::matching::{Match, Source, applies_to};
 use super::rego::Parameters;
 use super::template::Template;
-use crate::cel::Vocabulary;
 use crate::cluster::{BackendRule, Cluster, Denial, Exception, ExceptionEdit, Logic, Ruling, Workload};
 use crate::model::{Container, Object, Stage};
 use crate::policy_engine::validations::{OnError, gravest, provided};
@@ -90,11 +89,6 @@ impl Logic for Constraint {
             Err(stop) => OnError::Pass.ruling(stop, None),
         });
         gravest([self.review_original(cluster, request)].into_iter().chain(rulings))
-    }
-
-    fn add_words(&self, vocabulary: &mut Vocabulary) {
-        self.template.add_words(vocabulary);
-        self.parameters().add_to(vocabulary);
     }
 
     /// A `labelSelector` would be narrower, but any pod could then take the label.

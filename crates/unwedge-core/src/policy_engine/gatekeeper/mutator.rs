@@ -6,12 +6,12 @@ use std::sync::Arc;
 use super::installation::Installation;
 use super::location::Location;
 use super::matching::{Match, Source, applies_to};
-use crate::cel::{self, Stop, Vocabulary};
+use crate::cel::{self, Stop};
 use crate::cluster::{Cluster, Logic, Ruling};
 use crate::model::{Image, Object, Operation, Stage};
 use crate::policy_engine::validations::OnError;
 use crate::request::Request;
-use crate::value::{Text, Value, text};
+use crate::value::{Value, text};
 
 /// Gatekeeper applies its mutators by kind, and then by name.
 const KINDS: [(&str, Kind); 4] = [
@@ -187,10 +187,6 @@ impl Logic for Turn {
         };
         changed
             .map_or_else(|stop| OnError::Pass.ruling(stop, None), |request| Ruling::Mutates(request.object))
-    }
-
-    fn add_words(&self, vocabulary: &mut Vocabulary) {
-        vocabulary.names.extend(self.mutator().location.fields().map(Text::from));
     }
 
     fn may_change(&self, key: &str) -> bool {

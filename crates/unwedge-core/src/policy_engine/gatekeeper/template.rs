@@ -7,7 +7,6 @@ use std::sync::Arc;
 use super::installation::Installation;
 use super::matching::lists_operation;
 use super::rego::{Module, Parameters};
-use crate::cel::Vocabulary;
 use crate::cluster::{Cluster, Denial, Ruling};
 use crate::model::{Condition, Object, Stage};
 use crate::policy_engine::validations::{self, NAMES, OnError, Validations};
@@ -74,13 +73,6 @@ impl Template {
     pub fn parameters(&self, written: &Value) -> Parameters {
         let schema = &self.object.body["spec"]["crd"]["spec"]["validation"]["openAPIV3Schema"];
         Parameters::new(with_defaults(written, schema))
-    }
-
-    pub fn add_words(&self, vocabulary: &mut Vocabulary) {
-        match &self.code {
-            Code::Cel(..) => validations::add_words(&self.source, vocabulary),
-            Code::Rego(module) => module.get_or_init(|| Module::of(&self.source)).add_to(vocabulary),
-        }
     }
 
     /// What its code makes of `request`, for one constraint.

@@ -29,7 +29,14 @@ pub(crate) fn controllers(policy: &Object) -> Vec<&'static str> {
             || mutations.any(|it| !it["patchesJson6902"].is_null())
             || descriptions(&rule["match"]).chain(descriptions(&rule["exclude"])).any(is_particular)
     };
-    if policy.body["spec"]["rules"].items().iter().any(prevents) {
+    // Kyverno looks for the bare name of a kind here, so `v1/Pod` alone is not written out.
+    let asks = |rule: &Value| {
+        let all = descriptions(&rule["match"]).chain(descriptions(&rule["exclude"]));
+        let mut kinds = all.flat_map(|it| it["kinds"].items()).map(Value::str);
+        kinds.any(|kind| kind == "Pod" || POD_CONTROLLERS.iter().any(|(_, it)| *it == kind))
+    };
+    let rules = policy.body["spec"]["rules"].items();
+    if rules.iter().any(prevents) || !rules.iter().any(asks) {
         return Vec::new();
     }
     let chosen = policy.annotation("pod-policies.kyverno.io/autogen-controllers").filter(|it| *it != "all");

@@ -208,10 +208,6 @@ impl Logic for Filtered {
         self.logic.may_change(key)
     }
 
-    fn add_words(&self, vocabulary: &mut crate::cel::Vocabulary) {
-        self.logic.add_words(vocabulary);
-    }
-
     fn exception(&self, rule: &BackendRule, workload: &Workload) -> Option<Exception> {
         self.logic.exception(rule, workload)
     }

@@ -93,7 +93,7 @@ fn compare(value: &Value, operator: &str, bound: &str) -> Truth {
     }
     let text = scalar_text(value);
     let amount = if value.is_null() { Some("0") } else { text.as_deref() };
-    let as_durations = || Some(seconds(bound).and_then(|bound| Some(seconds(amount?)?.total_cmp(&bound)))?);
+    let as_durations = || seconds(bound).and_then(|bound| Some(seconds(amount?)?.total_cmp(&bound)));
     let as_quantities =
         || Quantity::parse(bound).and_then(|bound| Some(Quantity::parse(amount?)?.cmp(&bound)));
     let holds = match (as_durations().or_else(as_quantities), operator, &text) {

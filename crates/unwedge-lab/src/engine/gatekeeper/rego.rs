@@ -57,6 +57,12 @@ pub(super) fn violations(runner: &Runner, template: &Value, inputs: &[Value]) ->
     } else if inputs.len() > 1 {
         // One input's error has ended the run for all.
         inputs.chunks(1).flat_map(|input| violations(runner, template, input)).collect()
+    } else if template
+        .items("/spec/targets/0/code")
+        .iter()
+        .any(|code| code["engine"] == "K8sNativeValidation")
+    {
+        vec![Err("its Rego fails, and Gatekeeper would run its CEL instead".into())]
     } else {
         // Gatekeeper reports an error as a violation.
         vec![Ok(vec![error.text("/message").into()])]

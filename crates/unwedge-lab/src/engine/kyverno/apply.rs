@@ -132,7 +132,7 @@ fn mutated(run: &Run, case: &Case) -> io::Result<Option<Value>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         read => read?,
     };
-    let Some(last) = text.rsplit("\n---\n").find(|document| !document.trim().is_empty()) else {
+    let Some(last) = text.rsplit("\n---\n").find(|document| !["", "{}"].contains(&document.trim())) else {
         return Ok(None);
     };
     let mut object: Value = serde_saphyr::from_str(last).map_err(io::Error::other)?;

@@ -83,9 +83,11 @@ pub(super) fn decide(runner: &Runner, installation: &Installation, stage: Stage,
     cases.retain(|case| !settings::is_filtered_out(installation, case));
     cases.retain(|case| stage == Stage::Validating || !case.request["object"].is_null());
     let mut batches: Vec<Vec<Case>> = Vec::new();
+    let called = |case: &Case| Vec::from_iter(policies.iter().map(|it| cel::is_called_for(it, case)));
     for mut case in cases {
+        let can_join = |batch: &[Case]| apply::can_join(batch, &case) && called(&batch[0]) == called(&case);
         match case.request.text("/subResource") {
-            "" => match batches.iter_mut().find(|batch| apply::can_join(batch, &case)) {
+            "" => match batches.iter_mut().find(|batch| can_join(batch)) {
                 Some(batch) => batch.push(case),
                 None => batches.push(vec![case]),
             },
@@ -98,7 +100,7 @@ pub(super) fn decide(runner: &Runner, installation: &Installation, stage: Stage,
     }
     for mut batch in batches {
         let operation = batch[0].request.text("/operation");
-        let prepared = policies.iter().filter_map(|&stored| {
+        let prepared = policies.iter().filter(|it| cel::is_called_for(it, &batch[0])).filter_map(|&stored| {
             let given = match is_cel(stored) {
                 true => cel::prepare(stored, stage, operation)?,
                 false if batch.iter().any(|case| rules::may_cover(stored, case)) => {
@@ -162,6 +164,6 @@ fn is_about(result: &Value, policy: &Value, subject: &Value) -> bool {
         None => result["policy"] == policy.name() && (is_cel(policy) || policy.kind() == "ClusterPolicy"),
     };
     is_its
-        && (result["source"] != "kyverno") == is_cel(policy)
+        && (result["source"] != "kyverno" || result["rule"].is_null()) == is_cel(policy)
         && result.text("/resources/0/name") == subject.name()
 }

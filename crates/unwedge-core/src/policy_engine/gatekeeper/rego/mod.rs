@@ -18,7 +18,6 @@ use self::interpreter::Interpreter;
 use self::stand_ins::{StandIn, Survey};
 use self::words::Words;
 use crate::admission::namespace_object;
-use crate::cel::Vocabulary;
 use crate::cluster::{Cluster, Denial, Ruling};
 use crate::memo::Memo;
 use crate::model::Stage;
@@ -45,11 +44,6 @@ impl Parameters {
         Self { value, for_rego: OnceCell::new() }
     }
 
-    /// Adds their keys and strings, by which the code may pick out data.
-    pub fn add_to(&self, vocabulary: &mut Vocabulary) {
-        self.for_rego().1.add_to(vocabulary);
-    }
-
     fn for_rego(&self) -> &(regorus::Value, Words) {
         self.for_rego.get_or_init(|| {
             (StandIn::USUAL.fill(&self.value.or(Value::map([]))), Words::of_parameters(&self.value))
@@ -71,11 +65,6 @@ impl Module {
         };
         COMPILED
             .with(|compiled| compiled.with(&format!("{version}\0{}", files.join("\0")), compile, Rc::clone))
-    }
-
-    /// Adds the words by which it picks out data.
-    pub fn add_to(&self, vocabulary: &mut Vocabulary) {
-        self.words.add_to(vocabulary);
     }
 
     pub fn decide(&self, cluster: &Cluster, request: &Request, parameters: &Parameters) -> Ruling {

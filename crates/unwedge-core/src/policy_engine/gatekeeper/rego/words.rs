@@ -5,7 +5,6 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::cel::Vocabulary;
 use crate::value::{Text, Value};
 
 /// A comment; a string in either kind of quotes; a field; or a call that reads all within its argument.
@@ -56,10 +55,6 @@ impl Words {
     /// Whether a field of this name could be read.
     pub fn names(&self, field: &str) -> bool {
         self.reads_everything || self.fields.contains(field) || self.strings.contains(field)
-    }
-
-    pub fn add_to(&self, vocabulary: &mut Vocabulary) {
-        vocabulary.names.extend(self.fields.iter().chain(&self.strings).cloned());
     }
 
     fn add_value(&mut self, value: &Value) {

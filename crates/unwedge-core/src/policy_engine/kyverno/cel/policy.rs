@@ -7,11 +7,11 @@ use super::autogen::Target;
 use super::exceptions::{self, Exceptions};
 use super::form::{self, Form, Kind};
 use crate::admission::{Admission, Atomics};
-use crate::cel::{Stop, Vocabulary};
+use crate::cel::Stop;
 use crate::cluster::{BackendRule, Cluster, Exception, Logic, Ruling, Workload};
 use crate::model::{Object, Stage, Truth};
 use crate::policy_engine::kyverno::Settings;
-use crate::policy_engine::validations::{self, OnError, provided};
+use crate::policy_engine::validations::{OnError, provided};
 use crate::request::Request;
 use crate::value::{Text, Value};
 
@@ -96,10 +96,6 @@ impl Logic for Policy {
             }
             ruling => ruling,
         }
-    }
-
-    fn add_words(&self, vocabulary: &mut Vocabulary) {
-        validations::add_words(&self.body["spec"], vocabulary);
     }
 
     /// A patch spells out the fields that it sets.
