@@ -17,7 +17,7 @@ pages! {
     "install-deadlock" "uninstall-stuck" "certificate-deadlock" "condition-error" "policy-refuses" "bare-pod"
     "needs-retry" "unknown" "missing-backend" "no-rules" "system-namespace" "platform-skips" "api-server-start"
     "drain-blocked" "unused-webhook" "missing-webhook" "not-rendered" "not-read" "differing-copies"
-    "no-such-resource" "deleted-hook" "unknown-registrar" "unknown-version"
+    "no-such-resource" "deleted-hook" "backend-denies" "job-never-ends" "unknown-registrar" "unknown-version"
     "profile-failed" "wedged"
     "orphaned-configuration" "no-endpoints" "expired-ca-bundle" "leftover-cut" "forbidden" "guard-stuck"
     "unpredicted" "upgrade-deadlock" "startup-cycle"

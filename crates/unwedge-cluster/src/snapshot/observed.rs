@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use unwedge_core::cluster::{Answers, DeniedPod, ListFailure, NodeState, Observed, PodState, StoredWait};
 use unwedge_core::model::{Evidence, Object, ObjectId, Spec, WebhookKey};
 use unwedge_core::reads::Reads;
-use unwedge_core::value::Text;
+use unwedge_core::value::{Text, Value};
 
 /// An `Observed` with each key as text.
 #[derive(Default, Deserialize, Serialize)]
@@ -33,6 +33,9 @@ pub(super) struct StoredObserved {
     waits: BTreeMap<String, Vec<StoredWait>>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     denied: BTreeMap<String, Vec<DeniedPod>>,
+    /// The pod template of each workload that admission changes, as it comes out.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    mutated: BTreeMap<String, serde_json::Value>,
 }
 
 impl StoredObserved {
@@ -54,6 +57,11 @@ impl StoredObserved {
             webhooks: with_text_keys(&observed.webhooks),
             waits: with_text_keys(&reads.waits()),
             denied: with_text_keys(&reads.denials()),
+            mutated: reads
+                .mutated_templates()
+                .iter()
+                .map(|(id, it)| (id.to_string(), it.to_json()))
+                .collect(),
         }
     }
 
@@ -71,6 +79,10 @@ impl StoredObserved {
                 .map(|(node, pods)| Ok((node, workloads.with_ids(pods)?)))
                 .collect::<Result<_, String>>()
         };
+        let mutated = self.mutated.iter().map(|(id, stored)| {
+            let template = Value::from(stored);
+            (id.clone(), super::with_unknowns(&template).unwrap_or(template))
+        });
         Ok(Observed {
             nodes: self.nodes,
             controllers_lead: self.controllers_lead,
@@ -87,7 +99,11 @@ impl StoredObserved {
             unready: on_each_node(self.unready)?,
             webhooks: with_webhook_keys(self.webhooks)?,
             waits: workloads.with_ids(self.waits)?,
-            answers: Answers { denied: workloads.with_ids(self.denied)?, ..Answers::default() },
+            answers: Answers {
+                denied: workloads.with_ids(self.denied)?,
+                running: workloads.with_ids(mutated.collect())?,
+                ..Answers::default()
+            },
             is_from_snapshot: true,
         })
     }

@@ -73,6 +73,10 @@ fn conclusions(input: &Input) -> Vec<String> {
     workloads.chain(verdicts).chain(report.findings.iter().map(|it| it.message.clone())).collect()
 }
 
+fn as_read_back(original: &Input) -> Observed {
+    Observed { is_from_snapshot: true, ..original.observed.as_deref().unwrap().clone() }
+}
+
 #[test]
 fn leads_to_the_conclusions_that_its_cluster_does() {
     let examples = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples");
@@ -118,7 +122,7 @@ fn what_was_observed_of_a_custom_kind_keeps_its_group() {
 
     let mut again = input([header, original.objects[0].body.clone()]);
     recognise(&mut again).unwrap();
-    assert_eq!(again.observed, original.observed);
+    assert_eq!(again.observed.as_deref(), Some(&as_read_back(&original)));
 }
 
 #[test]
@@ -153,7 +157,7 @@ fn keeps_only_the_values_that_a_profile_reads() {
 
     let mut again = input(written);
     recognise(&mut again).unwrap();
-    assert_eq!(again.observed, original.observed);
+    assert_eq!(again.observed.as_deref(), Some(&as_read_back(&original)));
     let registered = |input: &Input| {
         let analysis = Analysis::new(input);
         let cluster = analysis.cluster();

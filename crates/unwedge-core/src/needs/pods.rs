@@ -34,7 +34,9 @@ impl Needs<'_> {
 
     pub(super) fn to_admit_pod(&self, id: WorkloadId) -> Edges {
         let writes = [Some(Write::Pod(id, PodStep::Create).into()), self.binding(id), self.token(id)];
-        Edges::all(writes.into_iter().flatten())
+        let is_mutated = !self.cluster[id].mutations.is_empty();
+        let permissions = is_mutated.then(|| self.dependencies(id, PodState::Created));
+        Edges::all(writes.into_iter().flatten().chain(permissions.into_iter().flatten()))
     }
 
     /// What a pod needs to get from the stage before to this one; none if it never does.

@@ -27,6 +27,7 @@ mod manual;
 mod opening;
 mod ownership;
 mod policy;
+mod probing;
 mod rescue;
 mod restarts;
 mod runbook;

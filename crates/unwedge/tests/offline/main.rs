@@ -7,6 +7,7 @@ mod accepted;
 mod all_clear;
 mod basis;
 mod changes;
+mod denials;
 mod examples;
 mod fixing;
 mod fixture;

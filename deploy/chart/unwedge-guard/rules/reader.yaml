@@ -48,7 +48,7 @@ rules:
     verbs: [list, watch]
   - {apiGroups: [secrets-store.csi.x-k8s.io], resources: [secretproviderclasses], verbs: [list, watch]}
   - {apiGroups: [capsule.clastix.io], resources: [capsuleconfigurations], verbs: [list, watch]}
-  - {apiGroups: [kyverno.io], resources: [clusterpolicies, policies], verbs: [list, watch]}
+  - {apiGroups: [kyverno.io], resources: [clusterpolicies, policies, policyexceptions], verbs: [list, watch]}
   - apiGroups: [policies.kyverno.io]
     resources:
       - generatingpolicies
@@ -59,6 +59,7 @@ rules:
       - namespacedimagevalidatingpolicies
       - namespacedmutatingpolicies
       - namespacedvalidatingpolicies
+      - policyexceptions
     verbs: [list, watch]
   - {apiGroups: [templates.gatekeeper.sh], resources: [constrainttemplates], verbs: [list, watch]}
   # Each template defines a kind of constraint, so their names are not known beforehand.

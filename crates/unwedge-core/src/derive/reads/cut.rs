@@ -58,7 +58,7 @@ enum UseOfData {
 impl Reads<'_> {
     /// What a snapshot holds of `object`.
     pub fn for_snapshot(&self, object: &Object) -> Value {
-        self.cutter(object, Purpose::Snapshot).of_object(&self.as_mutated(object))
+        self.cutter(object, Purpose::Snapshot).of_object(&object.body)
     }
 
     pub(super) fn for_verdicts(&self, object: &Object) -> Value {

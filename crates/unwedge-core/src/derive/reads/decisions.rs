@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use super::Reads;
 use crate::admission::{Admission, Outcome};
-use crate::cluster::{DeniedPod, Gate};
-use crate::model::{Object, ObjectId, PodTemplate};
+use crate::cluster::{DeniedPod, Gate, Workload};
+use crate::model::{ObjectId, PodTemplate};
 use crate::value::{Value, text};
 use crate::write::{PodStep, Write};
 
@@ -35,14 +35,17 @@ impl Reads<'_> {
         found
     }
 
-    /// The body of `object`, with the template that admission makes of it if it is a workload.
-    pub(super) fn as_mutated(&self, object: &Object) -> Value {
-        let workload = self.cluster.workload(&object.id).map(|id| &self.cluster[id]);
-        match workload.filter(|it| !it.mutations.is_empty() && !object.id.is_core("Pod")) {
-            Some(workload) => {
-                object.body.with_at(&PodTemplate::path_in(&object.id.kind), &workload.template.body)
-            }
-            None => object.body.clone(),
-        }
+    /// The pod template that admission makes of each workload that it changes, cut down like the workload's own.
+    pub fn mutated_templates(&self) -> BTreeMap<ObjectId, Value> {
+        let mutated = self
+            .cluster
+            .workloads()
+            .filter(|(_, it)| !it.mutations.is_empty() && !it.object.id.is_core("Pod"));
+        let cut_down = |workload: &Workload| {
+            let (object, path) = (&workload.object, PodTemplate::path_in(&workload.object.id.kind));
+            let changed = object.with_body(object.body.with_at(&path, &workload.template.body)).ok()?;
+            Some((object.id.clone(), self.for_snapshot(&changed).at(&path).clone()))
+        };
+        mutated.filter_map(|(_, workload)| cut_down(workload)).collect()
     }
 }

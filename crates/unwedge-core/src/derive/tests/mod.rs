@@ -1,5 +1,6 @@
 //! A table for each reader: inputs of which it must claim something, and like ones of which it must not.
 
+mod decisions;
 pub(crate) mod deletion;
 mod guesses;
 mod kubernetes;
@@ -90,6 +91,7 @@ fn tables() -> Vec<Table> {
         pods::tables(),
         trust::tables(),
         programs::tables(),
+        decisions::tables(),
         resources::tables(),
         readiness::tables(),
         waits::tables(),
@@ -126,6 +128,8 @@ fn told(cluster: &Cluster, claim: &Claim) -> String {
             let closed = object.webhooks().iter().filter(|webhook| webhook.fails_closed).count();
             format!("writes {} with {closed} closed", object.id)
         }
+        What::HasRule(rule) => format!("has a rule of {}", rule.policy.id),
+        What::IsMutated(_, mutations) => format!("is mutated {} times", mutations.len()),
         What::Runs(program) => format!("runs {}", program.profile.name),
         What::Requests(request) => format!("asks {}", request.profile.name),
         What::Routes { host, prefix, service, controller, .. } => {
@@ -153,7 +157,8 @@ fn told(cluster: &Cluster, claim: &Claim) -> String {
             )
         }
         What::Needs(Need::Service(route) | Need::Image { route, .. }) => format!("needs {}", way(route)),
-        What::Needs(need @ (Need::Volume(_) | Need::Proxy(_) | Need::Workload { .. })) => {
+        What::Needs(need @ (Need::Volume(_) | Need::Proxy(_) | Need::Workload { .. }))
+        | What::NeedsIfMutatedBy(_, need @ Need::Proxy(_)) => {
             format!("needs {:?}", Vec::from_iter(cluster.workloads_behind(need).iter().map(name)))
         }
         What::IsHeldBy(it) => {

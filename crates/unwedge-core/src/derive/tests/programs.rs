@@ -1,5 +1,6 @@
 //! What profiles say of programs.
 
+use super::decisions::mutating;
 use super::kubernetes::claiming;
 use super::{PLUGIN, Table, empty, table};
 use crate::fixture::{Fixture, gate};
@@ -186,7 +187,7 @@ fn proxies() -> Table {
     let excluding =
         || with_plugin().with("v1", "ConfigMap", "mesh/istio-cni-config", "data: {EXCLUDE_NAMESPACES: shop}");
     let injector = |image: &str, container: &str| {
-        gate("CREATE", "pods").pod("containers", &format!("[{{name: main, image: '{image}', {container}}}]"))
+        mutating().pod("containers", &format!("[{{name: main, image: '{image}', {container}}}]"))
     };
     let istio = || injector("istio/pilot:1.26.0", "");
     let linkerd =

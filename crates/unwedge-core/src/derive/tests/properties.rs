@@ -51,6 +51,8 @@ fn cutting_an_input_down_to_what_is_read_leaves_its_claims_equal() {
     let rows = tables()
         .into_iter()
         .flat_map(|table| table.1)
+        // A snapshot holds what an engine's rules have made of each pod, in their place.
+        .filter(|row| !["policies", "mutations", "unmutated"].contains(&row.reader))
         .map(|row| (format!("{}, {}", row.reader, row.name), row.input));
     let (examples, mut faults) = (examples(), Vec::new());
     assert!(examples.len() > 40);

@@ -16,6 +16,8 @@ mod rule;
 mod run;
 mod scalars;
 mod settings;
+#[cfg(test)]
+mod tests;
 mod validate;
 mod variables;
 mod wildcard;

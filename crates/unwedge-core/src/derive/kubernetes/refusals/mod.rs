@@ -1,7 +1,7 @@
 //! Pods that the API server's own admission plugins refuse, with no webhook or policy at fault.
 //!
-//! Only what recovery depends on is looked at, since a plugin that refuses an application is doing its job; and the new
-//! version of a workload that runs, since its rollout would never end.
+//! Only what recovery depends on is looked at, since a plugin that refuses an application is doing its job; the new
+//! version of a workload that runs, since its rollout would never end; and a pod that would pass but for a mutation.
 
 mod account;
 mod classes;
@@ -52,7 +52,31 @@ pub(in crate::derive) fn read(cluster: &Cluster) -> Vec<Claim> {
             claims.push(Claim { about: About::Workload(id), what, site, basis: Basis::Enforced });
         }
     }
+    for (id, workload) in cluster.workloads().filter(|(_, it)| !it.is_essential) {
+        for (field, refusal) in for_its_mutations(cluster, workload) {
+            let basis = basis_of(cluster, &refusal);
+            claims.push(Claim::of_pod(cluster, id, &field, What::Needs(Need::Permission(refusal)), basis));
+        }
+    }
     claims
+}
+
+/// Why a pod is refused that passes as it is written, as one with an injected init container under Pod Security is.
+fn for_its_mutations(cluster: &Cluster, workload: &Workload) -> Vec<Refused> {
+    let is_spoilt = !workload.mutations.is_empty()
+        && !workload.object.is_sketch()
+        && by_itself(cluster, workload.as_submitted()).is_empty();
+    let refusals = if is_spoilt { by_itself(cluster, workload) } else { Vec::new() };
+    refusals.into_iter().filter(|(_, refusal)| is_certain_for_application(cluster, refusal)).collect()
+}
+
+/// The classes of applications are seldom in their own manifests.
+fn is_certain_for_application(cluster: &Cluster, refusal: &Refusal) -> bool {
+    cluster.is_whole()
+        || !matches!(
+            refusal,
+            Refusal::NoPriorityClass(_) | Refusal::NoRuntimeClass(_) | Refusal::Contradicts { .. }
+        )
 }
 
 /// The other workloads whose old pods were admitted, and whose new ones are not.
@@ -69,17 +93,11 @@ pub(in crate::derive) fn read_upgrade(cluster: &Cluster) -> Vec<Claim> {
         let namespace = ObjectId::of("Namespace", "", &workload.object.id.namespace);
         let is_new =
             |(_, refusal): &Refused| cluster.is_written_by_upgrade(refusal.rule().unwrap_or(&namespace));
-        if !by_itself(cluster, old).iter().all(is_new) {
+        if !by_itself(cluster, old).iter().all(is_new) || !for_its_mutations(cluster, workload).is_empty() {
             continue;
         }
         for (field, refusal) in by_itself(cluster, workload) {
-            // The classes of applications are seldom in their own manifests.
-            if cluster.is_whole()
-                || !matches!(
-                    refusal,
-                    Refusal::NoPriorityClass(_) | Refusal::NoRuntimeClass(_) | Refusal::Contradicts { .. }
-                )
-            {
+            if is_certain_for_application(cluster, &refusal) {
                 let basis = basis_of(cluster, &refusal);
                 claims.push(Claim::of_pod(
                     cluster,
