@@ -16,7 +16,7 @@ impl Admission<'_> {
             Ruling::Unknown(what) => Outcome::Unknown { what, may_reject: true },
             Ruling::Denies(denial) => Outcome::Rejected(Box::new(Rejection {
                 failed: denial.failed,
-                field: denial.field,
+                field: denial.field.filter(|field| !field.0.is_empty()),
                 ..Rejection::new(RejectionKind::Denial, denial.message)
             })),
         }

@@ -7,6 +7,7 @@ mod mutation;
 mod order;
 mod params;
 mod policy;
+mod private_values;
 mod rules;
 mod webhook;
 
@@ -83,6 +84,8 @@ pub struct Rejection {
     pub failed: Option<Path>,
     /// The field of the object that it fails on.
     pub field: Option<Path>,
+    /// Whether the object would have passed but for its mutations.
+    pub is_for_mutation: bool,
     /// What it was evaluated with.
     bindings: Bindings,
 }
@@ -106,7 +109,15 @@ pub enum RejectionKind {
 
 impl Rejection {
     fn new(kind: RejectionKind, reason: Text) -> Self {
-        Self { kind, reason, condition: None, failed: None, field: None, bindings: Bindings::default() }
+        Self {
+            kind,
+            reason,
+            condition: None,
+            failed: None,
+            field: None,
+            is_for_mutation: false,
+            bindings: Bindings::default(),
+        }
     }
 
     /// Whether another object could get another answer.
@@ -171,12 +182,24 @@ impl<'a> Admission<'a> {
     /// What happens at `gate` if the request comes to it unchanged.
     pub(crate) fn outcome_as_it_stands(&self, gate: Gate) -> Outcome {
         match gate {
-            Gate::Rule(id) => self.at_rule(id),
+            Gate::Rule(id) => self.masked(self.at_rule(id), &self.cluster[id].policy.body),
             Gate::Webhook(id) => self.at_webhook(&self.cluster[id].spec),
-            Gate::Policy(id) => self.at_policy(&self.cluster[id]),
+            Gate::Policy(id) => {
+                self.masked(self.at_policy(&self.cluster[id]), &self.cluster[id].policy_object.body)
+            }
             Gate::ApiService(_) | Gate::Conversion(_) if self.could_meet(gate) => Outcome::Called,
             Gate::ApiService(_) | Gate::Conversion(_) => Outcome::Skipped(Skip::Rules),
         }
+    }
+
+    fn masked(&self, mut outcome: Outcome, policy: &Value) -> Outcome {
+        let message = match &mut outcome {
+            Outcome::Rejected(rejection) => &mut rejection.reason,
+            Outcome::NotEvaluated(why) | Outcome::Skipped(Skip::Forgiven(why)) => why,
+            _ => return outcome,
+        };
+        *message = private_values::masked(message, &self.request.object, policy);
+        outcome
     }
 
     /// Whether `gate` is about this operation and resource at all, whatever the object.

@@ -94,7 +94,14 @@ impl Admission<'_> {
             return self.outcome_as_it_stands(gate);
         }
         let outcome = match self.passage().at(self.cluster, gate) {
-            Some(changed) => Admission::new(self.cluster, changed).outcome_as_it_stands(gate),
+            Some(changed) => {
+                let mut outcome = Admission::new(self.cluster, changed).outcome_as_it_stands(gate);
+                if let Outcome::Rejected(rejection) = &mut outcome {
+                    rejection.is_for_mutation =
+                        matches!(self.outcome_as_it_stands(gate), Outcome::Skipped(_) | Outcome::Called);
+                }
+                outcome
+            }
             None => self.outcome_as_it_stands(gate),
         };
         self.unless_mutated(outcome)

@@ -112,6 +112,11 @@ impl Workload {
         taint.is_tolerated_by(self.pod_spec["tolerations"].items())
     }
 
+    /// How the names of its pods start. The server cuts a generated name's prefix to 58 characters.
+    pub(crate) fn pod_name_prefix(&self) -> Text {
+        format!("{}-", self.object.id.name).chars().take(58).collect()
+    }
+
     /// Whether a known controller keeps pods of it running. A bare Pod or a Job counts only where something needs
     /// its work.
     pub fn is_kept_running(&self) -> bool {

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::Finding;
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, Gate};
 use crate::event::Retry;
 use crate::graph::Cause;
 use crate::remedy::{Concern, Proposal, Remedy};
@@ -26,10 +26,16 @@ pub(crate) struct Trouble<'a> {
 impl Trouble<'_> {
     /// Its finding, with what the planner proposes for it.
     pub fn advised(self, cluster: &Cluster, proposals: Vec<Proposal>) -> Finding {
-        let Self { finding, instruction, .. } = self;
+        let Self { finding, instruction, causes, .. } = self;
         let line = |edit: Edit| format!("{} (gives up: {})", instruction_for(cluster, &edit), edit.gives_up);
         let edits = proposals.into_iter().map(Edit::from).map(line);
-        let lines: Vec<String> = finding.fix.iter().cloned().chain(edits).collect();
+        let mut lines: Vec<String> = finding.fix.iter().cloned().chain(edits).collect();
+        // An exception is for essential workloads only, so an application that the same rule denies is still to be changed.
+        let denial =
+            causes.first().and_then(|it| it.blocks.last()).filter(|it| matches!(it.gate, Gate::Rule(_)));
+        if denial.and_then(|it| it.write.pod_of()).is_some_and(|id| !cluster[id].is_essential) {
+            lines.extend(instruction.clone());
+        }
         Finding { fix: if lines.is_empty() { instruction } else { Some(lines.join("\n")) }, ..finding }
     }
 }

@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::some_of;
 use crate::cluster::{Cluster, Gate, Webhook};
 use crate::model::ObjectId;
+use crate::policy_engine;
 use crate::value::Text;
 
 /// What is taken to let every write through unchanged.
@@ -16,7 +17,7 @@ use crate::value::Text;
 pub struct TakenToAllow {
     /// The webhooks whose backends follow no policy of the input, and inject nothing that a profile tells of.
     pub webhooks: Vec<Text>,
-    /// The rules that apply to a write, and were not evaluated.
+    /// The rules that apply to a write and were not evaluated, and the enforced policies that lack their engine.
     pub rules: Vec<UnevaluatedRule>,
 }
 
@@ -44,6 +45,10 @@ impl TakenToAllow {
                 reason: reason.clone(),
             })
         });
+        let unattended = policy_engine::unattended(cluster).into_iter().map(|(policy, reason)| {
+            UnevaluatedRule { policy: policy.clone(), name: Text::default(), reason: reason.into() }
+        });
+        let rules = rules.chain(unattended);
         Self { webhooks: others.collect::<IndexSet<_>>().into_iter().collect(), rules: rules.collect() }
     }
 

@@ -5,7 +5,7 @@ use crate::admission::Outcome;
 use crate::cluster::{BackendRule, Cluster, Gate, Webhook, Workload};
 use crate::graph::Block;
 use crate::model::{NAME_LABEL, Term, Truth};
-use crate::value::Path;
+use crate::value::{Path, Step};
 use crate::write::{PodStep, Write};
 
 pub(super) fn of_block(cluster: &Cluster, block: &Block, finding: Finding) -> Finding {
@@ -53,7 +53,7 @@ fn of_rule(cluster: &Cluster, rule: &BackendRule, block: &Block, finding: Findin
     };
     let failed = rejection.failed.clone().map_or_else(|| rule.site(), |path| rule.policy.site(path));
     let finding = finding.at(failed, format!("denies {write}"));
-    let site = match (&block.write, &rejection.field) {
+    let site = match (&block.write, &rejection.field.as_ref().map(beside_private_values)) {
         (Write::Pod(id, PodStep::Create), Some(field)) => Some(cluster[*id].site(field)),
         (Write::Pod(id, PodStep::Revision), Some(field)) => Some(cluster[*id].object.site(field.clone())),
         (Write::Pod(id, _), _) => Some(cluster[*id].object.site(Path::of("metadata.name"))),
@@ -66,6 +66,16 @@ fn of_rule(cluster: &Cluster, rule: &BackendRule, block: &Block, finding: Findin
         (Some(site), Some(field)) => finding.at(site, format!("for its {field}")),
         (Some(site), None) => finding.at(site, "this is denied"),
         (None, _) => finding,
+    }
+}
+
+/// A report quotes the line that it points at, so for a variable or an argument that is its container's name.
+fn beside_private_values(field: &Path) -> Path {
+    let is_private =
+        |step: &Step| matches!(step, Step::Key(key) if matches!(key.as_str(), "env" | "args" | "command"));
+    match field.0.iter().position(is_private) {
+        Some(at) => Path(field.0[..at].to_vec()).key("name"),
+        None => field.clone(),
     }
 }
 

@@ -168,6 +168,7 @@ fn identify(document: &Document, cluster_scoped: &FxHashSet<(Text, Text)>) -> Ob
     let namespaced = match built_in {
         Some(resource) => resource.namespaced,
         None if cluster_scoped.contains(&(group.into(), kind.into())) => false,
+        None if resources::is_cluster_scoped_policy(group, kind) => false,
         // With no definition in the input, go by the naming convention; a server always writes the namespace.
         None => written.is_some() || !(kind.starts_with("Cluster") || document.origin == Origin::Cluster),
     };

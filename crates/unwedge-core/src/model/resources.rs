@@ -240,3 +240,15 @@ pub fn split_api_version(api_version: &str) -> (&str, &str) {
 pub fn api_version(group: &str, version: &str) -> Text {
     if group.is_empty() { version.into() } else { text!("{group}/{version}") }
 }
+
+/// Whether it is one of the policy engines' kinds that have no namespace. Their definitions are seldom beside them, and
+/// those of constraints are made at run time.
+pub(super) fn is_cluster_scoped_policy(group: &str, kind: &str) -> bool {
+    match group {
+        "policies.kyverno.io" => !kind.starts_with("Namespaced") && kind != "PolicyException",
+        _ => matches!(
+            group.strip_suffix(".gatekeeper.sh"),
+            Some("templates" | "constraints" | "mutations" | "expansion")
+        ),
+    }
+}

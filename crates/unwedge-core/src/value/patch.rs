@@ -33,6 +33,9 @@ enum Edit<'a> {
 impl Value {
     /// This value after each of `operations`, which are maps with `op`, `path`, and `value` or `from`.
     pub(crate) fn patched(&self, operations: &[Value], paths: Paths) -> Result<Value, PatchError> {
+        if operations.iter().filter(|operation| operation["op"].str() == "copy").count() > MOST_COPIES {
+            return Err(PatchError::Unknown("a patch with so many copies that it is not followed".into()));
+        }
         operations.iter().try_fold(self.clone(), |document, operation| {
             let (path, value) = (pointer(&operation["path"])?, &operation["value"]);
             match operation["op"].str() {
@@ -61,6 +64,9 @@ impl Value {
         })
     }
 }
+
+/// Each copy can double an object.
+const MOST_COPIES: usize = 8;
 
 /// No object nests deeper than this, and following a path recurses.
 const MAX_STEPS: usize = 200;

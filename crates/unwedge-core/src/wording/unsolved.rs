@@ -156,6 +156,12 @@ fn for_block(cluster: &Cluster, block: &Block) -> String {
             "configure {:#} so that the webhook that it writes leaves out {write}, or run a version that does",
             cluster[program].object.id
         ),
+        (_, _, Gate::Rule(_) | Gate::Policy(_)) if let Some(mutators) = spoiling_mutators(cluster, block) => {
+            format!(
+                "the pod passes as it is written, so change what {mutators} makes of it, or have the owners of {:#} make an exception",
+                name.object()
+            )
+        }
         (_, Outcome::Rejected(rejection), Gate::Rule(_)) => {
             let object = block
                 .write
@@ -175,6 +181,14 @@ fn for_block(cluster: &Cluster, block: &Block) -> String {
         }
         _ => format!("narrow the rules or selectors of {name} so that they leave out {write}"),
     }
+}
+
+/// What has changed the pod of `block`, if only the changed pod is denied.
+fn spoiling_mutators(cluster: &Cluster, block: &Block) -> Option<String> {
+    let mutations = &cluster[block.write.pod_of()?].mutations;
+    let is_spoilt = matches!(&block.outcome, Outcome::Rejected(rejection) if rejection.is_for_mutation);
+    (is_spoilt && !mutations.is_empty())
+        .then(|| some_of(mutations.iter().map(|it| cluster.gate_name(it.gate))))
 }
 
 fn for_budget(cluster: &Cluster, id: WorkloadId) -> String {

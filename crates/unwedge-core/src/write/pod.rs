@@ -90,7 +90,7 @@ pub(super) fn labels(cluster: &Cluster, workload: &Workload) -> Value {
 }
 
 fn generated_name(workload: &Workload) -> Value {
-    Value::unknown_text("the pod's generated name", &text!("{}-", workload.object.id.name))
+    Value::unknown_text("the pod's generated name", &workload.pod_name_prefix())
 }
 
 fn ordinal(prefix: &str) -> Value {

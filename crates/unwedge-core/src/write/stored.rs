@@ -90,7 +90,8 @@ fn in_use(cluster: &Cluster, write: &ObjectWrite) -> Value {
 
 /// An object of the input, as the server stores it. Of one that an operator makes, only the name and labels are known.
 pub(super) fn declared(object: &Object) -> Value {
-    if let Origin::Program { request: Some(_), .. } = object.origin {
+    let is_sketched_workload = object.is_sketch() && matches!(object.spec, Spec::Workload(_));
+    if is_sketched_workload || matches!(object.origin, Origin::Program { request: Some(_), .. }) {
         let known = object.body["metadata"].with("annotations", Value::opaque(LEFT_OUT));
         return completed(&object.id, &map! { "metadata" => known }).open(LEFT_OUT, &[]);
     }

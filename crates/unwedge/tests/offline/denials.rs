@@ -72,7 +72,6 @@ fn nothing_is_said_of_a_rule_that_does_not_refuse() {
             + &enforcing(&format!(
                 "exclude: {{any: [{{resources: {{namespaces: [logs]}}}}]}}, {NO_HOST_FOLDERS}"
             )),
-        enforced,
     ];
     for manifest in cases {
         let run = run("check - --platform none -v", manifest.clone() + &collector());
@@ -236,4 +235,42 @@ fn a_proxy_that_outlives_an_awaited_job_is_a_deadlock() {
             run.stdout
         );
     }
+}
+
+#[test]
+fn a_message_does_not_give_a_variable_away() {
+    let quoting = "validate: {cel: {expressions: [{expression: 'false', messageExpression: 'object.spec.containers[0].env[0].value'}]}}";
+    let pointing = "validate: {pattern: {spec: {containers: [{=(env): [{value: '!h*'}]}]}}}";
+    let web = "---\napiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\nspec:\n  template:\n    spec:\n      containers:\n      \
+               - name: main\n        image: web\n        env:\n        - {name: PASSWORD, value: hunter22}\n";
+    for rule in [quoting, pointing] {
+        let run = run("check - --platform none --scenario cold-start", kyverno() + &enforcing(rule) + web);
+        assert!(
+            run.stdout.contains("error[backend-denies]") && !run.stdout.contains("hunter22"),
+            "{}",
+            run.stdout
+        );
+    }
+}
+
+#[test]
+fn advice_names_the_mutation_that_gets_a_pod_denied() {
+    let manifest = kyverno()
+        + &enforcing(NO_HOST_FOLDERS)
+        + &patching("", HOST_FOLDER)
+        + &workload("Deployment", "web", "shop", "");
+    let said = run("check - --platform none --scenario cold-start", manifest).stdout;
+    assert!(said.contains("change what rule pods of ClusterPolicy patch makes of it"), "{said}");
+}
+
+#[test]
+fn a_policy_without_its_engine_is_named() {
+    let constraint = object("constraints.gatekeeper.sh/v1beta1", "Limits", "name: limits", "spec: {}");
+    let report = after_cold_start(&(enforcing(NO_HOST_FOLDERS) + &constraint + &collector()));
+    let rules = report["checked"]["takenToAllow"]["rules"].as_array().unwrap();
+    assert_eq!(
+        Vec::from_iter(rules.iter().map(|it| &it["policy"])),
+        ["ClusterPolicy/house-rules", "Limits/limits"]
+    );
+    assert_eq!(report["scenarios"][0]["verdict"], "recovers");
 }

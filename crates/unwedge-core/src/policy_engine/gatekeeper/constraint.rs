@@ -102,7 +102,7 @@ impl Logic for Constraint {
 }
 
 /// The enforcement actions that count in admission.
-fn actions_at_webhook(spec: &Value) -> Vec<&str> {
+pub(super) fn actions_at_webhook(spec: &Value) -> Vec<&str> {
     let is_at_webhook = |scoped: &&Value| {
         let mut points = scoped["enforcementPoints"].items().iter();
         points.any(|point| matches!(point["name"].str(), "validation.gatekeeper.sh" | "*"))

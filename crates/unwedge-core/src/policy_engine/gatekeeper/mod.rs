@@ -12,12 +12,12 @@ mod template;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use self::constraint::Constraint;
+use self::constraint::{Constraint, actions_at_webhook};
 use self::installation::Installation;
 use self::mutator::Turn;
 use self::template::Template;
 use crate::cluster::{BackendRule, Basis, Cluster, Logic, Version, WebhookId};
-use crate::model::{Object, Stage};
+use crate::model::{Object, ObjectId, Stage};
 use crate::profile::Program;
 use crate::value::{Path, Text};
 
@@ -52,6 +52,17 @@ pub(crate) fn rules(cluster: &Cluster, program: &Program, webhooks: &[WebhookId]
         }
     }
     rules
+}
+
+/// The constraints that deny.
+pub(super) fn enforced(cluster: &Cluster) -> impl Iterator<Item = &ObjectId> {
+    let constraints = cluster.objects.values().filter(|it| it.id.group == "constraints.gatekeeper.sh");
+    constraints.filter(|it| actions_at_webhook(&it.body["spec"]).contains(&"deny")).map(|it| &it.id)
+}
+
+pub(super) fn has_template(cluster: &Cluster, constraint: &ObjectId) -> bool {
+    let mut templates = cluster.of_kind("templates.gatekeeper.sh", "ConstraintTemplate");
+    templates.any(|it| it.body["spec"]["crd"]["spec"]["names"]["kind"].str() == constraint.kind)
 }
 
 /// A third path, `/v1/admitlabel`, only guards the label that exempts a namespace.

@@ -138,6 +138,15 @@ fn rego_is_decided_unless_it_depends_on_what_is_unknown() {
         (r#"not crypto.md5("a")"#, "not evaluated"),
         (r#"all := numbers.range(1, 5000); all[_] + all[_] + all[_] < 0"#, "not evaluated"),
         (r#"count(numbers.range(1, 9999999999)) > 0"#, "not evaluated"),
+        (r#"count(numbers.range(numbers.range(1, 9999)[_], 99999)) < 0"#, "not evaluated"),
+        (
+            r#"text := concat("", ["a" | numbers.range(1, 9999)[_]]); replace(text, "a", text) == """#,
+            "not evaluated",
+        ),
+        (
+            r#"concat(" ", [replace("concat(", "(", ""), "data.inventory"]) == "concat data.inventory""#,
+            "denies",
+        ),
         (r#"}}} not rego"#, "not evaluated"),
     ];
     for (body, expected) in cases {

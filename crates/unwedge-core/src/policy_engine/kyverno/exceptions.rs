@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::conditions;
-use super::matching::{Candidate, filters};
+use super::matching::Candidate;
 use super::rule::Rule;
 use super::run::Stop;
 use super::settings::Settings;
@@ -80,19 +80,21 @@ pub(super) fn exclusions(
     Ok(Some(exclusions))
 }
 
-/// A PolicyException if the installation heeds those, and otherwise an entry in the rule's `exclude`.
+/// A PolicyException if the installation heeds those, and otherwise one more precondition. An `exclude` by name would
+/// switch autogen off for the whole policy.
 pub(super) fn narrowest(rule: &Rule, name: &str, workload: &Workload) -> Option<Exception> {
     let id = &workload.object.id;
     let kinds = ["Pod", "ReplicaSet", id.kind.as_str()]
         .into_iter()
         .filter(|it| *it != "ReplicaSet" || id.kind == "Deployment");
-    let resources =
-        map! { "namespaces" => list![&id.namespace], "names" => list![&id.name, text!("{}-*", id.name)] };
-    let filter = map! { "resources" => resources.with("kinds", kinds.collect::<Value>()) };
-    let covers = text!("pods in {} whose names start with {}-", id.namespace, id.name);
-    let exclude = &rule.written()["exclude"];
-    let edit = match (&rule.settings.exception_namespace, filters(exclude)) {
-        (Some(home), _) => {
+    let prefix = workload.pod_name_prefix();
+    let names = [id.name.clone(), text!("{prefix}*")];
+    let covers = text!("pods in {} whose names start with {prefix}", id.namespace);
+    let edit = match &rule.settings.exception_namespace {
+        Some(home) => {
+            let resources = map! {
+                "namespaces" => list![&id.namespace], "names" => Value::from_iter(names), "kinds" => kinds.collect::<Value>(),
+            };
             let namespace = if home == "*" { &id.namespace } else { home };
             let own_name = text!("{}-{}-{}-{}", id.namespace, id.name, rule.policy.id.name, slug(name));
             let rule_names = list![name, generated_name(name, Some(&Path::of("spec.template")))];
@@ -102,7 +104,7 @@ pub(super) fn narrowest(rule: &Rule, name: &str, workload: &Workload) -> Option<
                 "metadata" => map! { "name" => &own_name, "namespace" => namespace },
                 "spec" => map! {
                     "exceptions" => list![map! { "policyName" => key_of(&rule.policy.id), "ruleNames" => rule_names }],
-                    "match" => map! { "any" => list![filter] },
+                    "match" => map! { "any" => list![map! { "resources" => resources }] },
                 },
             };
             let id = ObjectId {
@@ -113,15 +115,14 @@ pub(super) fn narrowest(rule: &Rule, name: &str, workload: &Workload) -> Option<
             };
             ExceptionEdit::Object(id, body)
         }
-        _ if exclude.entries().is_empty() || !exclude["any"].items().is_empty() => {
-            ExceptionEdit::Item(rule.path.keys("exclude.any"), filter)
+        None => {
+            // The quotes keep autogen from turning the object's name into that of its template.
+            let key = r#"{{ request.namespace || '' }}/{{ request."object".metadata.name || '' }}"#;
+            let value = Value::from_iter(names.map(|name| text!("{}/{name}", id.namespace)));
+            let is_plain_list = matches!(rule.written()["preconditions"], Value::List(_));
+            let list = rule.path.keys(if is_plain_list { "preconditions" } else { "preconditions.all" });
+            ExceptionEdit::Item(list, map! { "key" => key, "operator" => "AllNotIn", "value" => value })
         }
-        // Filters that all have to hold cannot be put beside another.
-        (None, ([_, _, ..], _)) => return None,
-        (None, (only, _)) => ExceptionEdit::Field(
-            rule.path.key("exclude"),
-            map! { "any" => Value::from_iter(only).extended([filter]) },
-        ),
     };
     Some(Exception { edit, covers })
 }

@@ -32,7 +32,7 @@ use self::rule::{Rule, actions, enforces};
 use self::run::Run;
 use self::settings::Settings;
 use crate::cluster::{BackendRule, Basis, Cluster, Exception, Logic, Ruling, Version, WebhookId, Workload};
-use crate::model::{Object, Stage};
+use crate::model::{Object, ObjectId, Stage};
 use crate::profile::Program;
 use crate::request::Request;
 use crate::value::{Path, Text, Value, text};
@@ -83,6 +83,25 @@ pub(crate) fn rules(cluster: &Cluster, program: &Program, webhooks: &[WebhookId]
     rules
 }
 
+/// The policies that deny.
+pub(super) fn enforced(cluster: &Cluster) -> impl Iterator<Item = &ObjectId> {
+    let classic =
+        ["ClusterPolicy", "Policy"].into_iter().flat_map(|kind| cluster.of_kind("kyverno.io", kind));
+    let classic = classic.filter(|it| {
+        let spec = &it.body["spec"];
+        spec["rules"].items().iter().any(|rule| !rule["validate"].is_null() && is_enforced(spec, rule))
+    });
+    let kinds = CEL_KINDS.into_iter().filter(|(_, stage, _)| *stage == Stage::Validating);
+    let newer = kinds.flat_map(|(kind, ..)| cluster.of_kind("policies.kyverno.io", kind));
+    classic.chain(newer.filter(|it| cel::acts_in_admission(&it.body["spec"]))).map(|it| &it.id)
+}
+
+/// Whether a rule is enforced in any namespace.
+fn is_enforced(spec: &Value, rule: &Value) -> bool {
+    let (action, overrides) = actions(spec, rule);
+    enforces(&action) || overrides.iter().any(|it| enforces(&it["action"]))
+}
+
 /// `vpol.validate.kyverno.svc-fail-3` is one of `vpol.validate.kyverno.svc-fail`.
 fn shared_name(name: &str) -> &str {
     let end = ["svc-fail", "svc-ignore"].iter().find_map(|ending| Some(name.find(ending)? + ending.len()));
@@ -103,11 +122,7 @@ impl Installation<'_> {
             if spec["applyRules"].str() == "One" {
                 earlier.push((stage, path.clone()));
             }
-            let (action, overrides) = actions(spec, written);
-            if written["mutate"].is_null()
-                && !enforces(&action)
-                && !overrides.iter().any(|it| enforces(&it["action"]))
-            {
+            if written["mutate"].is_null() && !is_enforced(spec, written) {
                 continue;
             }
             let logic = Rule {

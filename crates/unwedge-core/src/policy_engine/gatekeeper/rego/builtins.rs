@@ -4,14 +4,14 @@
 use std::cell::Cell;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 use regorus::{Engine, Value};
 
 use super::glob;
-use super::interpreter::TOO_LONG;
+use super::interpreter::{TOO_LONG, spend};
 use crate::cel;
 
-const LONGEST_RANGE: i64 = 100_000;
+const BYTES_PER_STEP: u64 = 20;
 
 /// Functions that are not evaluated, with the number of their arguments, and why not.
 const REFUSED: [(&str, u8, &str); 5] = [
@@ -22,17 +22,32 @@ const REFUSED: [(&str, u8, &str); 5] = [
     ("numbers.range_step", 3, "it uses numbers.range_step(), which unwedge does not evaluate"),
 ];
 
-/// The interpreter's `sprintf` fails on a format that Go's takes, and a violation would be lost with its message.
-const PRELUDE: &str = "package unwedge
-formatted(pattern, values) := text if { text := sprintf(pattern, values) } else := pattern";
+/// The interpreter's `sprintf` fails on a format that Go's takes, and a violation would be lost with its message. Each of
+/// these can also make much of little in one step, so it first pays for the most that it could make.
+const PRELUDE: &str = r#"package unwedge
+formatted(pattern, values) := text if { unwedge.pay(values, ""); text := sprintf(pattern, values) } else := pattern
+joined(separator, parts) := concat(separator, parts) if unwedge.pay(parts, separator)
+replaced(text, old, new) := replace(text, old, new) if unwedge.pay(text, new)
+appended(first, second) := array.concat(first, second) if unwedge.pay([first, second], "")
+marshalled(value) := json.marshal(value) if unwedge.pay(value, "")"#;
 
-static INVENTORY: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?-u)(^|[\s(\[{,:=|;])data(?:\.inventory\b|\["inventory"\])"#)
-        .expect("the pattern is valid")
+const REDIRECTED: [(&str, &str); 7] = [
+    ("data.inventory", "unwedge.inventory()"),
+    ("data[\"inventory\"]", "unwedge.inventory()"),
+    ("sprintf(", "data.unwedge.formatted("),
+    ("concat(", "data.unwedge.joined("),
+    ("replace(", "data.unwedge.replaced("),
+    ("array.concat(", "data.unwedge.appended("),
+    ("json.marshal(", "data.unwedge.marshalled("),
+];
+
+/// A comment; a string in either kind of quotes; the inventory; or a name with its dots, and a call's bracket.
+static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(
+        r#"#.*|"(?:\\.|[^"\\])*"|`[^`]*`|data(?:\.inventory(?-u:\b)|\["inventory"\])|[A-Za-z0-9_.]+\(?"#,
+    )
+    .expect("the pattern is valid")
 });
-
-static SPRINTF: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?-u)([\s(\[{,:=|;])sprintf\(").expect("the pattern is valid"));
 
 thread_local! {
     /// Why the evaluation that is under way has no answer.
@@ -44,10 +59,13 @@ pub(super) fn take_refusal() -> Option<&'static str> {
     REFUSAL.take()
 }
 
-/// `code`, with calls of ours for `sprintf` and for `data.inventory`. A call shows whether the inventory is reached.
+/// `code`, with calls of ours for the functions of the prelude and for `data.inventory`. A call shows whether the
+/// inventory is reached.
 pub(super) fn redirected(code: &str) -> String {
-    let code = INVENTORY.replace_all(code, "${1}unwedge.inventory()");
-    SPRINTF.replace_all(&code, "${1}data.unwedge.formatted(").into_owned()
+    let redirect = |token: &Captures<'_>| {
+        REDIRECTED.iter().find(|(from, _)| *from == &token[0]).map_or(&token[0], |(_, to)| to).to_owned()
+    };
+    TOKEN.replace_all(code, redirect).into_owned()
 }
 
 pub(super) fn add_to(engine: &mut Engine) {
@@ -55,6 +73,7 @@ pub(super) fn add_to(engine: &mut Engine) {
     for (name, arguments, why) in REFUSED {
         add(engine, name, arguments, move |_| refuse(why));
     }
+    add(engine, "unwedge.pay", 2, pay);
     add(engine, "regex.match", 2, is_match);
     add(engine, "re_match", 2, is_match);
     add(engine, "glob.match", 3, fits_glob);
@@ -112,10 +131,27 @@ fn number(arguments: &[Value]) -> Option<Value> {
     }
 }
 
-/// A range is one step however long it is.
+/// Spends the size of the first argument, once more for each byte of the second.
+fn pay(arguments: &[Value]) -> Option<Value> {
+    let factor = 1 + arguments[1].as_string().map_or(0, |text| text.len() as u64);
+    // Shared parts can make a value far larger than its memory, so the walk stops with the budget.
+    let mut pending = vec![&arguments[0]];
+    while let Some(value) = pending.pop() {
+        match value {
+            Value::Object(fields) => pending.extend(fields.iter().flat_map(|(key, it)| [key, it])),
+            _ => pending.extend(members(value).into_iter().flatten()),
+        }
+        let bytes = factor.saturating_mul(1 + value.as_string().map_or(0, |text| text.len() as u64));
+        if !spend(1 + bytes / BYTES_PER_STEP) {
+            return refuse(TOO_LONG);
+        }
+    }
+    Some(true.into())
+}
+
 fn range(arguments: &[Value]) -> Option<Value> {
     let (from, to) = (arguments[0].as_i64().ok()?, arguments[1].as_i64().ok()?);
-    if to.saturating_sub(from).saturating_abs() > LONGEST_RANGE {
+    if !spend(from.abs_diff(to)) {
         return refuse(TOO_LONG);
     }
     let mut numbers: Vec<Value> = (from.min(to)..=from.max(to)).map(Value::from).collect();

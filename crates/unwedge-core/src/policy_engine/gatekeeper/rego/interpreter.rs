@@ -14,13 +14,19 @@ use crate::value::{Text, text};
 /// The interpreter asks for the time once in this many steps.
 const STEPS_PER_TICK: NonZeroU32 = NonZeroU32::new(1000).unwrap();
 
-/// The ticks that one evaluation may take.
-const MOST_TICKS: u64 = 500;
+/// The steps that one evaluation may take.
+const MOST_STEPS: u64 = 500_000;
 
 pub(super) const TOO_LONG: &str = "its Rego runs too long";
 
 thread_local! {
-    static TICKS: Cell<u64> = const { Cell::new(0) };
+    static STEPS: Cell<u64> = const { Cell::new(0) };
+}
+
+/// Counts `steps` against the evaluation that is under way. Says whether it may go on.
+pub(super) fn spend(steps: u64) -> bool {
+    STEPS.set(STEPS.get().saturating_add(steps));
+    STEPS.get() <= MOST_STEPS
 }
 
 /// A clock that moves only when it is read, so that the interpreter's time limit counts steps.
@@ -28,7 +34,9 @@ struct StepClock;
 
 impl TimeSource for StepClock {
     fn now(&self) -> Option<Duration> {
-        Some(Duration::from_secs(TICKS.replace(TICKS.get() + 1)))
+        let now = Duration::from_secs(STEPS.get());
+        spend(STEPS_PER_TICK.get().into());
+        Some(now)
     }
 }
 
@@ -47,7 +55,7 @@ impl Interpreter {
         let mut engine = Engine::new();
         engine.set_strict_builtin_errors(false);
         engine.set_execution_timer_config(ExecutionTimerConfig {
-            limit: Duration::from_secs(MOST_TICKS),
+            limit: Duration::from_secs(MOST_STEPS),
             check_interval: STEPS_PER_TICK,
         });
         builtins::add_to(&mut engine);
@@ -69,12 +77,12 @@ impl Interpreter {
         let mut engine = self.engine.borrow_mut();
         let input = [("review".into(), review), ("parameters".into(), parameters.clone())];
         engine.set_input(BTreeMap::<Value, Value>::from(input).into());
-        TICKS.set(0);
+        STEPS.set(0);
         let result = engine.eval_rule(self.rule.clone());
         if let Some(why) = builtins::take_refusal() {
             return Err(why.into());
         }
-        if TICKS.get() > MOST_TICKS {
+        if STEPS.get() > MOST_STEPS {
             return Err(TOO_LONG.into());
         }
         let message = |violation: &Value| Some(violation["msg"].as_string().ok()?.as_ref().into());

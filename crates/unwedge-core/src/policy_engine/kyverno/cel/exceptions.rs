@@ -87,7 +87,8 @@ impl PolicyException {
 /// its own where the installation heeds those, and otherwise one more condition.
 pub(super) fn narrowest(settings: &Settings, policy: &Object, workload: &Workload) -> Exception {
     let ObjectId { namespace, name, .. } = &workload.object.id;
-    let (own_name, start) = (quote(name), quote(&format!("{name}-")));
+    let prefix = workload.pod_name_prefix();
+    let (own_name, start) = (quote(name), quote(&prefix));
     let test = format!(
         "has(request.name) && request.?namespace.orValue('') == {} \
          && (request.name == {own_name} || request.name.startsWith({start}))",
@@ -118,5 +119,5 @@ pub(super) fn narrowest(settings: &Settings, policy: &Object, workload: &Workloa
             ExceptionEdit::Object(id, body)
         }
     };
-    Exception { edit, covers: text!("the pods in {namespace} whose names start with {name}") }
+    Exception { edit, covers: text!("pods in {namespace} whose names start with {prefix}") }
 }

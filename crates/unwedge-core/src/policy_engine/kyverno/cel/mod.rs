@@ -10,6 +10,7 @@ use std::rc::Rc;
 
 pub(super) use self::classic::Validation;
 use self::policy::Policy;
+pub(super) use self::policy::acts_in_admission;
 use super::Settings;
 use crate::cluster::{Cluster, Logic};
 use crate::model::Object;

@@ -110,7 +110,7 @@ impl Logic for Policy {
 }
 
 /// A policy with targets changes other objects, later. One that names no action denies.
-fn acts_in_admission(spec: &Value) -> bool {
+pub(in crate::policy_engine::kyverno) fn acts_in_admission(spec: &Value) -> bool {
     let (actions, targets) = (spec["validationActions"].items(), &spec["targetMatchConstraints"]);
     (actions.is_empty() || actions.contains(&"Deny".into()))
         && spec["evaluation"]["admission"]["enabled"] != false.into()
