@@ -10,6 +10,7 @@ use crate::value::Text;
 const KEPT: usize = 1024;
 
 /// Results by the text that they were made from.
+#[derive(Debug)]
 pub(crate) struct Memo<T>(RefCell<FxHashMap<Text, T>>);
 
 impl<T> Memo<T> {

@@ -15,6 +15,9 @@ use crate::value::Text;
 /// Beyond this many objects, rounds run on just the namespaces that take part.
 const LARGE: usize = 2_000;
 
+/// Taking an object past so many rules of a backend costs about as much as one more object.
+const RULES_PER_OBJECT: usize = 4;
+
 /// A plan takes an analysis for each backend and lost object in it. Beyond this many, advice is for one cause at a time,
 /// and only for so many causes.
 const WIDEST_ADVICE: usize = 32;
@@ -197,7 +200,7 @@ impl<'a> Planner<'a> {
         if analysis.iter().all(|trials| trials.verdict() == Verdict::Recovers) {
             return Default::default();
         }
-        if self.whole.objects.len() <= LARGE {
+        if self.whole.objects.len() * (1 + engine.cluster.rules().count() / RULES_PER_OBJECT) <= LARGE {
             return self.search(self.whole, engine, self.trouble(engine, analysis.to_vec()));
         }
         let causes = analysis.iter().flat_map(|it| &it.trials).flat_map(|trial| &trial.causes);

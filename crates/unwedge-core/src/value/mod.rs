@@ -143,6 +143,11 @@ impl Value {
         }
     }
 
+    /// Whether both are clones of one map, and not just equal.
+    pub(crate) fn is_same_map_as(&self, other: &Self) -> bool {
+        matches!((self, other), (Self::Map(own), Self::Map(other)) if Arc::ptr_eq(own, other))
+    }
+
     /// Whether this is null or absent.
     pub fn is_null(&self) -> bool {
         matches!(self, Self::Null)

@@ -1,6 +1,8 @@
 //! Which pod controllers a policy's rules about pods also apply to:
 //! <https://kyverno.io/docs/policy-types/cluster-policy/autogen/>
 
+use std::sync::LazyLock;
+
 use super::kinds::{KindSelector, POD_CONTROLLERS};
 use super::matching::filters;
 use crate::model::Object;
@@ -51,26 +53,31 @@ pub(super) fn is_extended(rule: &Value) -> bool {
         && (kinds(&rule["exclude"]).next().is_none() || kinds(&rule["exclude"]).any(is_pod))
 }
 
+/// Where a controller holds its pod template, and where a CronJob does.
+static TEMPLATES: LazyLock<[Path; 2]> =
+    LazyLock::new(|| ["spec.template", "spec.jobTemplate.spec.template"].map(Path::of));
+
 /// Where the object of `request` holds its pod template, if it is of one of these kinds.
-pub(super) fn template_in(request: &Request, controllers: &[&str]) -> Option<Path> {
+pub(super) fn template_in(request: &Request, controllers: &[&str]) -> Option<&'static Path> {
     let kind = request.kind["kind"].str();
     let is_controller =
         request.subresource.is_empty() && POD_CONTROLLERS.contains(&(request.group.as_str(), kind));
-    (is_controller && controllers.contains(&kind))
-        .then(|| Path::of(if kind == "CronJob" { "spec.jobTemplate.spec.template" } else { "spec.template" }))
+    (is_controller && controllers.contains(&kind)).then(|| &TEMPLATES[usize::from(kind == "CronJob")])
 }
 
 /// How autogen rewrites a rule's expressions. It goes by their text, so `request."object".metadata` stays as it is.
-pub(super) fn aliases(template: Option<&Path>) -> Vec<(String, String)> {
-    let Some(template) = template else { return Vec::new() };
-    let fields = ["spec", "metadata"]
-        .into_iter()
-        .flat_map(|field| ["object", "oldObject"].map(|object| (object, field)));
-    fields
-        .map(|(object, field)| {
-            (format!("request.{object}.{field}"), format!("request.{object}.{template}.{field}"))
+pub(super) fn aliases(template: Option<&Path>) -> &'static [(String, String)] {
+    static ALIASES: LazyLock<[Vec<(String, String)>; 2]> = LazyLock::new(|| {
+        let fields =
+            [("object", "spec"), ("oldObject", "spec"), ("object", "metadata"), ("oldObject", "metadata")];
+        TEMPLATES.each_ref().map(|template| {
+            let alias = |(object, field)| {
+                (format!("request.{object}.{field}"), format!("request.{object}.{template}.{field}"))
+            };
+            fields.map(alias).into()
         })
-        .collect()
+    });
+    TEMPLATES.iter().position(|it| Some(it) == template).map_or(&[], |at| &ALIASES[at])
 }
 
 /// `object` as the patterns and patches of such a rule see it: with the `metadata` and `spec` of its template.

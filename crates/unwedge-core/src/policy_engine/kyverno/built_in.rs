@@ -49,7 +49,7 @@ pub(super) fn service_account(request: &Request, part: usize) -> Value {
 
 /// The parts of each container's image, by the list and the name of the container. None if there is no container.
 pub(super) fn images(request: &Request, object: &Value, default_registry: &str) -> Option<Value> {
-    let pod = template_in(request, &POD_CONTROLLERS.map(|(_, kind)| kind)).unwrap_or_default();
+    let pod = template_in(request, &POD_CONTROLLERS.map(|(_, kind)| kind)).cloned().unwrap_or_default();
     let spec = &object.at(&pod)["spec"];
     if let Some(unknown) = spec.other_keys().or(if let Value::Unknown(it) = spec { Some(it) } else { None }) {
         return Some(Value::opaque(&unknown.what));

@@ -55,7 +55,7 @@ pub(super) fn exclusions(
 ) -> Result<Option<Vec<Value>>, Stop> {
     let mut exclusions = Vec::new();
     for spec in rule.exceptions.iter().map(|exception| &exception.body["spec"]) {
-        let name = generated_name(rule.written()["name"].str(), template).into();
+        let name = generated_name(rule.written["name"].str(), template).into();
         let names_rule = |entry: &Value| {
             entry["policyName"].str() == key_of(&rule.policy.id)
                 && fits_one_of(entry["ruleNames"].items(), &name) == Truth::Yes
@@ -68,7 +68,7 @@ pub(super) fn exclusions(
         match conditions::hold(scope, &spec["conditions"]) {
             Ok(true)
                 if spec["podSecurity"].items().is_empty()
-                    || rule.written()["validate"]["podSecurity"].is_null() =>
+                    || rule.written["validate"]["podSecurity"].is_null() =>
             {
                 return Ok(None);
             }
@@ -119,7 +119,7 @@ pub(super) fn narrowest(rule: &Rule, name: &str, workload: &Workload) -> Option<
             // The quotes keep autogen from turning the object's name into that of its template.
             let key = r#"{{ request.namespace || '' }}/{{ request."object".metadata.name || '' }}"#;
             let value = Value::from_iter(names.map(|name| text!("{}/{name}", id.namespace)));
-            let is_plain_list = matches!(rule.written()["preconditions"], Value::List(_));
+            let is_plain_list = matches!(rule.written["preconditions"], Value::List(_));
             let list = rule.path.keys(if is_plain_list { "preconditions" } else { "preconditions.all" });
             ExceptionEdit::Item(list, map! { "key" => key, "operator" => "AllNotIn", "value" => value })
         }

@@ -38,6 +38,9 @@ pub(crate) struct KindSelector<'a> {
 
 impl<'a> KindSelector<'a> {
     pub fn new(text: &'a str) -> Self {
+        if text.bytes().all(|it| it.is_ascii_alphanumeric()) {
+            return Self { group: "*", version: "*", kind: text, subresource: "" };
+        }
         let mut parts: Vec<&str> = text.split('/').collect();
         let last = parts.pop().unwrap_or_default();
         parts.extend(last.split('.'));

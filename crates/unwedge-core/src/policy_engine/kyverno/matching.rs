@@ -52,7 +52,8 @@ impl Candidate<'_> {
                 .all(|(_, it)| it.is_null() || matches!(it, Value::List(items) if items.is_empty()))
         };
         let operations = resources["operations"].items();
-        if (is_empty(resources) && is_empty(&filter.with("resources", Value::Null)))
+        if filter.is_null()
+            || (is_empty(resources) && is_empty(&filter.with("resources", Value::Null)))
             || !has_kind(filter, self.request, self.stands_for_pod)
             || !(operations.is_empty() || operations.contains(&self.operation.to_string().into()))
         {
@@ -156,10 +157,10 @@ fn has_entries(map: &Value, wanted: &Value) -> Truth {
 
 /// A selector whose `matchLabels` may hold wildcards. One that is not valid selects nothing.
 pub(super) fn selects(selector: &Value, labels: &Value) -> Truth {
-    let (wanted, rest) = (&selector["matchLabels"], selector.with("matchLabels", Value::Null));
     let by_expressions = || match selector["matchExpressions"].items() {
         [] => Truth::Yes,
-        _ => Selector::read(&rest, &Path::default()).map_or(Truth::No, |it| it.matches(labels)),
+        _ => Selector::read(&selector.with("matchLabels", Value::Null), &Path::default())
+            .map_or(Truth::No, |it| it.matches(labels)),
     };
-    has_entries(labels, wanted).and(by_expressions)
+    has_entries(labels, &selector["matchLabels"]).and(by_expressions)
 }

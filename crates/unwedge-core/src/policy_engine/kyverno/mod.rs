@@ -31,6 +31,7 @@ pub(crate) use settings::minor_version;
 use self::rule::{Rule, actions, enforces};
 use self::run::Run;
 use self::settings::Settings;
+use self::variables::Queries;
 use crate::cluster::{BackendRule, Basis, Cluster, Exception, Logic, Ruling, Version, WebhookId, Workload};
 use crate::model::{Object, ObjectId, Stage};
 use crate::profile::Program;
@@ -129,13 +130,14 @@ impl Installation<'_> {
                 settings: self.settings.clone(),
                 policy: policy.clone(),
                 path: path.clone(),
+                written: written.clone(),
                 stage,
                 fails_closed: self.fails_closed(spec),
                 controllers: if autogen::is_extended(written) { controllers.clone() } else { Vec::new() },
                 exceptions: exceptions.clone(),
                 rivals,
                 cel: (!written["validate"]["cel"].is_null()).then(|| cel::Validation::read(policy, &path)),
-                queries: Default::default(),
+                queries: Queries::new(),
             };
             let family = if stage == Stage::Mutating { "mutate" } else { "validate" };
             rules.push(BackendRule {

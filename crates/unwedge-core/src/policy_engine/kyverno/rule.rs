@@ -26,6 +26,8 @@ pub(super) struct Rule {
     pub settings: Rc<Settings>,
     pub policy: Arc<Object>,
     pub path: Path,
+    /// What stands at that path.
+    pub written: Value,
     pub stage: Stage,
     /// Whether an error denies the request.
     pub fails_closed: bool,
@@ -73,10 +75,8 @@ pub(super) fn actions<'a>(spec: &'a Value, rule: &'a Value) -> (Value, &'a [Valu
 
 impl Logic for Rule {
     fn is_about(&self, _: &Cluster, request: &Request) -> bool {
-        let names_kind = |stands_for_pod| {
-            filters(&self.written()["match"]).0.iter().any(|it| has_kind(it, request, stands_for_pod))
-        };
-        names_kind(false) || template_in(request, &self.controllers).is_some()
+        template_in(request, &self.controllers).is_some()
+            || filters(&self.written["match"]).0.iter().any(|it| has_kind(it, request, false))
     }
 
     fn decide(&self, cluster: &Cluster, request: &Request) -> Ruling {
@@ -86,15 +86,7 @@ impl Logic for Rule {
         let (object, template) = (request.object_in(self.stage), template_in(request, &self.controllers));
         Run::settle(|run| {
             let (operation, old_object) = (request.operation, &request.old_object);
-            let case = Case {
-                run,
-                cluster,
-                request,
-                operation,
-                object: &object,
-                old_object,
-                template: template.as_ref(),
-            };
+            let case = Case { run, cluster, request, operation, object: &object, old_object, template };
             match self.ruling(case) {
                 // Few requests come this far, and the filters are many.
                 Ruling::Passes => Ruling::Passes,
@@ -106,7 +98,7 @@ impl Logic for Rule {
     }
 
     fn may_change(&self, key: &str) -> bool {
-        match &self.written()["mutate"] {
+        match &self.written["mutate"] {
             Value::Null => key == "image",
             mutate => mutate.to_json().to_string().contains(key),
         }
@@ -118,17 +110,13 @@ impl Logic for Rule {
 }
 
 impl Rule {
-    pub fn written(&self) -> &Value {
-        self.policy.body.at(&self.path)
-    }
-
     fn ruling(&self, case: Case<'_>) -> Ruling {
         let is_matched = |rule: &Value| {
             let candidate = case.candidate();
             case.run
                 .holds(candidate.is_in(&rule["match"]).and(|| candidate.is_in(&rule["exclude"]).negated()))
         };
-        if !is_matched(self.written()) || !case.run.holds(self.is_enforced(case)) {
+        if !is_matched(&self.written) || !case.run.holds(self.is_enforced(case)) {
             return Ruling::Passes;
         }
         // Whether an earlier rule counts as applied depends on its own result.
@@ -147,7 +135,7 @@ impl Rule {
 
     /// The first override that names the namespace, or selects it, counts.
     fn is_enforced(&self, case: Case<'_>) -> Truth {
-        let (action, overrides) = actions(&self.policy.body["spec"], self.written());
+        let (action, overrides) = actions(&self.policy.body["spec"], &self.written);
         if self.stage == Stage::Mutating {
             return Truth::Yes;
         }
@@ -163,7 +151,7 @@ impl Rule {
 
     /// Whether the stored object would be denied too, if it were created.
     fn keeps_violation(&self, case: Case<'_>) -> bool {
-        let is_allowed = self.written()["validate"]["allowExistingViolations"] != false.into()
+        let is_allowed = self.written["validate"]["allowExistingViolations"] != false.into()
             && self.settings.minor >= KEEPS_VIOLATIONS_SINCE
             && self.stage == Stage::Validating
             && self.cel.is_none();
@@ -174,7 +162,7 @@ impl Rule {
     }
 
     fn evaluate(&self, case: Case<'_>) -> Result<Ruling, Stop> {
-        let (rule, Case { request, template, .. }) = (self.written(), case);
+        let (rule, Case { request, template, .. }) = (&self.written, case);
         let (object, aliases) = (as_pod(case.object, template), aliases(template));
         let request_of = |object: &Value| {
             built_in::request(request, self.stage, case.operation, [object, case.old_object])
@@ -192,7 +180,7 @@ impl Rule {
             _ => None,
         };
         let scope = Scope::new(case.run, &self.queries, &built_in, case.operation == Operation::Delete);
-        let scope = scope.with_aliases(&aliases).with_context(&rule["context"]);
+        let scope = scope.with_aliases(aliases).with_context(&rule["context"]);
         if !conditions::hold(&scope, &rule["preconditions"])? {
             return Ok(Ruling::Passes);
         }
@@ -228,17 +216,17 @@ impl Rule {
     }
 
     fn by_pod_security(&self, case: Case<'_>, object: &Value, exclusions: &[Value]) -> Ruling {
-        let standard = &self.written()["validate"]["podSecurity"];
+        let standard = &self.written["validate"]["podSecurity"];
         // This kind of rule reads the template of a controller that it matches by itself, too.
         let template = template_in(case.request, &super::kinds::POD_CONTROLLERS.map(|(_, kind)| kind));
-        let pod = if case.template.is_some() { object.clone() } else { as_pod(object, template.as_ref()) };
+        let pod = if case.template.is_some() { object.clone() } else { as_pod(object, template) };
         let exclusions = [standard["exclude"].items(), exclusions].concat();
         match pod_security::violation(case.run, standard, &exclusions, &pod, self.settings.minor) {
             None => Ruling::Passes,
             Some((field, uses)) => {
                 let failure = Failure { part: Path::of("podSecurity"), field: Some(field) };
                 let message = format!("the Pod Security level {} forbids {uses}", standard["level"].str());
-                self.denial(Case { template: template.as_ref(), ..case }, failure, &message)
+                self.denial(Case { template, ..case }, failure, &message)
             }
         }
     }

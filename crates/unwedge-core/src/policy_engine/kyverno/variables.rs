@@ -1,15 +1,16 @@
 //! The names that a rule can read, and the `{{ … }}` that stand for them:
 //! <https://kyverno.io/docs/policy-types/cluster-policy/variables/>
 
-use std::cell::{OnceCell, RefCell};
+use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::rc::Rc;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use rustc_hash::FxHashMap;
 
 use super::jmespath::{Answer, Query, json_text};
 use super::run::{Run, Stop};
+use crate::memo::Memo;
 use crate::value::{Path, Text, Value, text};
 
 /// The innermost `{{ … }}`, which may hold single braces, with the backslash that would make it plain text.
@@ -20,8 +21,7 @@ static VARIABLE: LazyLock<Regex> =
 const MOST_NAMES: usize = 100;
 
 /// The expressions of one rule, each parsed once.
-#[derive(Debug, Default)]
-pub(super) struct Queries(RefCell<FxHashMap<Text, Result<Rc<Query>, Stop>>>);
+pub(super) type Queries = Memo<Result<Rc<Query>, Stop>>;
 
 /// The names in force at one place of a rule.
 #[derive(Clone)]
@@ -102,16 +102,16 @@ impl<'a> Scope<'a> {
                 root = root.with_at(&Path::of(&name.name), value);
             }
         }
+        let used = self.aliases.iter().filter(|(alias, _)| source.contains(alias));
         self.search(
-            &self.aliases.iter().fold(source.to_owned(), |text, (alias, meant)| text.replace(alias, meant)),
+            &used.fold(Cow::from(source), |text, (alias, meant)| text.replace(alias, meant).into()),
             &root,
         )
     }
 
     fn search(&self, source: &str, data: &Value) -> Answer {
-        let parse = || Query::parse(source.trim()).map(Rc::new);
-        let query = self.queries.0.borrow_mut().entry(source.into()).or_insert_with(parse).clone()?;
-        query.search(self.run, data)
+        let parse = |source: &str| Query::parse(source.trim()).map(Rc::new);
+        self.queries.with(source, parse, Clone::clone)?.search(self.run, data)
     }
 
     fn load(&self, entry: &Value) -> Answer {
@@ -160,8 +160,23 @@ impl<'a> Scope<'a> {
         }
     }
 
+    /// The value of what stands between a pair of double braces.
+    fn variable(&self, inner: &str) -> Answer {
+        match inner.strip_prefix('-').unwrap_or(inner) {
+            "@" => Err(Stop::NotEvaluated("it reads {{@}}".into())),
+            source if self.is_deletion => self.query(&source.replace("request.object", "request.oldObject")),
+            source => self.query(source),
+        }
+    }
+
     /// A string that is one variable becomes its value, of whatever type. Inner variables are filled in first.
     fn fill(&self, written: &str) -> Answer {
+        // Most strings are just that, and need no search.
+        if let Some(inner) = written.strip_prefix("{{").and_then(|it| it.strip_suffix("}}"))
+            && !inner.bytes().any(|it| matches!(it, b'{' | b'}' | b'$'))
+        {
+            return self.variable(inner.trim());
+        }
         if written.contains("$(")
             && !written.contains("\\$(")
             && (written.contains("$(.") || written.contains("$(/"))
@@ -172,14 +187,7 @@ impl<'a> Scope<'a> {
         while let Some(found) = VARIABLE.find_iter(&text).find(|it| !it.as_str().starts_with('\\')) {
             self.run.spend(1 + text.len() / 16)?;
             let inner = found.as_str()[2..found.len() - 2].trim();
-            let (source, is_shallow) = inner.strip_prefix('-').map_or((inner, false), |rest| (rest, true));
-            let value = match source {
-                "@" => return Err(Stop::NotEvaluated("it reads {{@}}".into())),
-                _ if self.is_deletion => {
-                    self.query(&source.replace("request.object", "request.oldObject"))?
-                }
-                _ => self.query(source)?,
-            };
+            let (value, is_shallow) = (self.variable(inner)?, inner.starts_with('-'));
             let before = &text[..found.start()];
             let filled = match (&value, value.first_unknown()) {
                 _ if found.len() == text.len() => return Ok(value),

@@ -4,13 +4,13 @@ use crate::model::Truth;
 use crate::value::Value;
 
 pub(super) fn has_wildcard(text: &str) -> bool {
-    text.contains(['*', '?'])
+    text.bytes().any(|it| it == b'*' || it == b'?')
 }
 
 /// Whether all of `text` fits `pattern`.
 pub(super) fn fits(pattern: &str, text: &str) -> bool {
-    if !has_wildcard(pattern) {
-        return pattern == text;
+    if pattern == "*" || !has_wildcard(pattern) {
+        return pattern == "*" || pattern == text;
     }
     let (mut pattern_left, mut text_left) = (pattern.chars(), text.chars());
     // Where to go on if the last `*` has to take one more character.

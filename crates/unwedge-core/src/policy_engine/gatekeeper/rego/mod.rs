@@ -8,6 +8,7 @@ mod chains;
 mod glob;
 mod interpreter;
 mod negation;
+mod review;
 mod stand_ins;
 mod words;
 
@@ -15,12 +16,11 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use self::interpreter::Interpreter;
+use self::review::Review;
 use self::stand_ins::{StandIn, Survey};
 use self::words::Words;
-use crate::admission::namespace_object;
 use crate::cluster::{Cluster, Denial, Ruling};
 use crate::memo::Memo;
-use crate::model::Stage;
 use crate::request::Request;
 use crate::value::{Text, Value};
 
@@ -75,15 +75,14 @@ impl Module {
         if let Some(withheld) = parameters.value.first_unknown() {
             return Ruling::Unknown(withheld.what.clone());
         }
-        let review = self.review(cluster, request);
+        let review = Review::of(cluster, request, self.words.names("namespaceObject"));
         let (parameters, parameter_words) = parameters.for_rego();
-        let violation =
-            |stand_in: StandIn<'_>| interpreter.violation(stand_in.fill_review(&review), parameters);
+        let violation = |stand_in: StandIn<'_>| interpreter.violation(review.filled(stand_in), parameters);
         let usual = match violation(StandIn::USUAL) {
             Ok(usual) => usual,
             Err(why) => return Ruling::NotEvaluated(why),
         };
-        let survey = Survey::of(&review, &self.words, parameter_words);
+        let survey = Survey::of(&review.value, &self.words, parameter_words);
         let agrees = |stand_in| violation(stand_in).is_ok_and(|other| other.is_some() == usual.is_some());
         match (survey.doubt(agrees), usual) {
             (Some(what), _) => Ruling::Unknown(what),
@@ -92,17 +91,5 @@ impl Module {
                 Ruling::Denies(Denial { message: stand_ins::without_stand_in(&message), ..Denial::default() })
             }
         }
-    }
-
-    /// What the module reads as `input.review`. In a deletion, `object` is the old object.
-    fn review(&self, cluster: &Cluster, request: &Request) -> Value {
-        let namespace = self.words.names("namespaceObject").then(|| namespace_object(cluster, request));
-        request
-            .bindings(Stage::Validating)
-            .value("request")
-            .with("uid", Value::unknown_text("the request's uid", ""))
-            .with("object", request.object.or(&request.old_object))
-            .with("oldObject", &request.old_object)
-            .with("namespaceObject", namespace)
     }
 }
