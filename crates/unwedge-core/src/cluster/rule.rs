@@ -94,8 +94,6 @@ pub struct Exception {
 pub enum ExceptionEdit {
     /// As one more item of the list at this path of the policy.
     Item(Path, Value),
-    /// As this value of the field at this path of the policy.
-    Field(Path, Value),
     /// As an object of its own.
     Object(ObjectId, Value),
 }

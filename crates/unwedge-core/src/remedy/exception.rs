@@ -30,12 +30,9 @@ impl Problem<'_> {
         for exception in workloads.iter().filter_map(|id| rule.logic.exception(rule, &cluster[*id])) {
             let change = match exception.edit {
                 ExceptionEdit::Item(path, value) => Change::append(policy, path, value),
-                ExceptionEdit::Field(path, value) => Change::set(policy, path, value),
                 ExceptionEdit::Object(object, value) => Change::Add { object, value },
             };
-            // A second value for one field would undo the first. That workload has its turn in the next round.
-            let is_taken = matches!(change, Change::Set { .. }) && !changes.is_empty();
-            if !is_taken && covers.insert(exception.covers) {
+            if covers.insert(exception.covers) {
                 changes.push(change);
             }
         }

@@ -1,10 +1,11 @@
-//! What a live cluster shows of a backend that unwedge does not know. The real `kyverno` decides for that backend.
+//! What a live cluster shows of a backend's decisions. For one that unwedge does not know, the real `kyverno` decides.
 
 use std::sync::Arc;
 
 use unwedge_lab::{Engine, Fetcher, Input, Judge};
 
-use crate::stage::{Stage, gate, objects};
+use crate::snapshot::definition;
+use crate::stage::{GUARD, Stage, gate, objects, shipped, until};
 
 const CLUSTER: &str = "
 {apiVersion: v1, kind: Service, metadata: {name: gate, namespace: gate-system}, spec: {selector: {app: gate}, ports: [{port: 443}]}}
@@ -119,7 +120,7 @@ async fn a_running_pod_shows_what_was_injected() {
         let pods = stage.get("/api/v1/namespaces/shop/pods").await;
         pods["items"].as_array().unwrap().iter().any(|pod| pod["spec"]["containers"][1].is_object())
     };
-    crate::stage::until("the pod has its agent", is_injected).await;
+    until("the pod has its agent", is_injected).await;
     stage.run(CHECK).await.is(0, &[]);
 
     let label =
@@ -128,4 +129,48 @@ async fn a_running_pod_shows_what_was_injected() {
     stage.run(CHECK).await.is(1, &["shop/web", "privileged"]);
     let snapshot = stage.file("snapshot.yaml", &stage.run(&["snapshot"]).await.is(0, &[]).stdout);
     stage.run(&[CHECK, &[&snapshot]].concat()).await.is(1, &["shop/web", "privileged"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_reading_role_gets_gatekeeper_s_constraints_and_a_snapshot_their_denials() {
+    let stage = Stage::without_nodes("1.34").await;
+    let namespaces = ["gate-system", "shop", "dns"]
+        .map(|it| format!("{{apiVersion: v1, kind: Namespace, metadata: {{name: {it}}}}}"));
+    stage.apply(&namespaces.join("\n---\n")).await;
+    stage.apply(&std::fs::read_to_string(shipped("rbac/reader.yaml")).unwrap()).await;
+    stage.apply(&std::fs::read_to_string(shipped("rbac/guard.yaml")).unwrap()).await;
+    stage.apply(&definition("templates.gatekeeper.sh", "ConstraintTemplate", "v1")).await;
+    stage.apply(&definition("constraints.gatekeeper.sh", "Banned", "v1beta1")).await;
+    let policies = r#"
+apiVersion: templates.gatekeeper.sh/v1
+kind: ConstraintTemplate
+metadata: {name: banned}
+spec:
+  crd: {spec: {names: {kind: Banned}}}
+  targets:
+    - rego: |
+        package banned
+        violation[{"msg": "a banned image"}] { input.review.object.spec.containers[_].image == input.parameters.images[_] }
+---
+apiVersion: constraints.gatekeeper.sh/v1beta1
+kind: Banned
+metadata: {name: old-web}
+spec: {match: {kinds: [{apiGroups: [''], kinds: [Pod]}]}, parameters: {images: ['example.com/web:1', hush]}}"#;
+    for object in objects(policies) {
+        until("its kind is served", async || stage.lab.apply(&object).await.is_ok()).await;
+    }
+    stage
+        .apply(
+            &CLUSTER
+                .replace("example.com/gate:1", "openpolicyagent/gatekeeper:v3.23.0")
+                .replace("/validate}", "/v1/admit}"),
+        )
+        .await;
+
+    let reader = stage.lab.kubeconfig_for(GUARD, &[]).unwrap();
+    stage.spawn_as(&reader, CHECK).end().await.is(1, &["backend-denies", "a banned image", "shop/web"]);
+    let snapshot = stage.spawn_as(&reader, &["snapshot"]).end().await.is(0, &[]).stdout;
+    assert!(!snapshot.contains("hush"), "{snapshot}");
+    let file = stage.file("snapshot.yaml", &snapshot);
+    stage.run(&[CHECK, &[&file]].concat()).await.is(1, &["backend-denies", "old-web", "shop/web"]);
 }

@@ -8,9 +8,13 @@ use crate::stage::{GUARD, Stage, objects, until};
 
 const SECRETS: &str = include_str!("../../../unwedge-cluster/src/snapshot/with-secrets.yaml");
 
-fn definition(group: &str, kind: &str, version: &str) -> String {
+pub fn definition(group: &str, kind: &str, version: &str) -> String {
     let plural = resources::plural(kind);
-    let scope = if kind.starts_with("Cluster") { "Cluster" } else { "Namespaced" };
+    let scope = if kind.starts_with("Cluster") || group.ends_with("gatekeeper.sh") {
+        "Cluster"
+    } else {
+        "Namespaced"
+    };
     format!(
         "{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {{name: {plural}.{group}, \
          annotations: {{api-approved.kubernetes.io: unapproved}}}}, spec: {{group: {group}, scope: {scope}, \

@@ -26,11 +26,12 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-pub(crate) use settings::minor_version;
 
+pub(crate) use self::cel::is_about_pods_alone;
 use self::rule::{Rule, actions, enforces};
 use self::run::Run;
 use self::settings::Settings;
+pub(crate) use self::settings::minor_version;
 use self::variables::Queries;
 use crate::cluster::{BackendRule, Basis, Cluster, Exception, Logic, Ruling, Version, WebhookId, Workload};
 use crate::model::{Object, ObjectId, Stage};

@@ -9,10 +9,9 @@ use crate::write::{Actor, PodStep, Write};
 
 const PODS: &str = "match: {any: [{resources: {kinds: [Pod]}}]}";
 
-/// Kyverno, one enforced rule, and a Deployment `shop/web` for it to judge.
-fn with_rule(rule: &str) -> Cluster {
-    let spec = format!("spec: {{validationFailureAction: Enforce, rules: [{{name: r, {rule}}}]}}");
-    let fixture = Fixture::default()
+/// Kyverno with these arguments, and a Deployment `shop/web` for it to judge.
+pub(super) fn installed(arguments: &str) -> Fixture {
+    Fixture::default()
         .with(
             "v1",
             "Service",
@@ -21,23 +20,33 @@ fn with_rule(rule: &str) -> Cluster {
         )
         .workload("Deployment", "kyverno/kyverno", "")
         .pod("containers 0 image", "reg.kyverno.io/kyverno/kyverno:v1.17.1")
+        .pod("containers 0 args", &format!("[{arguments}]"))
         .workload("Deployment", "shop/web", "")
+}
+
+fn with_rule(rule: &str) -> Cluster {
+    let spec = format!("spec: {{validationFailureAction: Enforce, rules: [{{name: r, {rule}}}]}}");
+    let fixture = installed("")
         .pod("containers 0", "{name: main, image: 'example.com/web:1', resources: {limits: {memory: 1Gi}}}")
         .with("kyverno.io/v1", "ClusterPolicy", "p", &spec);
     crate::derive::cluster(&fixture.input())
 }
 
 /// The creation of the pod, and that of its Deployment.
-fn requests(cluster: &Cluster) -> [Request; 2] {
+pub(super) fn requests(cluster: &Cluster) -> [Request; 2] {
     let web = ObjectId::of("Deployment", "shop", "web");
     let pod = Write::Pod(cluster.workload(&web).unwrap(), PodStep::Create);
     [pod, Write::to(web, Operation::Create, Actor::Person)].map(|write| write.request(cluster))
 }
 
 fn answers(rule: &str) -> [&'static str; 2] {
-    let cluster = with_rule(rule);
-    let (id, _) = cluster.rules().next().unwrap();
-    requests(&cluster).map(|request| match Admission::new(&cluster, &request).outcome(Gate::Rule(id)) {
+    answers_in(&with_rule(rule))
+}
+
+/// What the first rule makes of those two requests.
+pub(super) fn answers_in(cluster: &Cluster) -> [&'static str; 2] {
+    let Some((id, _)) = cluster.rules().next() else { return ["no rule"; 2] };
+    requests(cluster).map(|request| match Admission::new(cluster, &request).outcome(Gate::Rule(id)) {
         Outcome::Called | Outcome::Skipped(_) => "passes",
         Outcome::Rejected(_) => "denies",
         Outcome::Unknown { .. } => "unknown",

@@ -44,12 +44,13 @@ pub(super) fn part(policy: &Value, stage: Stage, operation: &str) -> Part {
     }
 }
 
-/// Whether the `objectSelector` of `policy` lets the API server call its webhook. The program alone would also apply a
-/// policy whose selector matches no labels at all, since it takes a creation to have an empty old object.
+/// Whether a request gets as far as `policy` in a cluster. The program alone would apply a namespaced one everywhere. It
+/// would also apply one whose selector matches no labels at all, since it takes a creation to have an empty old object.
 pub(super) fn is_called_for(policy: &Value, case: &Case) -> bool {
     let selector = &policy["spec"]["matchConstraints"]["objectSelector"];
     let objects = [&case.request["object"], &case.request["oldObject"]];
-    selector.is_null() || objects.iter().any(|it| !it.is_null() && it.is_selected_by(selector))
+    (!policy.kind().starts_with("Namespaced") || policy.namespace() == case.namespace())
+        && (selector.is_null() || objects.iter().any(|it| !it.is_null() && it.is_selected_by(selector)))
 }
 
 /// `None` if the policy does not cover `operation`.

@@ -4,6 +4,7 @@ use super::{ALL_OPERATIONS, Hook, Setup, rule};
 use crate::cel::Expression;
 use crate::cluster::Cluster;
 use crate::model::{NAME_LABEL, Object, ObjectId, Stage, resources};
+use crate::policy_engine::kyverno::is_about_pods_alone;
 use crate::policy_engine::kyverno::kinds::POD_CONTROLLERS;
 use crate::value::{Text, Value, text};
 use crate::{list, map};
@@ -113,24 +114,11 @@ fn rules(spec: &Value, generates: bool) -> Vec<Value> {
     own.chain(of_controllers).collect()
 }
 
-fn is_about_pods_alone(spec: &Value) -> bool {
-    let constraints = &spec["matchConstraints"];
-    let [only] = constraints["resourceRules"].items() else { return false };
-    let is_only = |field: &str, entry: &str| matches!(only[field].items(), [it] if it.str() == entry);
-    is_only("apiGroups", "")
-        && is_only("apiVersions", "v1")
-        && is_only("resources", "pods")
-        && only["resourceNames"].items().is_empty()
-        && constraints["excludeResourceRules"].items().is_empty()
-        && constraints["objectSelector"]["matchLabels"].entries().is_empty()
-        && constraints["objectSelector"]["matchExpressions"].items().is_empty()
-}
-
 /// The pod controllers that a policy about pods is written out for.
 fn controllers(spec: &Value) -> Vec<(&'static str, &'static str)> {
     let chosen = &spec["autogen"]["podControllers"]["controllers"];
     let is_chosen = |kind| chosen.is_null() || chosen.items().contains(&resources::plural(kind).into());
-    let all = POD_CONTROLLERS.into_iter().filter(|_| is_about_pods_alone(spec));
+    let all = POD_CONTROLLERS.into_iter().filter(|_| is_about_pods_alone(&spec["matchConstraints"]));
     all.filter(|(group, kind)| !group.is_empty() && is_chosen(kind)).collect()
 }
 
@@ -149,7 +137,7 @@ fn conditions(spec: &Value, generates: bool) -> Vec<Value> {
         let (name, test) = (condition["name"].str(), condition["expression"].str());
         let test =
             if is_synchronised { format!("request.operation != 'CREATE' || ({test})") } else { test.into() };
-        if !is_about_pods_alone(spec) {
+        if !is_about_pods_alone(&spec["matchConstraints"]) {
             return vec![map! { "name" => name, "expression" => test }];
         }
         let kinds = controllers(spec).into_iter().map(|(_, kind)| kind).filter(|_| !generates).chain(["Pod"]);

@@ -78,7 +78,8 @@ pub(super) fn classic(rule: &Value, template: &Path) -> Value {
     with_strings(rule, &|text| moved(text, &template.to_string(), &["spec", "metadata"]))
 }
 
-fn is_about_pods_alone(constraints: &Value) -> bool {
+/// Whether a policy with these `matchConstraints` is written out at all.
+pub(crate) fn is_about_pods_alone(constraints: &Value) -> bool {
     let [only] = constraints["resourceRules"].items() else { return false };
     let is_only = |field: &str, entry: &str| matches!(only[field].items(), [it] if it.str() == entry);
     is_only("apiGroups", "")

@@ -8,6 +8,7 @@ mod policy;
 
 use std::rc::Rc;
 
+pub(crate) use self::autogen::is_about_pods_alone;
 pub(super) use self::classic::Validation;
 use self::policy::Policy;
 pub(super) use self::policy::acts_in_admission;

@@ -1,26 +1,11 @@
-use crate::admission::{Admission, Outcome, Request};
-use crate::cluster::{Cluster, ExceptionEdit, Gate};
+use crate::admission::Admission;
+use crate::cluster::ExceptionEdit;
 use crate::fixture::Fixture;
-use crate::model::{ObjectId, Operation};
+use crate::model::ObjectId;
+use crate::policy_engine::kyverno::tests::{answers_in, installed, requests};
 use crate::value::{Path, Value, yaml};
-use crate::write::{Actor, PodStep, Write};
 
 const PODS: &str = "matchConstraints: {resourceRules: [{apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [pods]}]}";
-
-/// Kyverno with these arguments, and a Deployment `shop/web` for it to judge.
-fn installed(arguments: &str) -> Fixture {
-    Fixture::default()
-        .with(
-            "v1",
-            "Service",
-            "kyverno/kyverno-svc",
-            "spec: {selector: {app: kyverno}, ports: [{port: 443}]}",
-        )
-        .workload("Deployment", "kyverno/kyverno", "")
-        .pod("containers 0 image", "reg.kyverno.io/kyverno/kyverno:v1.17.1")
-        .pod("containers 0 args", &format!("[{arguments}]"))
-        .workload("Deployment", "shop/web", "")
-}
 
 fn with_policy(fixture: Fixture, kind: &str, name: &str, spec: &str) -> Fixture {
     fixture.with("policies.kyverno.io/v1", kind, name, &format!("spec: {{{PODS}, {spec}}}"))
@@ -34,21 +19,8 @@ fn web() -> ObjectId {
     ObjectId::of("Deployment", "shop", "web")
 }
 
-/// The creation of the pod, and that of its Deployment.
-fn requests(cluster: &Cluster) -> [Request; 2] {
-    let pod = Write::Pod(cluster.workload(&web()).unwrap(), PodStep::Create);
-    [pod, Write::to(web(), Operation::Create, Actor::Person)].map(|write| write.request(cluster))
-}
-
 fn answers(fixture: &Fixture) -> [&'static str; 2] {
-    let cluster = crate::derive::cluster(&fixture.input());
-    let Some((id, _)) = cluster.rules().next() else { return ["no rule"; 2] };
-    requests(&cluster).map(|request| match Admission::new(&cluster, &request).outcome(Gate::Rule(id)) {
-        Outcome::Called | Outcome::Skipped(_) => "passes",
-        Outcome::Rejected(_) => "denies",
-        Outcome::Unknown { .. } => "unknown",
-        Outcome::NotEvaluated(_) => "not evaluated",
-    })
+    answers_in(&crate::derive::cluster(&fixture.input()))
 }
 
 #[test]
@@ -119,7 +91,7 @@ fn the_exception_on_offer_frees_the_workload() {
                 &format!("{}/{}", id.namespace, id.name),
                 &format!("spec: {}", body["spec"].to_json()),
             ),
-            ExceptionEdit::Item(_, item) | ExceptionEdit::Field(_, item) => fixture.clone().set(
+            ExceptionEdit::Item(_, item) => fixture.clone().set(
                 "ValidatingPolicy",
                 "spec matchConditions",
                 &format!("[{}]", item.to_json()),
