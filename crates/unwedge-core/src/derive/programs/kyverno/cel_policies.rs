@@ -49,7 +49,7 @@ fn is_called(policy: &Object, setup: &Setup, stage: Stage) -> bool {
     let becomes_admission_policy = setup.generates_admission_policies
         && policy.id.kind == "ValidatingPolicy"
         && spec["autogen"]["validatingAdmissionPolicy"]["enabled"] == true.into()
-        && controllers(spec).is_empty();
+        && controllers(spec, setup.minor).is_empty();
     let leaves_images =
         stage == Stage::Mutating && spec["validationConfigurations"]["mutateDigest"] == false.into();
     spec["evaluation"]["admission"]["enabled"] != false.into()
@@ -72,7 +72,7 @@ fn hook_for(policy: &Object, setup: &Setup, stage: Stage, prefix: &str) -> Hook 
         constraints["namespaceSelector"].clone()
     };
     let (conditions, timeout) =
-        (conditions(spec, generates), spec["webhookConfiguration"]["timeoutSeconds"].as_int());
+        (conditions(spec, generates, setup.minor), spec["webhookConfiguration"]["timeoutSeconds"].as_int());
     let is_exact = constraints["matchPolicy"].str() == "Exact";
     let hook = Hook::new(setup, stage, prefix, fails_closed);
     let is_alone = !conditions.is_empty() || timeout.is_some() || is_exact;
@@ -82,7 +82,7 @@ fn hook_for(policy: &Object, setup: &Setup, stage: Stage, prefix: &str) -> Hook 
     };
     Hook {
         name: if is_alone { hook.name_for(&owner) } else { hook.name.clone() },
-        rules: rules(spec, generates),
+        rules: rules(spec, generates, setup.minor),
         timeout_seconds: timeout.unwrap_or(10),
         namespace_selector: both(&namespaces, &setup.namespace_selector),
         object_selector: both(&constraints["objectSelector"], &setup.object_selector),
@@ -100,7 +100,7 @@ fn both(a: &Value, b: &Value) -> Value {
 }
 
 /// `resourceNames` and `excludeResourceRules` apply only after the call.
-fn rules(spec: &Value, generates: bool) -> Vec<Value> {
+fn rules(spec: &Value, generates: bool, minor: i64) -> Vec<Value> {
     let written = spec["matchConstraints"]["resourceRules"].items();
     let own = written.iter().map(|rule| rule.with("resourceNames", Value::Null));
     if generates {
@@ -108,22 +108,22 @@ fn rules(spec: &Value, generates: bool) -> Vec<Value> {
             .map(|rule| rule.with("operations", ALL_OPERATIONS.iter().copied().collect::<Value>()))
             .collect();
     }
-    let of_controllers = controllers(spec)
+    let of_controllers = controllers(spec, minor)
         .into_iter()
         .map(|(group, kind)| rule(written[0]["operations"].clone(), group, "v1", &resources::plural(kind)));
     own.chain(of_controllers).collect()
 }
 
 /// The pod controllers that a policy about pods is written out for.
-fn controllers(spec: &Value) -> Vec<(&'static str, &'static str)> {
+fn controllers(spec: &Value, minor: i64) -> Vec<(&'static str, &'static str)> {
     let chosen = &spec["autogen"]["podControllers"]["controllers"];
     let is_chosen = |kind| chosen.is_null() || chosen.items().contains(&resources::plural(kind).into());
-    let all = POD_CONTROLLERS.into_iter().filter(|_| is_about_pods_alone(&spec["matchConstraints"]));
+    let all = POD_CONTROLLERS.into_iter().filter(|_| is_about_pods_alone(&spec["matchConstraints"], minor));
     all.filter(|(group, kind)| !group.is_empty() && is_chosen(kind)).collect()
 }
 
 /// The policy's conditions that the API server is given: none, unless it can compile them all.
-fn conditions(spec: &Value, generates: bool) -> Vec<Value> {
+fn conditions(spec: &Value, generates: bool, minor: i64) -> Vec<Value> {
     let written = spec["matchConditions"].items();
     let reads_only = |condition: &Value, names: &[&str]| {
         Expression::parse(condition["expression"].str()).is_ok_and(|it| it.undeclared(names).is_none())
@@ -137,10 +137,11 @@ fn conditions(spec: &Value, generates: bool) -> Vec<Value> {
         let (name, test) = (condition["name"].str(), condition["expression"].str());
         let test =
             if is_synchronised { format!("request.operation != 'CREATE' || ({test})") } else { test.into() };
-        if !is_about_pods_alone(&spec["matchConstraints"]) {
+        if !is_about_pods_alone(&spec["matchConstraints"], minor) {
             return vec![map! { "name" => name, "expression" => test }];
         }
-        let kinds = controllers(spec).into_iter().map(|(_, kind)| kind).filter(|_| !generates).chain(["Pod"]);
+        let kinds =
+            controllers(spec, minor).into_iter().map(|(_, kind)| kind).filter(|_| !generates).chain(["Pod"]);
         let for_kind = |kind: &str| {
             let expression = format!("object.kind != '{kind}' || ({})", on_template(&test, kind));
             map! { "name" => text!("autogen-{}-{name}", kind.to_lowercase()), "expression" => expression }

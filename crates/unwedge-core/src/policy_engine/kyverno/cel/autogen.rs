@@ -24,11 +24,11 @@ pub(super) enum Target {
 }
 
 impl Target {
-    pub fn of(spec: &Value, request: &Request) -> Self {
+    pub fn of(spec: &Value, request: &Request, minor: i64) -> Self {
         let chosen = &spec["autogen"]["podControllers"]["controllers"];
         let is_extended = CONTROLLERS.contains(&(&request.group, &request.resource))
             && (chosen.is_null() || chosen.items().iter().any(|it| it.str() == request.resource))
-            && is_about_pods_alone(&spec["matchConstraints"]);
+            && is_about_pods_alone(&spec["matchConstraints"], minor);
         match request.resource.as_str() {
             _ if !is_extended => Self::Itself,
             "cronjobs" => Self::JobTemplate,
@@ -78,17 +78,21 @@ pub(super) fn classic(rule: &Value, template: &Path) -> Value {
     with_strings(rule, &|text| moved(text, &template.to_string(), &["spec", "metadata"]))
 }
 
-/// Whether a policy with these `matchConstraints` is written out at all.
-pub(crate) fn is_about_pods_alone(constraints: &Value) -> bool {
+/// Whether a policy with these `matchConstraints` is written out at all, by release `1.minor`.
+pub(crate) fn is_about_pods_alone(constraints: &Value, minor: i64) -> bool {
     let [only] = constraints["resourceRules"].items() else { return false };
     let is_only = |field: &str, entry: &str| matches!(only[field].items(), [it] if it.str() == entry);
+    let selects_all = |field: &str| {
+        constraints[field]["matchLabels"].entries().is_empty()
+            && constraints[field]["matchExpressions"].items().is_empty()
+    };
     is_only("apiGroups", "")
         && is_only("apiVersions", "v1")
         && is_only("resources", "pods")
         && only["resourceNames"].items().is_empty()
         && constraints["excludeResourceRules"].items().is_empty()
-        && constraints["objectSelector"]["matchLabels"].entries().is_empty()
-        && constraints["objectSelector"]["matchExpressions"].items().is_empty()
+        && selects_all("objectSelector")
+        && (minor >= 19 || selects_all("namespaceSelector"))
 }
 
 fn for_controllers(spec: &Value) -> Value {

@@ -76,14 +76,14 @@ impl Logic for Policy {
             .iter()
             .flat_map(|rule| rule["resources"].items());
         resources.any(|it| it.str().starts_with('*') || it.str().starts_with(request.resource.as_str()))
-            || Target::of(spec, request) != Target::Itself
+            || Target::of(spec, request, self.settings.minor) != Target::Itself
     }
 
     fn decide(&self, cluster: &Cluster, request: &Request) -> Ruling {
         if self.namespace.as_ref().is_some_and(|own| *own != request.namespace) {
             return Ruling::Passes;
         }
-        let target = Target::of(&self.body["spec"], request);
+        let target = Target::of(&self.body["spec"], request, self.settings.minor);
         let Some(form) = self.form(target) else { return Ruling::Passes };
         let applies = match Admission::new(cluster, request).covers(&form.constraints, false) {
             Ok((Truth::Unknown(what), _)) => Err(Stop::unknown(what)),

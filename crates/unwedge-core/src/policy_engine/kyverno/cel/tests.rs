@@ -24,6 +24,19 @@ fn answers(fixture: &Fixture) -> [&'static str; 2] {
 }
 
 #[test]
+fn a_namespace_selector_stops_autogen_before_1_19() {
+    let selector = "{matchLabels: {kubernetes.io/metadata.name: shop}}";
+    let on = |version: &str| {
+        let image = format!("kyverno/kyverno:v{version}");
+        let fixture =
+            installed("").workload("Deployment", "kyverno/kyverno", "").pod("containers 0 image", &image);
+        let fixture = with_policy(fixture, "ValidatingPolicy", "p", &requiring("false"));
+        answers(&fixture.set("ValidatingPolicy", "spec matchConstraints namespaceSelector", selector))
+    };
+    assert_eq!([on("1.18.2"), on("1.19.0")], [["denies", "passes"], ["denies", "denies"]]);
+}
+
+#[test]
 fn a_validating_policy_judges_pods_and_their_controllers() {
     let never = requiring("false");
     let lookup = "variables: [{name: found, expression: \"resource.Get('v1', 'configmaps', 'a', 'b')\"}]";
