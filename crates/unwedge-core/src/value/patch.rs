@@ -131,6 +131,10 @@ fn edited(parent: &Value, path: &[Text], edit: Edit<'_>, paths: Paths) -> Result
             let is_list = rest[0] == "-" || rest[0].parse::<isize>().is_ok();
             if is_list { Value::List([].into()) } else { Value::map([]) }
         }
+        // Kyverno pads the list with items that the server may well refuse.
+        (None, Edit::Add(_)) if paths == Paths::Lenient && matches!(parent, Value::List(_)) => {
+            return Err(PatchError::Unknown("an item past the end of a list".into()));
+        }
         (None, _) => return Err(missing(path)),
     };
     let new = edited(&old, rest, edit, paths)?;
@@ -182,5 +186,7 @@ mod tests {
             let result = document.patched(&[yaml::parse(operation).unwrap()], paths);
             assert_eq!(result.ok(), expected.map(|it| yaml::parse(it).unwrap()), "{operation}");
         }
+        let past_the_end = yaml::parse("{op: add, path: /a/5/b, value: 1}").unwrap();
+        assert!(matches!(document.patched(&[past_the_end], Paths::Lenient), Err(PatchError::Unknown(_))));
     }
 }

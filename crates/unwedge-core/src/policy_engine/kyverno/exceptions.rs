@@ -60,12 +60,12 @@ pub(super) fn exclusions(
             entry["policyName"].str() == key_of(&rule.policy.id)
                 && fits_one_of(entry["ruleNames"].items(), &name) == Truth::Yes
         };
-        // Autogen does not extend an exception, which has to list the controller's kind itself.
+        // Autogen does not extend an exception, which has to list the controller's kind and read its fields itself.
         let is_matched = Candidate { stands_for_pod: false, ..*candidate }.is_in(&spec["match"]);
         if !spec["exceptions"].items().iter().any(names_rule) || !scope.run.holds(is_matched) {
             continue;
         }
-        match conditions::hold(scope, &spec["conditions"]) {
+        match conditions::hold(&scope.clone().with_aliases(&[]), &spec["conditions"]) {
             Ok(true)
                 if spec["podSecurity"].items().is_empty()
                     || rule.written["validate"]["podSecurity"].is_null() =>

@@ -127,6 +127,19 @@ fn what_a_rule_matches_and_is_written_out_for() {
 }
 
 #[test]
+fn an_exception_reads_a_controller_s_own_fields() {
+    let policy = format!(
+        "spec: {{validationFailureAction: Enforce, rules: [{{name: r, {PODS}, validate: {{deny: {{}}}}}}]}}"
+    );
+    let exception = "spec: {exceptions: [{policyName: p, ruleNames: ['*']}], match: {any: [{resources: {kinds: [Pod, Deployment]}}]}, \
+                     conditions: {all: [{key: \"{{ request.object.metadata.labels.app || '' }}\", operator: Equals, value: web}]}}";
+    let fixture = installed("--enablePolicyException=true, --exceptionNamespace=shop")
+        .with("kyverno.io/v1", "ClusterPolicy", "p", &policy)
+        .with("kyverno.io/v2", "PolicyException", "shop/web", exception);
+    assert_eq!(answers_in(&crate::derive::cluster(&fixture.input())), ["passes", "denies"]);
+}
+
+#[test]
 fn mutations_change_the_pod() {
     let cases = [
         ("patchStrategicMerge: {metadata: {labels: {+(app): other}}}", "metadata.labels.app", "web"),
