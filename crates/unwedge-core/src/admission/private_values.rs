@@ -19,7 +19,7 @@ pub(super) fn masked(message: &Text, object: &Value, policy: &Value) -> Text {
         .chain(parts)
         .filter(|it| it.len() >= SHORTEST && message.contains(it))
         .collect();
-    quoted.retain(|value| !spells_out(policy, value));
+    quoted.retain(|value| !policy.mentions(value));
     quoted.sort_by_key(|value| std::cmp::Reverse(value.len()));
     quoted.into_iter().fold(message.clone(), |message, value| message.replace(value, "***").into())
 }
@@ -34,12 +34,6 @@ fn gather<'a>(value: &'a Value, is_private: bool, found: &mut Vec<&'a str>) {
             gather(inner, is_private || PRIVATE_FIELDS.contains(&key.as_str()), found);
         }
     }
-}
-
-fn spells_out(policy: &Value, text: &str) -> bool {
-    policy.str().contains(text)
-        || policy.items().iter().any(|item| spells_out(item, text))
-        || policy.entries().iter().any(|(_, inner)| spells_out(inner, text))
 }
 
 #[cfg(test)]

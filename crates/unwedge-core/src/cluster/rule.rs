@@ -115,7 +115,7 @@ impl BackendRule {
         }
     }
 
-    /// Whether it is such a rule.
+    /// Whether it stands for a whole webhook, as those of `of_webhook` do, and not for a rule of a policy.
     pub fn is_of_webhook(&self) -> bool {
         !self.policy.webhooks().is_empty()
     }
@@ -138,7 +138,7 @@ impl Cluster {
             || self[backend].workloads.iter().any(|id| self.policy_engines.contains(id))
     }
 
-    /// The rule rests on what a dry run was told.
+    /// Gives a rule a new basis, once a dry run has shown its denial.
     pub(crate) fn confirm_rule(&mut self, id: RuleId, basis: Basis) {
         self.rules[id].basis = basis;
     }

@@ -69,7 +69,8 @@ fn of_rule(cluster: &Cluster, rule: &BackendRule, block: &Block, finding: Findin
     }
 }
 
-/// A report quotes the line that it points at, so for a variable or an argument that is its container's name.
+/// Where to point for `field`. A report quotes that line, so for `env`, `args` or `command`, which may hold a
+/// password, it points at the container's name instead.
 fn beside_private_values(field: &Path) -> Path {
     let is_private =
         |step: &Step| matches!(step, Step::Key(key) if matches!(key.as_str(), "env" | "args" | "command"));

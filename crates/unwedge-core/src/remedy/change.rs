@@ -46,7 +46,7 @@ impl Change {
         }
     }
 
-    /// Whether it is to what a program reads: a ConfigMap, or its command line or variables.
+    /// Whether it changes a program's settings: a ConfigMap, or a container's `command`, `args` or `env`.
     fn is_of_setting(&self) -> bool {
         let (Self::Set { object, path, .. } | Self::Append { object, path, .. }) = self else { return false };
         let is_read = |step: &Step| matches!(step, Step::Key(key) if matches!(key.as_str(), "command" | "args" | "env"));

@@ -143,6 +143,13 @@ impl Value {
         }
     }
 
+    /// Whether `text` is part of any string within it. Keys do not count.
+    pub(crate) fn mentions(&self, text: &str) -> bool {
+        self.str().contains(text)
+            || self.items().iter().any(|item| item.mentions(text))
+            || self.entries().iter().any(|(_, value)| value.mentions(text))
+    }
+
     /// Whether both are clones of one map, and not just equal.
     pub(crate) fn is_same_map_as(&self, other: &Self) -> bool {
         matches!((self, other), (Self::Map(own), Self::Map(other)) if Arc::ptr_eq(own, other))

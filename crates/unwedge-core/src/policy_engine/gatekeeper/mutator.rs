@@ -146,7 +146,7 @@ pub(super) fn settled(
             match mutator.apply(cluster, &request, source) {
                 Ok(Some(object)) => request = request.with_object(object),
                 Err(stop) if source == Source::Generated => return Err(stop),
-                // For the request's own object, each has told of its doubt in its own turn.
+                // For the request's own object, each mutator's own `Turn` reports what it could not settle.
                 Ok(None) | Err(_) => {}
             }
         }

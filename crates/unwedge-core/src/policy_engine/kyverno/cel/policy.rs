@@ -101,7 +101,7 @@ impl Logic for Policy {
     /// A patch spells out the fields that it sets.
     fn may_change(&self, key: &str) -> bool {
         let spec = &self.body["spec"];
-        [&spec["mutations"], &spec["variables"]].into_iter().any(|part| mentions(part, key))
+        [&spec["mutations"], &spec["variables"]].into_iter().any(|part| part.mentions(key))
     }
 
     fn exception(&self, rule: &BackendRule, workload: &Workload) -> Option<Exception> {
@@ -117,10 +117,4 @@ pub(in crate::policy_engine::kyverno) fn acts_in_admission(spec: &Value) -> bool
         && matches!(spec["evaluation"]["mode"].str(), "" | "Kubernetes")
         && targets["resourceRules"].items().is_empty()
         && targets["expression"].str().is_empty()
-}
-
-fn mentions(value: &Value, word: &str) -> bool {
-    value.str().contains(word)
-        || value.items().iter().any(|item| mentions(item, word))
-        || value.entries().iter().any(|(_, value)| mentions(value, word))
 }
